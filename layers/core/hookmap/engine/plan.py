@@ -39,7 +39,7 @@ class Plan:
     ) -> None:
         binding = SchemaBinding(mapping, schema)
         source = mapping.source
-        self._dialect = dialect
+        self.dialect = dialect
         self.deletes = event_matcher(source.delete_on, dialect)
         heard = event_matcher([*(source.events or ["*"]), *source.delete_on], dialect)
         self.listens = lru_cache(_EVENT_TYPES_REMEMBERED)(heard)
@@ -91,25 +91,25 @@ class Plan:
     ) -> list[Record]:
         """Whatever the body holds, this gives records, which may have failed. It does not ask `listens`."""
         plan, deletes = self._route(event.type)
-        scope = RecordScope(event, self._dialect, references)
+        scope = RecordScope(event, self.dialect, references)
         return plan.deletions(scope, trace) if deletes else plan.map(scope, trace, on_error)
 
     def parent(self, event: Event) -> str | None:
         """The key of what the event's records are expanded from, even if its list is empty."""
-        parent = self._route(event.type)[0].parents.read(RecordScope(event, self._dialect, NO_REFERENCES))
+        parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
         return parent.key if parent else None
 
     def is_parent_certain(self, event: Event) -> bool:
-        parent = self._route(event.type)[0].parents.read(RecordScope(event, self._dialect, NO_REFERENCES))
+        parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
         return parent is not None and parent.certain
 
     def extent(self, event: Event) -> Extent | None:
         """How much of the list of records the event holds. None where it has no such list."""
-        return self._route(event.type)[0].parents.extent(event.body, self._dialect)
+        return self._route(event.type)[0].parents.extent(event.body, self.dialect)
 
     def merged_keys(self, event: Event) -> list[str]:
         """The survivor's key, and then those of the records that the event merges into it."""
-        return self._route(event.type)[0].merged_keys(RecordScope(event, self._dialect, NO_REFERENCES))
+        return self._route(event.type)[0].merged_keys(RecordScope(event, self.dialect, NO_REFERENCES))
 
 
 def compile_plan(

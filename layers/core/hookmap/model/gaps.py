@@ -3,7 +3,7 @@
 from typing import Any
 
 GAP = "hookmap-erased"
-"""The member that marks a gap."""
+"""The member that marks a gap. A gap in an object is named after it too."""
 SHORTENED = b"\n\t\n\t\n"
 """Ends a body that has lost items. It is then JSON in UTF-8, whatever it came as. One in the bucket has no headers."""
 
@@ -15,5 +15,11 @@ def is_gap(item: Any) -> bool:
 
 
 def has_gap(node: Any) -> bool:
+    return first_gap(node) is not None
+
+
+def first_gap(node: Any) -> dict[str, Any] | None:
+    if type(node) is dict and GAP in node:
+        return node
     inner = node.values() if type(node) is dict else node if type(node) is list else ()
-    return is_gap(node) or any(map(has_gap, inner))
+    return next(filter(None, map(first_gap, inner)), None)

@@ -173,7 +173,7 @@ def _runs_of(store: Store, arrival_ids: set[str]) -> dict[str, list[Run]]:
 def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], found: Found) -> None:
     """An event goes whole, with the name and address beside the value, unless it has other people's records too."""
     connections, body = cutter.connections, _body_of(store, arrival)
-    rest = cutter.rest_of(arrival, body)
+    rest = cutter.rest_of(arrival, body, runs)
     events = events_in(arrival, body, connections)
     if arrival.backfill:
         arrival = replace(arrival, headers=arrival.headers | {BACKFILL_NAME: backfill_name(arrival, body)})
@@ -182,7 +182,7 @@ def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], fou
         # The batch has failed whole, and its one run stands for the other people's events too.
         found.events.append(FoundEvent(arrival, rest, []))
         return
-    lost, cut_out = _lost_words(events, remaining), _lost_keys(cutter.mappings, runs, events, remaining)
+    lost, cut_out = _lost_words(events, remaining), _lost_keys(cutter.keyed_by(runs), events, remaining)
     theirs = [
         run
         for run in runs
@@ -217,11 +217,8 @@ def _lost_words(events: list[Event], remaining: list[Event]) -> dict[str, set[st
     return {event.id: words_of(event) - words_of(after[event.id]) for event in shortened}
 
 
-def _lost_keys(live: MappingSet, runs: list[Run], events: list[Event], remaining: list[Event]) -> set[tuple[str, str]]:
+def _lost_keys(mappings: set[LiveMapping], events: list[Event], remaining: list[Event]) -> set[tuple[str, str]]:
     """With their mappings' ids. The run of an item with no id may have nothing else that shows whose it is."""
-    if not remaining:
-        return set()
-    mappings = live.readable({run.mapping for run in runs if run.mapping in live})
 
     def keys(mapping: LiveMapping, some: list[Event]) -> set[tuple[str, str]]:
         return {(mapping.id, record.key) for event in some for record in mapping.bare.map(event) if record.key}

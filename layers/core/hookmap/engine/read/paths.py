@@ -249,7 +249,8 @@ def _member_reader(members: tuple[str, ...], from_body: bool, general: Read) -> 
         value = scope.event.body if from_body else scope.data
         for name in members:
             if type(value) is not dict:
-                return value if value is None or value is ABSENT else general(scope)
+                # An erasure renames the member that it takes out, and only the general way looks for that.
+                return value if value is None or (value is ABSENT and not scope.event.shortened) else general(scope)
             value = value.get(name, ABSENT)
         return value if type(value) in _SCALARS else general(scope)
 

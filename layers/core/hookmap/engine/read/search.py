@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hookmap.engine.read.scope import Location, RecordScope, subject_currency
 from hookmap.engine.read.source_units import TO_COMPARE, has_meanings, interpret
 from hookmap.model.event import Dialect
-from hookmap.model.gaps import has_gap, is_gap
+from hookmap.model.gaps import GAP, has_gap, is_gap
 from hookmap.model.meaning import Extent, Meaning
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import ABSENT, Value, plain
@@ -27,8 +27,8 @@ class Search:
         self.path = compile_path("$" + text[1:] if text[:2] in ("@", "@.", "@[") else text)
         self.members = self.path.pattern if self.path.pattern == self.path.names else None
         """The names of a path that is nothing but member names."""
-        self._has_filter = self.path.many and "?" in text
-        self.uses_root = self._has_filter and "$" in text[1:]
+        self.has_filter = self.path.many and "?" in text
+        self.uses_root = self.has_filter and "$" in text[1:]
         self.stem = _plain_stem(self.path.text) if self.path.many else self.path
 
     def plain_object(self, body: Value) -> Location | None:
@@ -50,7 +50,7 @@ class Search:
         return self.start_at(start, scope).locations()
 
     def start_at(self, start: Location, scope: RecordScope) -> "Walk":
-        if not self._has_filter:
+        if not self.has_filter:
             return self.within(start, scope.dialect)
         currency = subject_currency(scope)
         if self.uses_root and "root" not in scope.memo:
@@ -66,7 +66,7 @@ class Search:
         applied: frozenset[Meaning] = TO_COMPARE,
     ) -> "Walk":
         searched = start.value
-        if self._has_filter and has_meanings(dialect):
+        if self.has_filter and has_meanings(dialect):
             # Only the part that is searched, so that an unreadable amount elsewhere fails nothing.
             for stem in self.stem.find(searched):
                 part = interpret(_walk(start, stem.location), dialect, applied, currency)
@@ -98,15 +98,18 @@ class Walk:
     """The value of `start` as the path's filters see it."""
     root: Value
 
+    def routes(self) -> list[tuple[str | int, ...]]:
+        return [match.location for match in self.path.find(self.searched, root=self.root)]
+
     def locations(self) -> list[Location]:
-        return [_walk(self.start, match.location) for match in self.path.find(self.searched, root=self.root)]
+        return [_walk(self.start, route) for route in self.routes()]
 
     def placed(self, origins: Sequence[Location], *, is_gathered: bool) -> list[Location]:
         """The matches within the one place that the value came from, or the places that its items were gathered from.
 
         Empty where steps have lost track of those.
         """
-        value, routes = self.start.value, [match.location for match in self.path.find(self.searched, root=self.root)]
+        value, routes = self.start.value, self.routes()
         if len(origins) == 1:
             return [_walk(Location(value, origins[0].names, origins[0].parents), route) for route in routes]
         if not (is_gathered and type(value) is list and len(value) == len(origins) and all(routes)):
@@ -156,7 +159,9 @@ def _meets_gap(segment: Segment | None, value: Value) -> bool:
     if segment is None:
         return has_gap(value)
     if type(value) is dict:
-        return is_gap(value) or (segment.key is None and any(map(is_gap, value.values())))
+        if segment.key is None:
+            return is_gap(value) or any(map(is_gap, value.values()))
+        return segment.key not in value and any(name.startswith(GAP) for name in value)
     return type(value) is list and segment.needs_all(value) and any(map(is_gap, value))
 
 

@@ -13,6 +13,7 @@ from hookmap.engine.read.scope import Location, RecordScope
 from hookmap.engine.read.search import Search
 from hookmap.engine.record.filters import compile_all, compile_condition
 from hookmap.engine.record.keys import KeyCell, KeyPlan
+from hookmap.engine.record.numbering import Numbering, numbered
 from hookmap.engine.record.parents import ParentPlan, require_no_other_name
 from hookmap.engine.record.unmatched_people import Notes
 from hookmap.engine.schema_binding import SchemaBinding
@@ -105,9 +106,11 @@ class RecordPlan:
             return [Record(None, {}, list(self._faults), failed=True, parent=parent)]
         if not self._search.path.many:
             return [self._record(locations[0], scope, scope.event.id, parent, trace)]
+        event = scope.event
+        numbering = numbered(self._search, locations, event.body) if event.shortened else Numbering(locations)
         records = [
-            self._isolated(on_error, location, scope, f"{scope.event.id}:{position}", parent, trace)
-            for position, location in enumerate(locations)
+            self._isolated(on_error, one, scope, f"{event.id}:{position}" if numbering.certain else None, parent, trace)
+            for position, one in enumerate(numbering.locations)
         ]
         self._fail_duplicates(records)
         if self.parents.extent(scope.event.body, scope.dialect) is Extent.CUT and not self._all_held_back(records):
@@ -117,13 +120,13 @@ class RecordPlan:
     def _isolated(
         self,
         on_error: OnError | None,
-        location: Location,
+        location: Location | None,
         scope: RecordScope,
-        stand_in: str,
+        stand_in: str | None,
         parent: str | None,
         trace: bool,
     ) -> Record:
-        if scope.event.shortened and is_gap(location.value):  # It still counts, as a record with no key goes by place.
+        if location is None:
             return Record(None, {}, [], filtered=True, parent=parent)
         try:
             return self._record(location, scope, stand_in, parent, trace)
@@ -220,7 +223,9 @@ class RecordPlan:
             record.trace = {}
         return record
 
-    def _record(self, location: Location, scope: RecordScope, stand_in: str, parent: str | None, trace: bool) -> Record:
+    def _record(
+        self, location: Location, scope: RecordScope, stand_in: str | None, parent: str | None, trace: bool
+    ) -> Record:
         record = self._keyed(location, scope, stand_in, parent, trace)
         if self._filters:
             self._filter(record, scope)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from hookmap.destinations.base import Destination, Traits
 from hookmap.engine.plan import Plan
+from hookmap.engine.read.search import Search
 from hookmap.mapping.model import MappingFile
 from hookmap.model.schema import Schema
 from hookmap.model.secret import Secret
@@ -31,6 +32,10 @@ class LiveMapping:
     def bare(self) -> Plan:
         """Compiled with no schema: enough to tell what it listens to, and to find keys."""
         return plan_for(self.model, self.connections, None)
+
+    @cached_property
+    def record_search(self) -> Search:
+        return Search(self.model.source.record or "$")
 
     def paths_read(self, name: str) -> frozenset[str]:
         """What its lookups read of that mapping's records."""

@@ -1,9 +1,9 @@
 """Reads queue messages, routes their events to mappings, and settles the events that match none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 
 from hookmap.api.outcome import Rejected
@@ -12,12 +12,13 @@ from hookmap.model.problem import Problem, ProblemError
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.erased.items import is_only_an_item, keyed_places
+from hookmap.pipeline.deliver.erased.items import is_only_an_item, record_paths
 from hookmap.pipeline.deliver.erased.lookups import with_lookups_screened
 from hookmap.pipeline.deliver.map_records import EARLY_SECONDS
 from hookmap.pipeline.deliver.new_runs import carried_on, new_run
 from hookmap.pipeline.deliver.reading.first_arrivals import FirstArrivals
 from hookmap.pipeline.deliver.references.relink import stand_in_event
+from hookmap.pipeline.deliver.renumbered import goes_by_position, renumbering
 from hookmap.pipeline.deliver.units import Done, Message, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import fail_event
 from hookmap.pipeline.erasure.screen import EMPTIED, ERASED, Screened, screen
@@ -130,7 +131,7 @@ class Router:
             Screened(body, events),
             connections,
             lambda event: is_only_an_item(erased, event, taking(event)),
-            lambda event: keyed_places(taking(event)),
+            lambda event: record_paths(taking(event)),
         )
         if rest is None:
             return arrival, events
@@ -214,9 +215,25 @@ class Router:
             message.routed_runs.update(run.id for run in whole)
             if not sum(offer(stored.name) for stored in self._candidates(arrival, event, dialect)):
                 self._settle_whole(message, new_run(arrival, event, None, None, 0), None)
-        for run in named:
-            if run.mapping_id != NO_MAPPING and (name := self._name_for(message, run)):
-                message.routed_runs.update([run.id] if offer(name, run.replay_version) else [])
+        if named:
+            self._route_again(routed, [run for run in named if run.mapping_id != NO_MAPPING], offer)
+
+    def _route_again(self, routed: RoutedEvent, runs: list[Run], offer: Callable[[str, int | None], bool]) -> None:
+        message, renumbered = routed.message, cache(partial(self._renumbering, routed.event))
+        for run in runs:
+            if not (name := self._name_for(message, run)):
+                continue
+            if goes_by_position(run) and (problem := renumbered(name, run.first_version, run.replay_version)):
+                self._fail_named(message, [run], problem)
+            elif offer(name, run.replay_version):
+                message.routed_runs.add(run.id)
+
+    def _renumbering(self, event: Event, name: str, first_version: int, version: int | None) -> Problem | None:
+        get = partial(self._batch.live_mappings.get, self._catalog, name)
+        try:
+            return renumbering(self._store, get(first_version), get(version), event)
+        except ProblemError:
+            return None  # Mapping the event reports what is wrong with the current version.
 
     def _filter(self, message: Message, runs: Iterable[Run], note: Problem) -> None:
         for run in runs:

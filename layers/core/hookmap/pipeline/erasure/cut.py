@@ -2,10 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
+from hookmap.engine.read.search import Search
+from hookmap.engine.record.numbering import note_numbering
 from hookmap.model import jsontext
+from hookmap.model.event import Dialect
 from hookmap.model.gaps import GAP, SHORTENED
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.erasure.words import Holds, words_in
@@ -18,6 +22,9 @@ from hookmap.sources.kit.members import member, text_of
 from hookmap.sources.layout import Item, Layout, Place
 from hookmap.store.messages import Arrival
 
+RecordPaths = Collection[tuple[Search, Dialect]]
+"""The paths by which mappings make several records of one event."""
+
 _THEIRS = object()
 """Stands for data that has a value which no cut in a list removes."""
 
@@ -27,24 +34,24 @@ def cut(
     body: bytes,
     connections: Connections,
     holds: Holds,
-    keyed: Collection[Place],
+    paths: RecordPaths,
     *,
     going: Collection[int] = (),
     new: Collection[int] = (),
 ) -> bytes | None:
     """Without the events of a batch, or else the items of the outermost lists, that have a value. None if none is left.
 
-    The objects at `keyed` count as lists. The events at the positions `going` go in any case, and those at `new` stay
-    as they are.
+    An object whose members `paths` make records of counts as a list. The events at the positions `going` go in any
+    case, and those at `new` stay as they are.
     """
     try:
         layout = layout_of(arrival, body, connections)
     except ProblemError:
         return None
-    return _Cut(layout, holds, keyed, going, new).rest_of(body)
+    return _Cut(layout, holds, paths, going, new).rest_of(body)
 
 
-def cut_unknown(body: bytes, connections: Connections, holds: Holds, keyed: Collection[Place]) -> bytes | None:
+def cut_unknown(body: bytes, connections: Connections, holds: Holds, paths: RecordPaths) -> bytes | None:
     """As `cut`, for a body whose connection is not known. It counts as a batch if all that would split it agree."""
     try:
         parsed = parse_body(body)
@@ -57,12 +64,12 @@ def cut_unknown(body: bytes, connections: Connections, holds: Holds, keyed: Coll
             if layout and any(item.in_batch for item in layout.items):
                 batches[tuple(item.place for item in layout.items)] = layout
     agreed = batches.popitem()[1] if len(batches) == 1 else Layout(parsed, [Item(parsed)])
-    return _Cut(agreed, holds, keyed).rest_of(body)
+    return _Cut(agreed, holds, paths).rest_of(body)
 
 
-def without_items(event_body: Any, holds: Holds, keyed: Collection[Place] = ()) -> Any:
+def without_items(event_body: Any, holds: Holds, paths: RecordPaths = ()) -> Any:
     """As `cut`, for one event's parsed body."""
-    rest = _Cut(Layout(event_body, [Item(event_body)]), holds, keyed).rest()
+    rest = _Cut(Layout(event_body, [Item(event_body)]), holds, paths).rest()
     return None if rest is _THEIRS else rest
 
 
@@ -71,11 +78,12 @@ class _Cut:
         self,
         layout: Layout,
         holds: Holds,
-        keyed: Collection[Place],
+        paths: RecordPaths,
         going: Collection[int] = (),
         new: Collection[int] = (),
     ) -> None:
-        self._body, self._holds, self._keyed = layout.body, holds, keyed
+        self._body, self._holds, self._paths = layout.body, holds, paths
+        self._keyed = {search.stem.names or () for search, _ in paths if ".." not in search.path.text}
         self._events = {item.place for item in layout.items}
         self._new = {item.place for item in layout.items if item.position in new}
         self._going = {item.place for item in layout.items if item.position in going}
@@ -87,16 +95,20 @@ class _Cut:
     def rest_of(self, sent: bytes) -> bytes | None:
         if (rest := self.rest()) is _THEIRS:
             return None
-        if rest == self._body and sent.startswith(
-            (b"{", b"[")
-        ):  # Others have parts that are not read, such as comments.
+        # Other formats have parts that are not read, such as comments.
+        if rest == self._body and sent.startswith((b"{", b"[")):
             return sent
         lines = rest if isinstance(self._body, JsonLines) else [rest]
         return b"\n".join(map(jsontext.dumps, lines)) + SHORTENED
 
     def rest(self) -> Any:
         rest = self._item(self._body, ())
-        return rest if self._events_left else _THEIRS
+        if not self._events_left:
+            return _THEIRS
+        if self._paths and self._events == {()} and rest != self._body:
+            rest = deepcopy(rest)  # An earlier gap is shared with the body that was given.
+            note_numbering(self._paths, self._body, rest)
+        return rest
 
     def _item(self, node: Any, place: Place) -> Any:
         """The body, or an item of a list on the way to an event."""

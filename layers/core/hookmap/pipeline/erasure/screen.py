@@ -1,6 +1,6 @@
 """Keeps an old event from bringing back what has been erased."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,12 +9,11 @@ from hookmap.model.event import Event
 from hookmap.model.gaps import SHORTENED
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.pipeline.erasure.age import is_old
-from hookmap.pipeline.erasure.cut import cut, without_items
+from hookmap.pipeline.erasure.cut import RecordPaths, cut, without_items
 from hookmap.pipeline.erasure.words import words_in
 from hookmap.pipeline.events import events_of, order_of, placed_events, source_of
 from hookmap.project.compile import Connections
 from hookmap.sources.kit.batches import PARENT
-from hookmap.sources.layout import Place
 from hookmap.store.erasures import Erased
 from hookmap.store.messages import Arrival
 
@@ -35,12 +34,11 @@ def screen(
     given: Screened,
     connections: Connections,
     is_a_list: Callable[[Event], bool],
-    keyed: Callable[[Event], Iterable[Place]],
+    record_paths: Callable[[Event], RecordPaths],
 ) -> Screened | None:
     """None if no event is old. Other people's in the same request always go on.
 
-    `is_a_list` says that the person is one item of an event, which can be left out, and not its subject. `keyed` gives
-    the objects whose members are such items.
+    `is_a_list` says that the person is one item of an event, which can be left out, and not its subject.
     """
     source = source_of(arrival, connections)
     old = {
@@ -54,15 +52,15 @@ def screen(
 
     going = {at for at, event in old.items() if erased.has_event(arrival.connection, event.id) or not stays(event)}
     new = {at for at, _ in given.events if at not in old}
-    places = {place for event in old.values() for place in keyed(event)}
-    rest = cut(arrival, given.body, connections, partial(has_erased_value, erased), places, going=going, new=new)
+    paths = dict(path for event in old.values() for path in record_paths(event)).items()
+    rest = cut(arrival, given.body, connections, partial(has_erased_value, erased), paths, going=going, new=new)
     if rest is None:
         return Screened(EMPTIED, [])
     if rest == given.body and all(_is_only_beside(erased, event) for event in old.values()):
         return None  # A new event of the person's needs their item.
     shorter = Screened(rest, placed_events(arrival, rest, connections))
     # One that is still old has the value where no cut reaches, as in a header, and so goes whole.
-    return screen(erased, arrival, shorter, connections, lambda event: False, keyed) or shorter
+    return screen(erased, arrival, shorter, connections, lambda event: False, record_paths) or shorter
 
 
 def _is_only_beside(erased: Erased, event: Event) -> bool:

@@ -6,16 +6,14 @@ from functools import partial
 from typing import Any
 
 from hookmap.api.outcome import Rejected
-from hookmap.engine.read.search import Search
 from hookmap.model.event import Event
 from hookmap.model.gaps import is_gap
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent
-from hookmap.pipeline.erasure.cut import without_items
+from hookmap.pipeline.erasure.cut import RecordPaths, without_items
 from hookmap.pipeline.erasure.screen import ERASED, has_erased_value
 from hookmap.readers.base import Names
 from hookmap.sources.kit.batches import PARENT
-from hookmap.sources.layout import Place
 from hookmap.store.erasures import Erased
 
 
@@ -38,24 +36,18 @@ def reads_a_shortened_list(mapping: LiveMapping, event: Event) -> bool:
 
 def is_only_an_item(erased: Erased, event: Event, mappings: Sequence[LiveMapping]) -> bool:
     """Whether the person is an item of a list that a mapping makes records of, and so not the event's subject."""
-    rest = without_items(event.body, partial(has_erased_value, erased), keyed_places(mappings))
+    rest = without_items(event.body, partial(has_erased_value, erased), record_paths(mappings))
     lists = set(_lists_with_gaps(rest, ()))
-    patterns = [_records_of(mapping).path.pattern or () for mapping in filter(expands, mappings)]
+    patterns = [mapping.record_search.path.pattern or () for mapping in filter(expands, mappings)]
     return any(_overlap(pattern, names) for pattern in patterns for names in lists)
 
 
 def expands(mapping: LiveMapping) -> bool:
-    return _records_of(mapping).path.many
+    return mapping.record_search.path.many
 
 
-def keyed_places(mappings: Iterable[LiveMapping]) -> set[Place]:
-    """Where an object's members would be records, as for `record: $.guests.*`."""
-    searches = map(_records_of, filter(expands, mappings))
-    return {search.stem.names or () for search in searches if ".." not in search.path.text}
-
-
-def _records_of(mapping: LiveMapping) -> Search:
-    return Search(mapping.model.source.record or "$")
+def record_paths(mappings: Iterable[LiveMapping]) -> RecordPaths:
+    return [(mapping.record_search, mapping.bare.dialect) for mapping in filter(expands, mappings)]
 
 
 def _lists_with_gaps(node: Any, names: Names) -> Iterator[Names]:

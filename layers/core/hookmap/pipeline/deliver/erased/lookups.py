@@ -9,7 +9,7 @@ from hookmap.model.references import SourceData, Unavailable
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.erased.items import expands, keyed_places, with_erased_items_checked
+from hookmap.pipeline.deliver.erased.items import expands, record_paths, with_erased_items_checked
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent, in_parallel
@@ -76,5 +76,5 @@ def with_lookups_screened(
 
 
 def _without_items_naming(keys: set[str], routed: RoutedEvent, mapping: LiveMapping) -> RoutedEvent | None:
-    body = without_items(routed.event.body, lambda text: not keys.isdisjoint(words_in(text)), keyed_places([mapping]))
+    body = without_items(routed.event.body, lambda text: not keys.isdisjoint(words_in(text)), record_paths([mapping]))
     return None if body is None else replace(routed, event=replace(routed.event, body=body, shortened=True))
