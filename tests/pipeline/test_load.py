@@ -210,7 +210,7 @@ def test_mappings_that_have_no_work_cost_next_to_no_calls(make_world):
     world.deliver("app", {"type": "note", "id": "n"})
     world.sweep()
     assert calls(world, "DeliverFunction").total() < 25
-    assert calls(world, "SweepFunction").total() < 15
+    assert calls(world, "SweepFunction").total() < 16
     with patch.object(world.store.table, "query", wraps=world.store.table.query) as query:
         assert world.statuses() == ["delivered"]
     assert query.call_count == 2

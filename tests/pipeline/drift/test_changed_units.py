@@ -1,14 +1,17 @@
 """A field's unit is changed in the app, and records are written before hookmap next reads the schema."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
+from hookmap.api.outcome import DeliveryError, Retry
 from hookmap.model.schema import Field, Schema
 from hookmap.pipeline.deliver.live_mappings import LiveMappings
 from hookmap.pipeline.deliver.schema_cache import KnownSchema
 from hookmap.pipeline.drift.destination_changes import differences
 from hookmap.pipeline.upkeep.rechecks import recheck_runs
+from hookmap.pipeline.upkeep.rereads import ask_for_rereads
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import charge, codes
 
@@ -145,3 +148,86 @@ def test_a_schema_that_release_0_1_0_stored_without_units_replays_nothing(change
         {"ch_1": ["currency_mismatch"]},
         [],
     )
+
+
+@pytest.fixture
+def quiet(make_world):
+    """A charge is written just after its field has changed, and no event follows."""
+
+    def make(after=EUROS):
+        files = mapped("paid", "connection: stripe, events: [charge.*]", {"Amount": "amount"})
+        files["schemas/paid.json"]["fields"][1].update(DOLLARS)
+        world = make_world(files=CONNECTIONS | files)
+        world.deliver("stripe", charge("ch_first", amount=0))
+        world.clock.sleep(30)
+        world.reshape("paid", lambda schema: schema["fields"][1].update(after))
+        world.deliver("stripe", charge("ch_usd", amount=4900))
+        assert failures(world) == {}
+        return world
+
+    return make
+
+
+def pass_hours(world, hours):
+    for _ in range(hours * 4):
+        sweep_later(world)
+
+
+def schema_reads(world):
+    return sum("/meta/" in call.url for call in world.apps["airtable"].calls)
+
+
+def test_a_mapping_that_gets_no_further_event_is_checked_too(quiet):
+    world = quiet()
+    pass_hours(world, 25)
+    assert failures(world)["ch_usd"] == ["currency_mismatch"]
+
+
+def test_that_costs_one_call_and_none_on_later_days(quiet):
+    world = quiet(DOLLARS)
+    before = schema_reads(world)
+    pass_hours(world, 23)
+    assert schema_reads(world) == before
+    pass_hours(world, 50)
+    assert (schema_reads(world), list(world.store.rereads.due(world.clock.now() + 99 * HOUR))) == (before + 1, [])
+
+
+def test_a_read_that_an_event_has_made_since_serves(quiet):
+    world = quiet(DOLLARS)
+    world.clock.sleep(24 * HOUR)
+    world.deliver("stripe", charge("ch_next"))
+    before = schema_reads(world)
+    pass_hours(world, 50)
+    assert schema_reads(world) == before
+
+
+def test_a_write_under_a_schema_that_was_read_for_it_needs_no_other_read(make_world):
+    world = make_world("payments")
+    world.deliver("stripe", charge("ch_1"))
+    before = schema_reads(world)
+    pass_hours(world, 50)
+    assert schema_reads(world) == before > 0
+
+
+def test_the_read_is_tried_again_ever_more_rarely_until_it_succeeds(quiet, monkeypatch):
+    world, tries = quiet(), []
+
+    def refuse(*_):
+        tries.append(world.clock.now())
+        raise DeliveryError(Retry("Airtable is down"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr("hookmap.destinations.airtable.adapter.Adapter.schema", refuse)
+        pass_hours(world, 48)
+    assert (failures(world), 3 < len(tries) < 10) == ({}, True)
+    pass_hours(world, 24)
+    assert failures(world)["ch_usd"] == ["currency_mismatch"]
+
+
+def test_a_removed_mapping_is_not_read(quiet):
+    world = quiet()
+    catalog, before = replace(world.store.catalog(), mappings={}), schema_reads(world)
+    world.clock.sleep(25 * HOUR)
+    ask_for_rereads(world.store, catalog, lambda: True)
+    pass_hours(world, 1)
+    assert (schema_reads(world), list(world.store.rereads.due(world.clock.now() + 99 * HOUR))) == (before, [])

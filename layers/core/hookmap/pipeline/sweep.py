@@ -12,6 +12,7 @@ from hookmap.pipeline.telemetry import emit
 from hookmap.pipeline.upkeep.cleaning import clean
 from hookmap.pipeline.upkeep.pins import renew_pins
 from hookmap.pipeline.upkeep.rechecks import recheck_runs
+from hookmap.pipeline.upkeep.rereads import ask_for_rereads
 from hookmap.store.mappings.catalog import Catalog
 from hookmap.store.runs import Summary
 from hookmap.store.store import Store
@@ -30,6 +31,7 @@ def sweep(store: Store, seconds_left: float) -> dict[str, float]:
     emit(store.aws.env, gauges)
     finish_wakes(store, lambda: within(0.35))
     recheck_runs(store, catalog, lambda: within(0.4))
+    ask_for_rereads(store, catalog, lambda: within(0.45))
     due = chain(store.runs.waiting(due_by=store.clock.now()), *_resumed(store, catalog))
     enqueued = 0
     while within(0.6) and (page := list(islice(due, _PAGE))):

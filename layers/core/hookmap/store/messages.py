@@ -58,17 +58,28 @@ class Redo:
     runs: list[str]
 
 
-def encode(message: Arrival | Redo, *, with_body: bool = True) -> str:
+@dataclass(frozen=True, slots=True)
+class ReadSchema:
+    """Read this mapping's schema, unless that has been done `since`. `expiry` names the note that is then done with."""
+
+    mapping_id: str
+    expiry: float
+    since: float
+
+
+def encode(message: Arrival | Redo | ReadSchema, *, with_body: bool = True) -> str:
     parts = {"format": FORMAT, "kind": type(message).__name__.lower(), **asdict(message)}
     if isinstance(message, Arrival):
         parts["body"] = b64encode(message.body).decode() if with_body and message.body is not None else None
     return json.dumps(parts, separators=(",", ":"))
 
 
-def decode(text: str) -> Arrival | Redo:
+def decode(text: str) -> Arrival | Redo | ReadSchema:
     parts = json.loads(text)
     require_known(parts.pop("format"))
-    if parts.pop("kind") == "redo":
+    if (kind := parts.pop("kind")) == "redo":
         return Redo(**parts)
+    if kind == "readschema":
+        return ReadSchema(**parts)
     body, backfill = parts.pop("body"), parts.pop("backfill")
     return Arrival(**parts, body=None if body is None else b64decode(body), backfill=backfill and Backfill(**backfill))

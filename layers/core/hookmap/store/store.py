@@ -17,12 +17,12 @@ from hookmap.store.mappings.versions import Versions
 from hookmap.store.progress import ProgressNotes
 from hookmap.store.rate_limits import RateLimits
 from hookmap.store.reading import Reading
-from hookmap.store.rechecks import Rechecks
 from hookmap.store.rows.child_lists import ChildLists
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.rows.related_rows import Aliases, Dependents, Wakes
 from hookmap.store.rows.source_copies import SourceCopies
 from hookmap.store.runs import Runs
+from hookmap.store.timers import Recheck, Reread, Timers
 
 
 class Store:
@@ -47,7 +47,8 @@ class Store:
         self.child_lists = ChildLists(table, self.documents)
         self.source_copies = SourceCopies(self.documents)
         self.progress = ProgressNotes(table)
-        self.rechecks = Rechecks(table)
+        self.rereads = Timers(table, Reread, "rereads")
+        self.rechecks = Timers(table, Recheck, "rechecks")
         self.erasures = Erasures(table)
         self.drift = Drift(table)
         self.reading = Reading(table, self.bucket)

@@ -29,7 +29,7 @@ class LiveMappings:
         self._mappings: dict[tuple[str, str, int, str], LiveMapping] = {}
         self._stored: dict[tuple[str, Listing], StoredMapping] = {}
         self._all: MappingSet | None = None
-        self._schemas = SchemaCache(store)
+        self.schemas = SchemaCache(store)
 
     def all_live(self, catalog: Catalog) -> "MappingSet":
         if self._all is None or self._all.catalog != catalog:
@@ -78,7 +78,7 @@ class LiveMappings:
         secret = self._store.secrets.get(connection, CACHE_SECONDS if read_since is None else now - read_since)
         context = AdapterContext(connection, secret, transport or self.transport, limiter, self._store.clock)
         adapter = adapter_for(mapping.model, mapping.connections, context)
-        known, plan = self._schemas.get(mapping, adapter, read_since=read_since, share=share, in_burst=in_burst)
+        known, plan = self.schemas.get(mapping, adapter, read_since=read_since, share=share, in_burst=in_burst)
         return BoundMapping(mapping, adapter, plan, known.read_at, secret, known.ledger_names)
 
 

@@ -206,6 +206,8 @@ class MappingWorker:
                 else:
                     self._batch.recorder.settle(pending, result)
 
+        if records and bound.read_at < self._batch.started and not bound.traits.own_rows:
+            self._batch.live_mappings.schemas.reread_later(bound)
         self._batch.recorder.keep_arrivals(pending.message for pending in records if not pending.run.revision)
         batcher = Batcher(self._batch, bound, RowIdentity(self._store, bound), self._breaker)
         for part in merges_first(records):

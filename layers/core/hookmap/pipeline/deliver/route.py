@@ -27,7 +27,7 @@ from hookmap.pipeline.probe import PROBE, is_probe
 from hookmap.pipeline.stored_mapping import OutlinedMapping
 from hookmap.store import messages
 from hookmap.store.mappings.catalog import Catalog
-from hookmap.store.messages import Arrival, Redo
+from hookmap.store.messages import Arrival, ReadSchema, Redo
 from hookmap.store.runs import NO_MAPPING, Run
 from hookmap.store.serialize import digest
 
@@ -163,6 +163,9 @@ class Router:
             if not crashed:  # A newer worker may be about to take over.
                 raise
             content = Arrival(digest(message.received.id), "(unknown)", now, {}, message.received.text.encode())
+        if isinstance(content, ReadSchema):
+            message.read_schema = None if crashed else content
+            return
         if not isinstance(content, Redo):
             message.arrival = content
             return

@@ -9,15 +9,15 @@ from hookmap.destinations.base import Destination
 from hookmap.engine.plan import Plan
 from hookmap.model.renames import renamed_fields
 from hookmap.model.schema import Person, Schema
-from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.renamed_tables import ledger_names
 from hookmap.pipeline.drift.changed_units import changed_units
 from hookmap.pipeline.drift.destination_changes import record_changes
 from hookmap.project.compile import plan_for
 from hookmap.store.aws.table import sortable
-from hookmap.store.rechecks import Recheck
 from hookmap.store.rows.ledger_names import LedgerNames
 from hookmap.store.store import Store
+from hookmap.store.timers import Recheck, Reread
 
 SCHEMA_SECONDS = 86_400
 """No copy of a schema is used for longer. Only a quiet mapping to an app whose calls are scarce keeps one so long."""
@@ -55,6 +55,7 @@ class SchemaCache:
         self._store = store
         self._compiled: dict[LiveMapping, tuple[KnownSchema, Plan]] = {}
         self._looked_at: dict[LiveMapping, float] = {}
+        self._rereads: dict[LiveMapping, Reread] = {}
         self._uses: defaultdict[LiveMapping, deque[float]] = defaultdict(lambda: deque(maxlen=_BUSY_USES))
 
     def get(
@@ -62,6 +63,8 @@ class SchemaCache:
     ) -> tuple[KnownSchema, Plan]:
         """Raises `DeliveryError`."""
         now = self._store.clock.now()
+        if read_since is None:
+            self._uses[mapping].append(now)
         oldest = now - self._schema_lifetime(mapping, adapter, now) if read_since is None else read_since
         # Another worker may have read a change, and `_note_changes` allows for no longer than this until all know it.
         is_old = self._looked_at.get(mapping, 0) < now - REREAD_SECONDS
@@ -75,6 +78,14 @@ class SchemaCache:
                 )
             self._looked_at[mapping] = now
         return self._compiled[mapping]
+
+    def reread_later(self, bound: BoundMapping) -> None:
+        """Call before writing under a copy. A unit may have changed, and no further event may come to show it."""
+        lifetime = self._schema_lifetime(bound.mapping, bound.adapter, self._store.clock.now())
+        reread = Reread(bound.mapping.id, bound.read_at + lifetime)
+        if self._rereads.get(bound.mapping) != reread:
+            self._store.rereads.put(reread, due=reread.expiry + _LAST_WRITE_SECONDS + _INDEX_LAG_SECONDS)
+            self._rereads[bound.mapping] = reread
 
     def _shared_schema(self, mapping: LiveMapping, oldest: float, *, wait: bool) -> KnownSchema | None:
         """The workers of a burst start together, and each one's read would take a write's turn under the limit."""
@@ -91,7 +102,6 @@ class SchemaCache:
 
     def _schema_lifetime(self, mapping: LiveMapping, adapter: Destination, now: float) -> float:
         uses = self._uses[mapping]
-        uses.append(now)
         busy = len(uses) == _BUSY_USES and uses[0] > now - REREAD_SECONDS
         return SCHEMA_SECONDS if adapter.traits(Schema(), None).calls_are_scarce and not busy else REREAD_SECONDS
 

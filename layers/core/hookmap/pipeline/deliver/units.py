@@ -14,7 +14,7 @@ from hookmap.model.event import Event
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.store.aws.queue import Received
-from hookmap.store.messages import Arrival
+from hookmap.store.messages import Arrival, ReadSchema
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
 
@@ -26,6 +26,7 @@ class Message:
     received: Received
     suspect: bool = False
     arrival: Arrival | None = None
+    read_schema: ReadSchema | None = None
     stored: bool = False
     pinned: bool = False
     redo_runs: dict[str, Run] = field(default_factory=dict)

@@ -14,9 +14,9 @@ from hookmap.pipeline.deliver.outcome.record_run import with_attempt
 from hookmap.pipeline.deliver.outcome.retry_policy import due_for_replay
 from hookmap.pipeline.deliver.units import in_parallel
 from hookmap.store.mappings.catalog import Catalog
-from hookmap.store.rechecks import Recheck
 from hookmap.store.runs import Run
 from hookmap.store.store import Store
+from hookmap.store.timers import Recheck
 
 _PAGE = 100
 _WHY = "checked again, as the destination has changed "
