@@ -314,3 +314,57 @@ def test_a_percentage_is_not_mistaken_for_a_fraction_or_an_amount(spec, into, ex
 def test_a_factor_in_percent_is_refused_as_a_nested_value_too():
     plan = plan_of({"F": nested("total", {"multiply": {"from": OFF, "default": 0}})}, dialect=STRIPE)
     assert [problem.code for problem in plan.problems] == ["unit_needed"]
+
+
+PERCENT = column("F", "number", percent=True)
+FREE_IS_ZERO = {"lookup": {"mapping": {"free": 0, "flat": 5}, "onMissing": "keep"}}
+
+
+@pytest.mark.parametrize(
+    ("path", "steps", "into", "expected"),
+    [
+        ("total", ["toMinorUnits"], DOLLARS, "!wrong_type"),
+        ("total", ["toMinorUnits", {"add": 30}], DOLLARS, "!wrong_type"),
+        ("total", ["toMinorUnits", {"add": 30}, {"divide": 100}], DOLLARS, D("50.3")),
+        ("total", ["toMinorUnits", money(unit="minor")], DOLLARS, 50),
+        ("total", ["toMinorUnits"], NUMBER, 5000),
+        ("total_jpy", ["toMinorUnits"], YEN, 7500),
+    ],
+)
+def test_a_count_of_cents_that_a_step_has_made_is_no_amount(path, steps, into, expected):
+    assert cell(IN_CENTS, path, steps, into, CENTS) == expected
+    case = {"cases": [{"when": [{"field": "quantity", "op": "equals", "value": 2}], **nested(path, *steps)}]}
+    assert outcome(IN_CENTS, case, schema=table(into), dialect=CENTS) == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "later", "into", "expected"),
+    [
+        (300, [], DOLLARS, UNIT),
+        ("flat", [], DOLLARS, 5),
+        (300, [{"divide": 100}], DOLLARS, 3),
+        (300, [], NUMBER, 300),
+        (25, [], PERCENT, UNIT),
+        ("flat", [], PERCENT, 5),
+    ],
+)
+def test_what_a_lookup_keeps_has_the_unit_that_it_came_with(value, later, into, expected):
+    assert cell(IN_CENTS | {"shipping": value}, "shipping", [FREE_IS_ZERO, *later], into, CENTS) == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "steps", "expected"),
+    [
+        ({"change": 25}, [{"multiply": -1}], UNIT),
+        ({"change": D("0.25")}, [{"multiply": -1}], D("-0.25")),
+        ({"change": 25}, [{"multiply": -1}, {"divide": 100}], D("-0.25")),
+        ({"fee_bps": 1}, [], UNIT),
+        ({"fee_bps": 250}, [{"divide": 100}], UNIT),
+        ({"feeBasisPoints": 250}, [{"divide": 100}], UNIT),
+        ({"fee_bps": 250}, [{"divide": 10000}], D("0.025")),
+        ({"fee_bps": 250}, [{"divide": 100}, {"multiply": D("0.01")}], D("0.025")),
+        ({"fee_bps": 0}, [], 0),
+    ],
+)
+def test_a_sign_or_basis_points_do_not_make_a_fraction(data, steps, expected):
+    assert cell(data, *data, steps, PERCENT, MAJOR) == expected

@@ -68,7 +68,7 @@ Use = Literal["number", "fraction", "amount", "money"]
 """What a field keeps of a result: the bare number, that number as a percentage or under a currency of the field's own,
 or both parts."""
 
-Effect = Literal["exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled"]
+Effect = Literal["exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled", "minor_units"]
 """What steps have done to a number, so that its place in the body no longer tells all of its unit.
 
 - `exchanged`: an exchange rate has taken it out of its currency.
@@ -77,6 +77,7 @@ Effect = Literal["exchanged", "may_be_converted", "priced", "unit_given", "hundr
 - `unit_given`: it no longer counts the source's cents, if it ever did.
 - `hundredth`: that is because it has been divided by hundreds.
 - `rescaled`: it is no longer the fraction that it may have been.
+- `minor_units`: `toMinorUnits` has made it a count of cents.
 """
 
 

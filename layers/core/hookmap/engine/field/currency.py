@@ -14,8 +14,8 @@ from hookmap.model.problem import Level, Problem, ProblemError
 from hookmap.model.record import Record
 from hookmap.model.schema import Field
 from hookmap.model.values import Money, Value, is_blank
-from hookmap.transforms.declare import KEEPS_CURRENCY
-from hookmap.transforms.number.currency import currencies_of, from_major, iso_exponents
+from hookmap.transforms.declare import KEEPS_CURRENCY, Effect
+from hookmap.transforms.number.currency import currencies_of, from_major, has_no_cents, iso_exponents
 from hookmap.transforms.number.operand_names import names_an_exchange_rate, words_of
 from hookmap.transforms.number.parse import mark_of
 from hookmap.transforms.value_types import items_of
@@ -30,7 +30,7 @@ def with_currency(convert: Convert, field: Field, chain: Chain) -> Convert:
     """
     symbol, effects = field.currency or "", chain.effects
     shown = currencies_of(symbol)
-    keeps_scale, keeps_currency = "unit_given" not in effects, "may_be_converted" not in effects
+    keeps_currency = "may_be_converted" not in effects
 
     def converted(value: Value, scope: RecordScope) -> Value:
         cell = convert(value, scope)
@@ -38,8 +38,8 @@ def with_currency(convert: Convert, field: Field, chain: Chain) -> Convert:
             value = value[0]
         if is_blank(cell) or type(cell) is Money:
             return cell
-        if type(value) is not Money and cell and keeps_scale and scope.may_count_cents():
-            raise _cents_in_doubt()
+        if type(value) is not Money and cell:
+            _refuse_cents(effects, scope)
         if cell and not chain.stages and is_a_percentage(scope):
             message = "The field holds an amount, and this is a percentage."
             raise ProblemError("wrong_type", message, fix="read an amount, or work one out with percentOf")
@@ -66,6 +66,20 @@ def with_currency(convert: Convert, field: Field, chain: Chain) -> Convert:
     return converted
 
 
+def _refuse_cents(effects: frozenset[Effect], scope: RecordScope) -> None:
+    keeps_scale, nested = "unit_given" not in effects, scope.source.effects
+    if keeps_scale and scope.may_count_cents():
+        raise ProblemError(
+            "unit_needed",
+            "The field holds an amount, and this comes from a whole number that may count cents.",
+            fix="add the step {money: {unit: minor}} for cents, or {money: {unit: major}}. For any other unit, divide",
+        )
+    is_minor = "minor_units" in effects or (keeps_scale and "minor_units" in nested and "hundredth" not in nested)
+    if is_minor and not has_no_cents(_source_currency(scope), scope.dialect.exponents):
+        message = "The field holds an amount, and toMinorUnits has made this a count of cents."
+        raise ProblemError("wrong_type", message, fix="remove that step, or make the field a plain number")
+
+
 def _mismatch(message: str, level: Level = "error") -> Problem:
     return Problem(
         "currency_mismatch",
@@ -73,14 +87,6 @@ def _mismatch(message: str, level: Level = "error") -> Problem:
         "map the currency to a field of its own, or make this field a plain number. If the amount is converted "
         "already, end its steps with toNumber and {money: {currency: CODE, unit: major}}",
         level,
-    )
-
-
-def _cents_in_doubt() -> ProblemError:
-    return ProblemError(
-        "unit_needed",
-        "The field holds an amount, and this comes from a whole number that may count cents.",
-        fix="add the step {money: {unit: minor}} for cents, or {money: {unit: major}}. For any other unit, divide",
     )
 
 

@@ -16,7 +16,7 @@ from hookmap.model.values import Money, Value, is_blank
 from hookmap.paths import compile_path
 from hookmap.transforms.declare import Trait
 from hookmap.transforms.number import decimal_math
-from hookmap.transforms.number.operand_names import names_a_percentage, says_percent
+from hookmap.transforms.number.operand_names import names_a_percentage, says_basis_points, says_percent
 
 
 def percent_test(
@@ -48,7 +48,10 @@ def percent_test(
 def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Setting) -> Convert:
     """A number that is not known to count in percent is taken to be the fraction already, if it looks like one."""
     counts_percent = percent_test(steps, setting)
-    is_as_sent = all(step.has(Trait.KEEPS_PERCENT | Trait.KEEPS_DIGITS) for step in steps)
+    keeps = Trait.KEEPS_PERCENT | Trait.KEEPS_DIGITS
+    rescaling = [step.transform.scale(step.parameters) for step in steps if not step.has(keeps)]
+    is_as_sent = all(factor == -1 for factor in rescaling)
+    keeps_points = None not in rescaling and not -1 <= 10_000 * prod(factor or 1 for factor in rescaling) <= 1
     calculates = any(step.has(Trait.CALCULATES) for step in steps)
     in_hundreds = prod(step.transform.scale(step.parameters) or 1 for step in steps) == 100
 
@@ -67,12 +70,22 @@ def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Settin
             if in_hundreds and fraction:
                 message = "The field holds 25% as 0.25, and the steps multiply by 100."
                 raise ProblemError("unit_needed", message, fix="remove that step")
+            if keeps_points and fraction:
+                _refuse_basis_points(scope)
             if is_as_sent and fraction:
                 _refuse_if_in_doubt(fraction, scope, is_calculated=calculates)
             return fraction
         return convert(decimal_math.tidy(decimal_math.shift(number_of(value, scope, setting), -2)), scope)
 
     return converted
+
+
+def _refuse_basis_points(scope: RecordScope) -> None:
+    if scope.source is NOTHING or "rescaled" in scope.source.effects:
+        return
+    if any(location.names and says_basis_points(location.names[-1]) for location in scope.amount_locations()):
+        message = "The field holds 2.5% as 0.025, and this counts in basis points."
+        raise ProblemError("unit_needed", message, fix="divide it by 10000")
 
 
 def _refuse_if_in_doubt(number: int | Decimal, scope: RecordScope, *, is_calculated: bool) -> None:

@@ -109,7 +109,9 @@ class Chain:
     def effects(self) -> frozenset[Effect]:
         """Those that its steps have on any value. A step notes the others as it runs."""
         scale = _scale_after(self.steps)
+        to_minor = [at for at, stage in enumerate(self.stages) if stage.name == "toMinorUnits"]
         holds: dict[Effect, bool] = {
+            "minor_units": bool(to_minor) and _scale_after(self.steps[to_minor[-1] + 1 :]) == "as sent",
             "may_be_converted": not all(step.has(KEEPS_CURRENCY | Trait.KEEPS_DIGITS) for step in self.steps),
             "unit_given": scale != "as sent",
             "hundredth": scale == "major",

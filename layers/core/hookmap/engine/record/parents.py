@@ -1,6 +1,5 @@
 """The parent of an event's records, such as a product for its variants, and how much of its list the event holds."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,11 +10,11 @@ from hookmap.engine.record.keys import KeyPlan, format_key
 from hookmap.mapping.model import Origin, SourceSection
 from hookmap.model.event import Dialect, Event
 from hookmap.model.meaning import Extent
+from hookmap.model.names import split_words
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.values import Value
 from hookmap.paths import compile_path
 
-_WORDS = re.compile("[A-Z]?[a-z]+|[A-Z]+").findall
 _NAME_NO_RECORD = frozenset({
     "type", "event", "action", "topic", "kind", "status", "state", "reason", "version", "attempt", "mode",
     "time", "timestamp", "date", "at", "on", "created", "updated", "deleted", "ts",
@@ -113,7 +112,7 @@ def _other_names(value: Value, names: tuple[str, ...], known: set[str]) -> Itera
         for item in value:
             yield from _other_names(item, names, known)
     elif type(value) in (str, int) and value != "" and str(value) not in known:
-        last_word = "".join(_WORDS(names[-1])[-1:]).lower()
+        last_word = "".join(split_words(names[-1])[-1:]).lower()
         yield from () if last_word in _NAME_NO_RECORD else [names]
 
 

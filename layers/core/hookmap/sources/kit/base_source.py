@@ -1,7 +1,6 @@
 """The behaviour that most sources share, so that each module holds only what is particular to its app."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -10,6 +9,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from hookmap.model.event import Dialect, Event, Phase, Succession
+from hookmap.model.names import split_words
 from hookmap.model.rejection import Rejection
 from hookmap.sources.base import UNAVAILABLE, Answer, Delivery, Incoming, Nonce, error_answer
 from hookmap.sources.kit.batches import split
@@ -19,7 +19,6 @@ from hookmap.sources.kit.settings import camel_case
 from hookmap.sources.kit.signature import Signature
 from hookmap.sources.layout import Layout
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PHASES = {
     **dict.fromkeys(("create", "created", "creation"), Phase.CREATED),
     **dict.fromkeys(("delete", "deleted", "deletion", "destroy", "destroyed"), Phase.DELETED),
@@ -54,7 +53,7 @@ def from_iso(value: Any) -> datetime | None:
 @lru_cache(maxsize=64)
 def phase_of(event_type: str) -> Phase:
     """By the type's last word, so that `undeleted` is no deletion and `ORDER_DELETED` is one."""
-    words = _WORD.findall(event_type)
+    words = split_words(event_type)
     return _PHASES.get(words[-1].lower(), Phase.UPDATED) if words else Phase.UPDATED
 
 

@@ -7,6 +7,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from hookmap.model.names import split_words
 from hookmap.transforms.number.currency import iso_exponents
 
 _AMOUNTS = {
@@ -23,13 +24,12 @@ _TAXES = {"commission", "discount", "gst", "interest", "tax", "vat"}
 _WORDS_BEFORE_CODES = {"all", "bob", "btn", "cup", "kgs", "mop", "sos", "svc", "top"}
 _CODES_AFTER_AN_AMOUNT = {"amd", "cop", "gel", "mad", "pen", "php", "ron", "rub", "try"}
 _WITHIN_AN_AMOUNTS_NAME = re.compile("amount|price|total|cost|fee|tax|balance|value", re.IGNORECASE).search
-_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 @lru_cache(maxsize=1024)
 def words_of(path: str) -> tuple[str, ...]:
     """Of the path's last name."""
-    return tuple(word.lower() for word in _WORD.findall(path.rpartition(".")[2])) or ("",)
+    return tuple(word.lower() for word in split_words(path.rpartition(".")[2])) or ("",)
 
 
 def names_an_amount(path: str) -> bool:
@@ -57,7 +57,7 @@ def _codes_in(name: str) -> set[str]:
             return names_an_amount(before)
         return word.lower() not in _WORDS_BEFORE_CODES
 
-    pairs = pairwise(["", *_WORD.findall(name)])
+    pairs = pairwise(["", *split_words(name)])
     return {word.upper() for before, word in pairs if word.upper() in iso_exponents() and is_code(word, before)}
 
 
@@ -75,6 +75,11 @@ def says_minor_units(path: str) -> bool:
 
 def says_percent(path: str) -> bool:
     return not _PERCENT.isdisjoint(words_of(path))
+
+
+def says_basis_points(path: str) -> bool:
+    words = words_of(path)
+    return words[-1] == "bps" or words[-2:] == ("basis", "points")
 
 
 def names_a_percentage(path: str) -> bool:

@@ -1,7 +1,7 @@
 """Lookups and defaults"""
 
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Annotated, Any, Literal
 
@@ -49,7 +49,7 @@ def _looked_up_kinds(kinds: Kind, parameters: Any) -> Kind:
     "lookup",
     takes=SCALAR,
     gives=_looked_up_kinds,
-    traits=Trait.GIVES_CONSTANTS | Trait.UNITLESS,
+    traits=Trait.GIVES_CONSTANTS | Trait.UNITLESS | Trait.KEEPS_DIGITS,
     examples=[
         Example("S", {"mapping": _SIZES}, gives="Small"),
         Example(1, {"mapping": {"1": "Urgent"}}, gives="Urgent"),
@@ -87,17 +87,7 @@ def lookup(
             fix="write {lookup: {mapping: {S: Small}}}, or {lookup: {in: options, by: id, take: text}}",
         )
 
-    def missing(value: Value, searched: str, fix: str) -> Value:
-        if default is not ABSENT:
-            return default
-        if on_missing == "keep":
-            return value
-        raise ProblemError(
-            "no_lookup_entry",
-            f"{shown(value)} has no entry in {searched}.",
-            fix=f"{fix}a `default`, or `onMissing: keep`",
-        )
-
+    missing = partial(_without_entry, default, on_missing)
     if mapping is None:
         find, kinds = context.nested.table(
             str(in_), by, "@" if take is None else take, lambda value: _lookup_keys(value, context.locale)
@@ -107,8 +97,10 @@ def lookup(
             found = find(_lookup_keys(value, context.locale), scope)
             return missing(value, str(in_), "check `in` and `by`, or add ") if found is NO_ENTRY else found
 
-        kinds |= context.incoming if on_missing == "keep" else kind_of(default)
-        return Prepared(in_the_event, kinds, without=Trait.GIVES_CONSTANTS | Trait.UNITLESS)
+        if on_missing == "keep":
+            return _keeping(in_the_event, kinds | context.incoming, Trait.GIVES_CONSTANTS)
+        kinds |= kind_of(default)
+        return Prepared(in_the_event, kinds, without=Trait.GIVES_CONSTANTS | Trait.UNITLESS | Trait.KEEPS_DIGITS)
     table = mapping
     keys = ", ".join(list(table)[:_KEYS_SHOWN]) + (", …" if len(table) > _KEYS_SHOWN else "")
 
@@ -120,7 +112,28 @@ def lookup(
                 return table[key]
         return missing(value, f"the lookup, which has: {keys or 'none'}", "add an entry, ")
 
-    return Prepared(apply, without=Trait.UNITLESS if on_missing == "keep" else Trait.NONE)
+    return _keeping(apply, None, Trait.NONE) if on_missing == "keep" else Prepared(apply, without=Trait.KEEPS_DIGITS)
+
+
+def _without_entry(default: Value, on_missing: str, value: Value, searched: str, fix: str) -> Value:
+    if default is not ABSENT:
+        return default
+    if on_missing == "keep":
+        return value
+    message = f"{shown(value)} has no entry in {searched}."
+    raise ProblemError("no_lookup_entry", message, fix=f"{fix}a `default`, or `onMissing: keep`")
+
+
+def _keeping(look_up: Step, gives: Kind | None, without: Trait) -> Prepared:
+    """An input that is kept has the unit that it came with, which an entry has not."""
+
+    def apply(value: Value, scope: Scope) -> Value:
+        if (result := look_up(value, scope)) is not value:
+            for effect in ("unit_given", "rescaled", "may_be_converted"):
+                scope.note(effect)
+        return result
+
+    return Prepared(apply, gives, without=without | Trait.UNITLESS)
 
 
 def _lookup_keys(value: Value, locale: str | None) -> list[str]:
