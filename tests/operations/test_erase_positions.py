@@ -1,10 +1,17 @@
 """An item with no key goes by its position, which neither an erasure nor an edit may give to another."""
 
+import random
+
 import pytest
 
+from hookmap.engine.read.search import Search
 from hookmap.model import jsontext
+from hookmap.model.event import Dialect, Event
+from hookmap.model.values import EPOCH
+from hookmap.pipeline.erasure.cut import without_items
 from tests.operations.test_erase import JO, KIM, erase, where
 from tests.operations.test_erase_batches import PADDING, feed, replayed_as_text
+from tests.support.engine import plan_of
 from tests.support.reading import files, iso, mapping
 from tests.support.world import codes
 
@@ -154,3 +161,31 @@ def test_a_default_does_not_stand_in_for_an_erased_member(make_club):
     world.edit("notes", "integer", "text")
     world.replay()
     assert [codes(run) for run in world.runs(status="failed")] == [["cut_list"]]
+
+
+def test_whatever_the_path_the_others_keep_their_keys():
+    chance = random.Random(0)
+    picks = ["[*]", "[?@.fee]", "[?!@.fee]", "[?@.fee != 1]", "[1:]", "[::-1]", "[2,0]", "[?@.fee, 0]"]
+
+    def item(depth):
+        own = {"n": f"n{chance.random()}n", "email": chance.choice([KIM, AL, "", "", "", "", "", ""])}
+        own |= {"fee": chance.randrange(3)} if chance.random() < 0.6 else {}
+        return own | ({"members": [item(depth - 1) for _ in range(chance.randrange(3))]} if depth else {})
+
+    def keys(plan, body, **options):
+        records = plan.map(Event("", "e1", EPOCH, body, **options))
+        return {(record.key, record.fields["F"]) for record in records if record.key}
+
+    compared = 0
+    for _ in range(300):
+        outer = chance.choice(["members" + chance.choice(picks) + ".", "$..", ""])
+        path = outer + "members" + chance.choice(picks)
+        plan = plan_of({"F": "n"}, source={"record": path}, dialect=Dialect(key_optional=True))
+        body = {"members": [item(1) for _ in range(6)]}
+        before = keys(plan, body)
+        for email in (KIM, AL):
+            body = without_items(body, lambda text, email=email: email in text, [(Search(path), plan.dialect)])
+        left = {(key, number) for key, number in before if str(number) in str(body)}
+        assert keys(plan, body, shortened=True) == left, path
+        compared += len(left)
+    assert compared > 300
