@@ -1,6 +1,7 @@
 """An item with no key goes by its position, which neither an erasure nor an edit may give to another."""
 
 import random
+from urllib.parse import urlencode
 
 import pytest
 
@@ -10,7 +11,7 @@ from hookmap.model.event import Dialect, Event
 from hookmap.model.values import EPOCH
 from hookmap.pipeline.erasure.cut import without_items
 from tests.operations.test_erase import JO, KIM, erase, where
-from tests.operations.test_erase_batches import PADDING, feed, replayed_as_text
+from tests.operations.test_erase_batches import PACKINGS, PADDING, feed, replayed_as_text
 from tests.support.engine import plan_of
 from tests.support.reading import files, iso, mapping
 from tests.support.world import codes
@@ -32,8 +33,8 @@ def club(world, members=MEMBERS, **more):
 
 @pytest.fixture
 def make_club(make_world):
-    def make(record, fields="{note: {from: note, type: integer}}"):
-        notes = files(notes=mapping(f'connection: feed, record: "{record}"', fields))
+    def make(record, fields="{note: {from: note, type: integer}}", **others):
+        notes = files(notes=mapping(f'connection: feed, record: "{record}"', fields), **others)
         return make_world(files={"connections.yaml": feed("eventTime: at, eventId: id")} | notes)
 
     return make
@@ -109,7 +110,7 @@ def test_the_keys_are_those_of_the_version_that_made_the_runs(make_club):
     assert [run.key for run in world.runs(status="failed")] == ["e1:1"]
 
 
-def test_a_filter_that_came_after_the_erasure_gives_no_key(make_club):
+def test_a_filter_that_came_after_the_erasure_stops_the_replay_until_it_is_put_back(make_club):
     world = make_club("members[?@.fee]")
     world.deliver("feed", club(world))
     before = notes_by_key(world)
@@ -118,7 +119,10 @@ def test_a_filter_that_came_after_the_erasure_gives_no_key(make_club):
     world.edit("notes", "integer", "text")
     world.replay()
     assert notes_by_key(world) == before
-    assert {code for run in world.runs(status="failed") for code in codes(run)} == {"missing_key"}
+    assert [codes(run) for run in world.runs(status="failed")] == [["records_renumbered"]]
+    world.edit("notes", "[?@.fee > 0]", "[?@.fee]")
+    world.replay()
+    assert notes_by_key(world) == before | {"e1:1": "two"}
 
 
 @pytest.mark.parametrize(("old", "new"), [("[*]", "[?@.fee]"), ("[?@.fee]", "[*]"), ("[*]", "[2:]")])
@@ -141,9 +145,10 @@ def test_a_replay_under_a_path_that_moves_the_items_fails(make_club, old, new):
     ("members", "new", "notes"),
     [
         (MEMBERS, "[:3]", ["0", "1", "3", "two"]),
+        ([{"note": 1, "fee": 5}, {"note": "two"}, {"note": "three", "fee": 5}], "[?@.fee]", ["1", "three"]),
         ([{"note": "one"}, {"note": "two", "fee": 5}], "[?@.fee]", ["two"]),
     ],
-    ids=["no item moves", "none is written"],
+    ids=["no item moves", "no written item moves", "none is written"],
 )
 def test_a_replay_under_another_path_is_otherwise_free(make_club, members, new, notes):
     world = make_club("members[*]")
@@ -189,3 +194,138 @@ def test_whatever_the_path_the_others_keep_their_keys():
         assert keys(plan, body, shortened=True) == left, path
         compared += len(left)
     assert compared > 300
+
+
+@pytest.mark.parametrize(("old", "new"), [("[*]", "[?@.fee]"), ("[?@.fee]", "[*]"), ("[*]", "[::-1]"), ("[*]", "[3:]")])
+def test_nor_does_a_replay_of_all_that_was_delivered_move_them(make_club, cli, old, new):
+    world = make_club(f"members{old}", fields="{note: {from: note, type: text}}")
+    world.deliver("feed", club(world))
+    before = notes_by_key(world)
+    world.edit("notes", old, new)
+    assert "records_renumbered" in cli(world, "replay", "--mapping", "notes", "--status", "delivered", "--dry-run").out
+    world.replay(runs=tuple(run.id for run in world.runs()))
+    world.replay()
+    assert (notes_by_key(world), len(world.runs(status="failed"))) == (before, len(before))
+    world.edit("notes", new, old)
+    world.replay()
+    assert (notes_by_key(world), set(world.statuses())) == (before, {"delivered"})
+
+
+def test_nor_does_a_repeat(make_club):
+    world = make_club("members[?@.fee]", fields="{note: {from: note, type: text}}")
+    world.deliver("feed", event := club(world))
+    before = notes_by_key(world)
+    world.edit("notes", "[?@.fee]", "[*]")
+    world.deliver("feed", event)
+    world.replay()
+    assert (notes_by_key(world), [codes(run) for run in world.runs(status="failed")]) == (
+        before,
+        [["records_renumbered"]],
+    )
+    world.edit("notes", "[*]", "[?@.fee]")
+    world.replay()
+    assert (notes_by_key(world), set(world.statuses())) == (before, {"delivered"})
+
+
+def test_a_record_whose_key_goes_and_comes_back_is_not_lost(make_club):
+    world = make_club("members[*]")
+    world.deliver("feed", club(world))
+    world.edit("notes", "record:", "key: ref, record:")
+    world.replay()
+    world.edit("notes", "key: ref, record:", "record:")
+    assert replayed_as_text(world) == ["0", "1", "3", "two"]
+
+
+def erased_in(world, way, event):
+    """Kim is erased after the event is delivered, while it is queued, or before it comes."""
+    if way != "late":
+        (world.deliver if way == "stored" else world.post)("feed", event)
+    erase(world, KIM)
+    if way == "late":
+        world.post("feed", event)
+    world.settle()
+    assert where(world, "Tanaka") == set()
+    return [note for note in replayed_as_text(world) if (note, way) != ("1", "stored")]
+
+
+WAYS = ["stored", "queued", "late"]
+KIM_JO_AL = MEMBERS[1:]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    ("record", "members", "more"),
+    [
+        ("members[?!@.name]", KIM_JO_AL, {}),
+        ("members[1:]", KIM_JO_AL, {}),
+        ("members[*]", KIM_JO_AL[1:], {"waiting": KIM_JO_AL[:1]}),
+        ("teams[*].members[*]", [], {"teams": [{"id": "t1", "members": KIM_JO_AL}]}),
+        ("teams[*].members[?@.fee]", [], {"teams": [{"members": KIM_JO_AL[:2]}, {"members": KIM_JO_AL[2:]}]}),
+        ("teams[0].members[*]", [], {"teams": [{"members": KIM_JO_AL}]}),
+        ("$..members[*]", [], {"teams": [{"members": KIM_JO_AL}]}),
+        ("teams.*.members.*", [], {"teams": {"red": {"members": dict(zip("abc", KIM_JO_AL, strict=True))}}}),
+        ("teams[*][*]", [], {"teams": [KIM_JO_AL]}),
+        (
+            "teams[*].members[*]",
+            [],
+            {"teams": [{"lead": "Tanaka", "members": KIM_JO_AL[:1]}, {"members": KIM_JO_AL[1:]}]},
+        ),
+    ],
+)
+def test_the_others_stay_wherever_the_person_is_listed(make_club, record, members, more, way):
+    world = make_club(record)
+    assert erased_in(world, way, club(world, members, **more)) == ["3", "two"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("packing", ["envelope", "lines", "form"])
+@pytest.mark.parametrize("record", ["members[*]", "members[?@.fee]"])
+def test_and_within_an_event_of_a_batch(make_club, record, packing, way):
+    world = make_club(record)
+    events = [club(world, KIM_JO_AL), club(world, [{"note": 4, "fee": 5}], id="e2")]
+    packed = as_form({"events": events}) if packing == "form" else PACKINGS[packing](events)
+    assert erased_in(world, way, packed) == ["3", "4", "two"]
+    assert notes_by_key(world)["e1:1"] == "two"
+
+
+def as_form(body):
+    def pairs(name, node):
+        if not isinstance(node, dict | list):
+            return [(name, node)]
+        members = node.items() if isinstance(node, dict) else enumerate(node)
+        return [pair for part, value in members for pair in pairs(f"{name}[{part}]" if name else part, value)]
+
+    return urlencode(pairs("", body)).encode()
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("members", [KIM_JO_AL, dict(zip("abc", KIM_JO_AL, strict=True))], ids=["list", "object"])
+def test_and_in_a_form(make_club, members, way):
+    world = make_club("members.*")
+    assert erased_in(world, way, as_form(club(world, members))) == ["3", "two"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_item_goes_whole_though_the_value_is_in_a_list_of_its_own(make_club, way):
+    world = make_club("members[*]")
+    kim = {"name": "Tanaka", "note": 1, "emails": [KIM, "other@example.org"]}
+    assert erased_in(world, way, club(world, [kim, *KIM_JO_AL[1:]])) == ["3", "two"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_order_of_theirs_goes_whole_though_its_lines_are_records(make_club, way):
+    world = make_club("members[*]")
+    assert erased_in(world, way, club(world, [{"note": "two"}], name="Tanaka", contacts=[{"email": KIM}])) == []
+
+
+def test_a_teams_record_that_lists_its_members_is_theirs_too(make_club):
+    lists = mapping('connection: feed, record: "teams[*]"', "{names: {from: 'members[*].name', steps: [join]}}")
+    counts = mapping('connection: feed, record: "teams[*]"', "{size: {from: size, type: integer}}")
+    world = make_club("teams[*].members[*]", lists=lists, counts=counts)
+    assert erased_in(world, "stored", club(world, [], teams=[{"size": 3, "members": KIM_JO_AL}])) == ["3", "two"]
+    assert [run.is_erased for name in ("lists", "counts") for run in world.runs(mapping=name)] == [True, False]
+
+
+def test_the_last_item_can_still_be_read(make_club):
+    world = make_club("members[*]", fields="{note: {from: note, type: integer}, last: '$.members[-1].note'}")
+    assert erased_in(world, "stored", club(world, KIM_JO_AL)) == ["3", "two"]

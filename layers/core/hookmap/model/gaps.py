@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from hookmap.model.problem import Problem
+
+ERASED = Problem("erased", "What this held has been erased on request.", level="note")
 GAP = "hookmap-erased"
 """The member that marks a gap. A gap in an object is named after it too."""
 SHORTENED = b"\n\t\n\t\n"

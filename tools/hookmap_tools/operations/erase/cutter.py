@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
+from hookmap.model.event import Event
 from hookmap.model.problem import ProblemError
 from hookmap.net.sandbox_redirect import transport_for
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.erased.items import record_paths
+from hookmap.pipeline.deliver.erased.items import is_only_an_item, record_paths
 from hookmap.pipeline.deliver.live_mappings import LiveMappings
 from hookmap.pipeline.erasure.cut import RecordPaths, cut, cut_unknown
 from hookmap.store.messages import Arrival
@@ -20,8 +21,7 @@ class Cutter:
     def __init__(self, store: Store, values: Values) -> None:
         catalog = store.catalog()
         self.connections = catalog.connections
-        self._versions = LiveMappings(store, transport_for(store.aws.env))
-        self.mappings = self._versions.all_live(catalog)
+        self.mappings = LiveMappings(store, transport_for(store.aws.env)).all_live(catalog)
         self._values = values
 
     def rest_of(self, arrival: Arrival, body: bytes, runs: Iterable[Run] = ()) -> bytes | None:
@@ -31,13 +31,16 @@ class Cutter:
         own = self.mappings.readable(one.name for one in self.mappings.using(arrival.connection))
         return cut(arrival, body, self.connections, self._values.within, record_paths({*own, *self.keyed_by(runs)}))
 
+    def is_only_an_item(self, event: Event, runs: Iterable[Run]) -> bool:
+        return is_only_an_item(self._values.within, event, list(self.keyed_by(runs)))
+
     def keyed_by(self, runs: Iterable[Run]) -> set[LiveMapping]:
         """The versions that gave these runs their keys."""
         names = {listing.id: name for name, listing in self.mappings.catalog.everything().items()}
         found = set()
-        for mapping_id, version in {(run.mapping_id, run.first_version) for run in runs if run.mapping_id in names}:
+        for mapping_id, version in {(run.mapping_id, run.version) for run in runs if run.mapping_id in names}:
             with suppress(ProblemError):
-                found.add(self._versions.get(self.mappings.catalog, names[mapping_id], version))
+                found.add(self.mappings.version(names[mapping_id], version))
         return found
 
     def rest_of_unknown(self, body: bytes) -> bytes | None:

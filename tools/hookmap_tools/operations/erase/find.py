@@ -9,6 +9,8 @@ from botocore.exceptions import ClientError
 
 from hookmap.model import jsontext
 from hookmap.model.event import Event
+from hookmap.model.gaps import has_gap
+from hookmap.model.record import Record
 from hookmap.pipeline.alerts.failures import quotes_one_of
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import expands, reads_a_shortened_list
@@ -197,7 +199,7 @@ def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], fou
     others = {run.id for run in runs if run.event_id not in shared or run.mapping_id in expanding}
     their_ids = {run.id for run in theirs}
     others -= their_ids
-    if not others or not (theirs or len(events) > 1):
+    if not others or not (theirs or len(events) > 1 or any(cutter.is_only_an_item(one, runs) for one in events)):
         rest, remaining, others = None, [], set()
     undecided = [run for run in runs if run.id not in their_ids and run.id not in others]
     others |= {run.id for run in undecided if _stands_apart(cutter.mappings, run, remaining)}
@@ -221,11 +223,17 @@ def _lost_keys(mappings: set[LiveMapping], events: list[Event], remaining: list[
     """With their mappings' ids. The run of an item with no id may have nothing else that shows whose it is."""
 
     def keys(mapping: LiveMapping, some: list[Event]) -> set[tuple[str, str]]:
-        return {(mapping.id, record.key) for event in some for record in mapping.bare.map(event) if record.key}
+        records = (record for event in some for record in mapping.bare.map(event))
+        return {(mapping.id, record.key) for record in records if record.key and not _needs_its_erased_item(record)}
 
     shortened = {event.id for event in remaining}
     before = [event for event in events if event.id in shortened]
     return {key for mapping in mappings for key in keys(mapping, before) - keys(mapping, remaining)}
+
+
+def _needs_its_erased_item(record: Record) -> bool:
+    """As a team's does that lists its members' names. It is then the erased member's too."""
+    return record.failed and has_gap(record.data) and any(problem.code == "cut_list" for problem in record.problems)
 
 
 def _stands_apart(live: MappingSet, run: Run, remaining: list[Event]) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import structs
 
+from hookmap.model.gaps import ERASED
 from hookmap.pipeline.alerts.failures import without_values_of
 from hookmap.pipeline.deliver.units import in_parallel
-from hookmap.pipeline.erasure.screen import EMPTIED, ERASED
+from hookmap.pipeline.erasure.screen import EMPTIED
 from hookmap.store.alerts import AlertState
 from hookmap.store.aws.bucket import folder_of
 from hookmap.store.aws.table import ONLY, ConditionError, Item

@@ -139,7 +139,8 @@ def body_of(stack: Stack, run: Run) -> bytes:
     if run.relink:
         raise ProblemError("bad_usage", "A relink has no event.", fix="choose another run of that record")
     if (arrival := stack.store.arrivals.get(run.arrival_id)) is None:
-        raise ProblemError("event_expired", "The event is no longer stored.", fix="choose a newer run")
+        message = "The event has been erased." if run.is_erased else "The event is no longer stored."
+        raise ProblemError("event_expired", message, fix="choose another run")
     return arrival.with_body(stack.store.bucket)
 
 

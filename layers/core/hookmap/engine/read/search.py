@@ -104,6 +104,17 @@ class Walk:
     def locations(self) -> list[Location]:
         return [_walk(self.start, route) for route in self.routes()]
 
+    def collections(self) -> set[tuple[str | int, ...]]:
+        """The routes of the lists and objects whose items it goes through."""
+        steps = self.path.trail(self.searched, root=self.root)
+        picked_from = {
+            match.location
+            for segment, matches in steps
+            if segment and segment.key is None and not segment.descends
+            for match in matches
+        }
+        return picked_from | {route[:-1] for route in self.routes() if route and not self.path.tail}
+
     def placed(self, origins: Sequence[Location], *, is_gathered: bool) -> list[Location]:
         """The matches within the one place that the value came from, or the places that its items were gathered from.
 
@@ -162,7 +173,7 @@ def _meets_gap(segment: Segment | None, value: Value) -> bool:
         if segment.key is None:
             return is_gap(value) or any(map(is_gap, value.values()))
         return segment.key not in value and any(name.startswith(GAP) for name in value)
-    return type(value) is list and segment.needs_all(value) and any(map(is_gap, value))
+    return type(value) is list and segment.key is None and segment.needs_all(value) and any(map(is_gap, value))
 
 
 def has_extents(dialect: Dialect) -> bool:

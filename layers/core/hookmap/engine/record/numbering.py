@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from hookmap.engine.read.scope import Location, RecordScope
-from hookmap.engine.read.search import Search
+from hookmap.engine.read.search import Search, Walk
 from hookmap.model.event import Dialect, Event
 from hookmap.model.gaps import GAP, first_gap, has_gap, is_gap
 from hookmap.model.problem import ProblemError
@@ -61,9 +61,13 @@ def routes_by_position(search: Search, dialect: Dialect, body: Value) -> list[Ro
     return [None if one is None else next(kept) for one in numbering.locations] if numbering.certain else None
 
 
+def walk_over(search: Search, dialect: Dialect, body: Value) -> Walk:
+    """Raises `ProblemError`."""
+    return search.start_at(Location(body, (), ()), RecordScope(Event("", "", EPOCH, body), dialect, NO_REFERENCES))
+
+
 def _routes(search: Search, dialect: Dialect, body: Value) -> list[tuple[Route, Location]]:
-    scope = RecordScope(Event("", "", EPOCH, body), dialect, NO_REFERENCES)
-    walk = search.start_at(Location(body, (), ()), scope)
+    walk = walk_over(search, dialect, body)
     return list(zip(walk.routes(), walk.locations(), strict=True))
 
 

@@ -19,7 +19,7 @@ from hookmap.engine.record.unmatched_people import Notes
 from hookmap.engine.schema_binding import SchemaBinding
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Dialect
-from hookmap.model.gaps import is_gap
+from hookmap.model.gaps import ERASED, is_gap
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem, ProblemError, errors
 from hookmap.model.record import Record
@@ -126,8 +126,8 @@ class RecordPlan:
         parent: str | None,
         trace: bool,
     ) -> Record:
-        if location is None:
-            return Record(None, {}, [], filtered=True, parent=parent)
+        if location is None:  # It still gets a run, as those of records with no key go by their order.
+            return Record(None, {}, [ERASED], filtered=True, parent=parent)
         try:
             return self._record(location, scope, stand_in, parent, trace)
         except Exception as error:
@@ -185,7 +185,11 @@ class RecordPlan:
 
     def _all_held_back(self, records: Sequence[Record]) -> bool:
         """Whether the filters would hold back the missing records too, as they read nothing but the parent."""
-        return self._filters_read_parent and any(record.filtered for record in records) and self._on_filtered == "keep"
+        return (
+            self._filters_read_parent
+            and any(False in record.filter_results for record in records)
+            and self._on_filtered == "keep"
+        )
 
     def _find(self, scope: RecordScope) -> Sequence[Location]:
         if self._search is None:

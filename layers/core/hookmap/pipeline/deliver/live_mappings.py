@@ -108,6 +108,10 @@ class MappingSet(Mapping[str, LiveMapping]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def version(self, name: str, number: int) -> LiveMapping:
+        """Also of one that has been removed. Raises `ProblemError`."""
+        return self._live_mappings.get(self.catalog, name, number)
+
     def read_ahead(self, names: Iterable[str]) -> None:
         """In one call, rather than one each."""
         self._live_mappings.stored({name: self.catalog.mappings[name] for name in names if name in self.stored})

@@ -18,6 +18,7 @@ from hookmap.pipeline.deliver.reading.completing import explain
 from hookmap.pipeline.deliver.references.linked_keys import links_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.relink import relink_record
+from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
@@ -45,7 +46,9 @@ class RecordMapper:
         self._mapping = mapping
         self._mappings = mappings
         self._lookups = lookups
+        self._renumbering = Renumbering(store, mapping, mappings)
         self._pinned = mapping.version != mappings.stored[mapping.name].number
+        self._asked = mapping.version if self._pinned else None
 
     def mapped(self, routed: RoutedEvent, bound: BoundMapping, observer: SchemaObserver) -> list[PendingRecord]:
         """Raises `DeliveryError` where a referenced record cannot be looked for."""
@@ -135,10 +138,13 @@ class RecordMapper:
         stored = self._stored_runs(pending_records)
         due = self._store.clock.now() + EARLY_SECONDS
         chosen: dict[str, PendingRecord] = {}
-        for pending in sorted(pending_records, key=_first_of_its_repeats):
+        for pending in sorted(self._renumbering.checked(pending_records, stored), key=_first_of_its_repeats):
             pending.message.seen_runs.add(pending.run.id)
-            if (run := stored.get(pending.run.id)) and _is_backfilled_again(run, pending):
+            run = stored.get(pending.run.id) or pending.message.redo_runs.get(pending.run.id)
+            if run and _is_backfilled_again(run, pending):
                 run = structs.replace(run, status="waiting", not_before=0, replay=True, started=pending.run.started)
+            elif run and run.status == "replaced" and pending.message.is_replay:  # Its key has come back.
+                run = structs.replace(run, status="waiting", not_before=0, replay=True, replay_version=self._asked)
             asked = run.replay_version if run else None
             mine = asked == self._mapping.version or (asked is None and not self._pinned)
             if mine and (run is None or (run.status == "waiting" and run.not_before <= due)):

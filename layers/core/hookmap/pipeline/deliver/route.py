@@ -1,13 +1,14 @@
 """Reads queue messages, routes their events to mappings, and settles the events that match none."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from hashlib import sha256
 
 from hookmap.api.outcome import Rejected
 from hookmap.model.event import Dialect, Event
+from hookmap.model.gaps import ERASED
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch, retry_on_error
@@ -18,10 +19,9 @@ from hookmap.pipeline.deliver.map_records import EARLY_SECONDS
 from hookmap.pipeline.deliver.new_runs import carried_on, new_run
 from hookmap.pipeline.deliver.reading.first_arrivals import FirstArrivals
 from hookmap.pipeline.deliver.references.relink import stand_in_event
-from hookmap.pipeline.deliver.renumbered import goes_by_position, renumbering
 from hookmap.pipeline.deliver.units import Done, Message, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import fail_event
-from hookmap.pipeline.erasure.screen import EMPTIED, ERASED, Screened, screen
+from hookmap.pipeline.erasure.screen import EMPTIED, Screened, has_erased_value, screen
 from hookmap.pipeline.events import order_of, placed_events, source_of
 from hookmap.pipeline.probe import PROBE, is_probe
 from hookmap.pipeline.stored_mapping import OutlinedMapping
@@ -130,7 +130,7 @@ class Router:
             arrival,
             Screened(body, events),
             connections,
-            lambda event: is_only_an_item(erased, event, taking(event)),
+            lambda event: is_only_an_item(partial(has_erased_value, erased), event, taking(event)),
             lambda event: record_paths(taking(event)),
         )
         if rest is None:
@@ -218,25 +218,9 @@ class Router:
             message.routed_runs.update(run.id for run in whole)
             if not sum(offer(stored.name) for stored in self._candidates(arrival, event, dialect)):
                 self._settle_whole(message, new_run(arrival, event, None, None, 0), None)
-        if named:
-            self._route_again(routed, [run for run in named if run.mapping_id != NO_MAPPING], offer)
-
-    def _route_again(self, routed: RoutedEvent, runs: list[Run], offer: Callable[[str, int | None], bool]) -> None:
-        message, renumbered = routed.message, cache(partial(self._renumbering, routed.event))
-        for run in runs:
-            if not (name := self._name_for(message, run)):
-                continue
-            if goes_by_position(run) and (problem := renumbered(name, run.first_version, run.replay_version)):
-                self._fail_named(message, [run], problem)
-            elif offer(name, run.replay_version):
-                message.routed_runs.add(run.id)
-
-    def _renumbering(self, event: Event, name: str, first_version: int, version: int | None) -> Problem | None:
-        get = partial(self._batch.live_mappings.get, self._catalog, name)
-        try:
-            return renumbering(self._store, get(first_version), get(version), event)
-        except ProblemError:
-            return None  # Mapping the event reports what is wrong with the current version.
+        for run in named:
+            if run.mapping_id != NO_MAPPING and (name := self._name_for(message, run)):
+                message.routed_runs.update([run.id] if offer(name, run.replay_version) else [])
 
     def _filter(self, message: Message, runs: Iterable[Run], note: Problem) -> None:
         for run in runs:

@@ -1,16 +1,15 @@
 """Takes a person's events and list items out of a request, and leaves the others as they were."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
-from itertools import count
 from typing import Any
 
 from hookmap.engine.read.search import Search
-from hookmap.engine.record.numbering import note_numbering
+from hookmap.engine.record.numbering import note_numbering, walk_over
 from hookmap.model import jsontext
 from hookmap.model.event import Dialect
-from hookmap.model.gaps import GAP, SHORTENED
+from hookmap.model.gaps import GAP, SHORTENED, is_gap
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.erasure.words import Holds, words_in
 from hookmap.pipeline.events import layout_of
@@ -18,6 +17,7 @@ from hookmap.project.compile import Connections
 from hookmap.sources import SOURCE_TYPES, source_for
 from hookmap.sources.kit.body import parse_body
 from hookmap.sources.kit.content_types import JsonLines
+from hookmap.sources.kit.forms import bracketed_parts
 from hookmap.sources.kit.members import member, text_of
 from hookmap.sources.layout import Item, Layout, Place
 from hookmap.store.messages import Arrival
@@ -41,7 +41,8 @@ def cut(
 ) -> bytes | None:
     """Without the events of a batch, or else the items of the outermost lists, that have a value. None if none is left.
 
-    An object whose members `paths` make records of counts as a list. The events at the positions `going` go in any
+    Where `paths` make records of a list within one of those, only its items go. An object whose members they make
+    records of counts as a list. The events at the positions `going` go in any
     case, and those at `new` stay as they are.
     """
     try:
@@ -83,8 +84,10 @@ class _Cut:
         new: Collection[int] = (),
     ) -> None:
         self._body, self._holds, self._paths = layout.body, holds, paths
-        self._keyed = {search.stem.names or () for search, _ in paths if ".." not in search.path.text}
-        self._events = {item.place for item in layout.items}
+        self._events = {item.place: item.body for item in layout.items}
+        self._collections: set[Place] = set()
+        """The lists and objects that `paths` go through, in the event at hand."""
+        self._above_collections: set[Place] = set()
         self._new = {item.place for item in layout.items if item.position in new}
         self._going = {item.place for item in layout.items if item.position in going}
         self._above_events, self._above_new = _above(self._events), _above(self._new)
@@ -103,12 +106,7 @@ class _Cut:
 
     def rest(self) -> Any:
         rest = self._item(self._body, ())
-        if not self._events_left:
-            return _THEIRS
-        if self._paths and self._events == {()} and rest != self._body:
-            rest = deepcopy(rest)  # An earlier gap is shared with the body that was given.
-            note_numbering(self._paths, self._body, rest)
-        return rest
+        return rest if self._events_left else _THEIRS
 
     def _item(self, node: Any, place: Place) -> Any:
         """The body, or an item of a list on the way to an event."""
@@ -118,12 +116,29 @@ class _Cut:
         self._events_left += place in self._events
         if place in self._new:
             return node
-        if place in self._events and place:
-            rest = _THEIRS if self._holds(_text(node)) else node
+        if place in self._events:
+            rest = self._event(node, place) if self._holds(_text(node)) else node
         else:
             rest = self._inner(node, place, needed=place in self._above_new)
         if rest is _THEIRS:
             self._events_left = before
+        return rest
+
+    def _event(self, node: Any, place: Place) -> Any:
+        """`node` is its body, or the item of a batch that has that body as a member."""
+        body = self._events[place]
+        names = next(_names_to(body, node), ())
+        self._collections = set()
+        for search, dialect in self._paths:
+            with suppress(ProblemError):
+                routes = walk_over(search, dialect, body).collections()
+                self._collections |= {(*place, *names, *route) for route in routes}
+        self._above_collections = _above(self._collections)
+        rest = self._records(node, place) if place else self._inner(node, place, needed=False)
+        if rest is not _THEIRS and self._paths:
+            rest = deepcopy(rest)  # An earlier gap is shared with the body that was given.
+            note_numbering(self._paths, body, member(rest, *names))
+        self._collections = self._above_collections = set()
         return rest
 
     def _inner(self, node: Any, place: Place, *, needed: bool) -> Any:
@@ -132,11 +147,27 @@ class _Cut:
             return self._list(node, place, needed=needed)
         if not isinstance(node, dict):
             return node if needed or not self._holds(_text(node)) else _THEIRS
-        if place in self._keyed and place not in self._above_events and all(type(one) is dict for one in node.values()):
-            return dict(map(self._member, node.items(), count()))
+        if self._is_keyed(node, place):
+            return self._keyed(node, place)
         members = {name: self._inner(value, (*place, name), needed=needed) for name, value in node.items()}
+        members = {name: value for name, value in members.items() if not _spells_a_gap(name, members)}
         is_theirs = any(value is _THEIRS or self._holds(name) for name, value in members.items())
         return _THEIRS if is_theirs and not needed else members
+
+    def _records(self, node: Any, place: Place) -> Any:
+        """An item, or a part of one. It stays only if the values lie among records of which some are left."""
+        if not self._holds(_text(node)):
+            return node
+        if not isinstance(node, list | dict) or not (place in self._collections or place in self._above_collections):
+            return _THEIRS
+        if isinstance(node, list):
+            rest: Any = self._list(node, place, needed=False)
+        elif self._is_keyed(node, place):
+            rest = self._keyed(node, place)
+        else:
+            rest = {name: self._records(value, (*place, name)) for name, value in node.items()}
+            return _THEIRS if any(value is _THEIRS or self._holds(name) for name, value in rest.items()) else rest
+        return _THEIRS if all(map(is_gap, rest if isinstance(rest, list) else rest.values())) else rest
 
     def _list(self, items: list[Any], place: Place, *, needed: bool) -> list[Any]:
         kept = []
@@ -144,13 +175,20 @@ class _Cut:
             if (its_place := (*place, index)) in self._events or its_place in self._above_events:
                 rest = self._item(item, its_place)
             else:
-                rest = item if (needed and self._is_named(item)) or not self._holds(_text(item)) else _THEIRS
+                rest = item if needed and self._is_named(item) else self._records(item, its_place)
             kept.append(self._gap(item) if rest is _THEIRS else rest)
         return kept
 
-    def _member(self, pair: tuple[str, Any], position: int) -> tuple[str, Any]:
+    def _is_keyed(self, node: dict[str, Any], place: Place) -> bool:
+        return place in self._collections and all(type(one) in (dict, list) for one in node.values())
+
+    def _keyed(self, members: dict[str, Any], place: Place) -> dict[str, Any]:
         """A gap loses its name too, which is often the person's id."""
-        return (f"{GAP}-{position}", self._gap(pair[1])) if self._holds(_text(pair)) else pair
+        kept: dict[str, Any] = {}
+        for position, (name, value) in enumerate(members.items()):
+            rest = _THEIRS if self._holds(name) else self._records(value, (*place, name))
+            kept |= {f"{GAP}-{position}": self._gap(value)} if rest is _THEIRS else {name: rest}
+        return kept
 
     def _is_named(self, item: Any) -> bool:
         """Whether a new event may be about this item of a list beside it, such as a message's contact."""
@@ -163,6 +201,26 @@ class _Cut:
         members = item.items() if isinstance(item, dict) else ()
         inner = {name: value for name, value in members if isinstance(value, dict | list) and not self._holds(name)}
         return {GAP: True, **{name: [] if value == [] else self._gap(value) for name, value in inner.items()}}
+
+
+def _names_to(body: Any, node: Any) -> Iterator[tuple[str, ...]]:
+    if node is body:
+        yield ()
+    elif isinstance(node, dict):
+        yield from ((name, *names) for name, value in node.items() for names in _names_to(body, value))
+
+
+def _spells_a_gap(name: str, members: dict[str, Any]) -> bool:
+    """A form has each field of a list's items a second time, under a name such as `guests[0][email]`."""
+    node: Any = members
+    for part in bracketed_parts(name):
+        if isinstance(node, list):
+            node = node[int(part)] if part.isdecimal() and int(part) < len(node) else None
+        elif isinstance(node, dict) and part not in node:
+            return any(one.startswith(GAP) for one in node)
+        else:
+            node = member(node, part)
+    return node is not members and type(node) is dict and is_gap(node)
 
 
 def _above(places: Iterable[Place]) -> set[Place]:

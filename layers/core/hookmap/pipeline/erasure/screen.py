@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hookmap.model import jsontext
 from hookmap.model.event import Event
 from hookmap.model.gaps import SHORTENED
-from hookmap.model.problem import Problem, ProblemError
+from hookmap.model.problem import ProblemError
 from hookmap.pipeline.erasure.age import is_old
 from hookmap.pipeline.erasure.cut import RecordPaths, cut, without_items
 from hookmap.pipeline.erasure.words import words_in
@@ -17,7 +17,6 @@ from hookmap.sources.kit.batches import PARENT
 from hookmap.store.erasures import Erased
 from hookmap.store.messages import Arrival
 
-ERASED = Problem("erased", "What this held has been erased on request.", level="note")
 EMPTIED = SHORTENED
 """The body of a request that has lost all of its events."""
 

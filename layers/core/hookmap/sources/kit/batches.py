@@ -55,9 +55,9 @@ def _items(item: Item, routes: Sequence[_Route], parent: dict[str, Any]) -> Iter
     for names, below in lists.items():
         holder = parent
         if names:
-            # Without the lists, or each of n items would carry all n.
+            # Without the lists, or each of n items would carry all n. A form has them again, as events[0][id].
             rest = member(item.body, *names[:-1]).items()
-            holder = {name: value for name, value in rest if (*names[:-1], name) not in lists}
+            holder = {name: value for name, value in rest if (*names[:-1], name.partition("[")[0]) not in lists}
             holder |= {PARENT: parent} if parent else {}
         for index, child in enumerate(member(item.body, *names)):
             yield from _items(Item(child, names[-1] if names else "", (*item.place, *names, index)), below, holder)

@@ -77,15 +77,20 @@ class _Branch(dict[str, Any]):
     """An object that brackets made, as against a field's own value."""
 
 
+def bracketed_parts(name: str) -> list[str]:
+    """`guests`, `0` and `email` of `guests[0][email]`. Empty for a name with no brackets."""
+    return _NAME_PART.findall(name) if name.endswith("]") and _BRACKETED.fullmatch(name) else []
+
+
 def nest_brackets(form: Any) -> Any:
     """Adds `data.email` for `data[email]`, and keeps the flat name. A name that is taken is never overwritten."""
     if type(form) is not dict:
         return form
     nested = _Branch()
     for name, value in form.items():
-        if not (name.endswith("]") and _BRACKETED.fullmatch(name)):
+        if not (parts := bracketed_parts(name)):
             continue
-        *above, last = _NAME_PART.findall(name)
+        *above, last = parts
         holder: Any = nested
         for part in above:
             holder = holder.setdefault(part, _Branch()) if type(holder) is _Branch else None

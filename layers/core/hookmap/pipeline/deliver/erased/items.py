@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from hookmap.api.outcome import Rejected
+from hookmap.model import jsontext
 from hookmap.model.event import Event
-from hookmap.model.gaps import is_gap
+from hookmap.model.gaps import ERASED, is_gap
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent
 from hookmap.pipeline.erasure.cut import RecordPaths, without_items
-from hookmap.pipeline.erasure.screen import ERASED, has_erased_value
+from hookmap.pipeline.erasure.words import EMAIL, Holds
 from hookmap.readers.base import Names
 from hookmap.sources.kit.batches import PARENT
-from hookmap.store.erasures import Erased
 
 
 def with_erased_items_checked(mapping: LiveMapping, routed: RoutedEvent) -> RoutedEvent:
@@ -34,12 +33,19 @@ def reads_a_shortened_list(mapping: LiveMapping, event: Event) -> bool:
     return plan.reads_anywhere(event.type) or any(_overlap(read, names) for read in reads for names in lists)
 
 
-def is_only_an_item(erased: Erased, event: Event, mappings: Sequence[LiveMapping]) -> bool:
-    """Whether the person is an item of a list that a mapping makes records of, and so not the event's subject."""
-    rest = without_items(event.body, partial(has_erased_value, erased), record_paths(mappings))
-    lists = set(_lists_with_gaps(rest, ()))
-    patterns = [mapping.record_search.path.pattern or () for mapping in filter(expands, mappings)]
-    return any(_overlap(pattern, names) for pattern in patterns for names in lists)
+def is_only_an_item(holds: Holds, event: Event, mappings: Sequence[LiveMapping]) -> bool:
+    """Whether the person is not the event's subject, but an item of a list.
+
+    That is a list that a mapping makes records of, or any other if those records have addresses of their own.
+    """
+    expanding = list(filter(expands, mappings))
+    if (rest := without_items(event.body, holds, record_paths(expanding))) is None:
+        return False
+    lists, shorter = set(_lists_with_gaps(rest, ())), replace(event, body=rest, shortened=True)
+    if any(_overlap(mapping.record_search.path.pattern or (), names) for mapping in expanding for names in lists):
+        return True
+    records = (record for mapping in expanding for record in mapping.bare.map(shorter))
+    return bool(lists) and any(EMAIL.search(jsontext.dumps(record.data).decode()) for record in records)
 
 
 def expands(mapping: LiveMapping) -> bool:
@@ -55,7 +61,9 @@ def _lists_with_gaps(node: Any, names: Names) -> Iterator[Names]:
     if isinstance(node, list):
         if any(map(is_gap, node)):
             yield names
-    elif isinstance(node, dict):
+        for item in node:
+            yield from _lists_with_gaps(item, names)
+    elif isinstance(node, dict) and not is_gap(node):
         if any(type(member) is dict and is_gap(member) for member in node.values()):
             yield names
         for name in node.keys() - {PARENT}:

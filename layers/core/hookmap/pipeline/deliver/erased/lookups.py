@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hookmap.api.outcome import DeliveryError, Rejected
 from hookmap.model import jsontext
+from hookmap.model.gaps import ERASED
 from hookmap.model.references import SourceData, Unavailable
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch
@@ -15,7 +16,6 @@ from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY, SharedRat
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent, in_parallel
 from hookmap.pipeline.erasure.age import erased_since, time_of
 from hookmap.pipeline.erasure.cut import without_items
-from hookmap.pipeline.erasure.screen import ERASED
 from hookmap.pipeline.erasure.words import words_in
 from hookmap.store.erasures import Erased
 

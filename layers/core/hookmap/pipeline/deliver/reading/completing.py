@@ -7,6 +7,7 @@ from typing import Any
 
 from hookmap.api.outcome import DeliveryError, Rejected, Wait
 from hookmap.model import jsontext
+from hookmap.model.gaps import ERASED
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.net.http import Transport
@@ -16,7 +17,7 @@ from hookmap.pipeline.deliver.erased.items import with_erased_items_checked
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, STORE_BUSY, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Lacking, Message, RoutedEvent, in_parallel
 from hookmap.pipeline.erasure.age import predates_erasure
-from hookmap.pipeline.erasure.screen import ERASED, has_erased_value
+from hookmap.pipeline.erasure.screen import has_erased_value
 from hookmap.pipeline.reading.connect import interest_in, open_reader, reader_type
 from hookmap.project.compile import Connections
 from hookmap.readers.base import Reader, Wanted
