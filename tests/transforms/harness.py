@@ -41,8 +41,11 @@ class Record:
     def check_currency_holds(self, code):
         pass
 
-    def may_count_cents(self):
+    def may_count_cents(self, *, by_name_only=False):
         return False
+
+    def count_in(self, operand):
+        pass
 
     def note(self, effect, *, holds=True):
         pass
@@ -65,7 +68,7 @@ class Record:
 
 def _reader(path):
     compiled = compile_path(path)
-    return lambda holder: compiled.get(holder.data)
+    return lambda holder, scope=None: compiled.get(holder.data)
 
 
 def _operand(path):

@@ -121,3 +121,25 @@ def test_a_primary_that_keeps_its_id_counts_most_though_its_events_come_after_a_
     world.deliver("hubspot", happened("merge", 3, 11, primaryObjectId=11, mergedObjectIds=[12, 13]))
     world.deliver("hubspot", change(1, 11, "city", "Rome"))
     assert world.rows("contacts") == [{"Id": "0-1:11", "City": "Rome", "Phone": "555"}]
+
+
+@pytest.mark.parametrize("new", [None, 13])
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 0, 2)])
+@pytest.mark.parametrize("cleared_at", [1, 3])
+def test_a_property_that_the_primary_has_as_empty_is_a_gap_too(make_world, new, order, cleared_at):
+    world = contacts(make_world)
+    world.deliver("hubspot", change(0, 11, "email", "kim@example.com"), change(0, 11, "phone", "111"))
+    story = [change(cleared_at, 11, "phone", None), change(2, 12, "phone", "555"), merge(4, 11, 12, new)]
+    for step in order:
+        world.deliver("hubspot", story[step])
+    assert [row.get("Phone") for row in world.rows("contacts")] == ["555"]
+    world.deliver("hubspot", change(5, new or 11, "phone", None))
+    assert [row.get("Phone") for row in world.rows("contacts")] == [None]
+
+
+def test_but_not_one_that_was_emptied_after_a_merge_that_comes_late(make_world):
+    world = contacts(make_world)
+    world.deliver("hubspot", change(0, 11, "email", "kim@example.com"), change(2, 12, "phone", "555"))
+    world.deliver("hubspot", change(5, 11, "phone", None))
+    world.deliver("hubspot", merge(4, 11, 12))
+    assert [row.get("Phone") for row in world.rows("contacts")] == [None]

@@ -180,7 +180,7 @@ def test_a_renamed_option_is_shown_once_until_it_is_renamed_back(make_world):
 
     mapping_id, model = world.store.catalog().mappings["payments"].id, world.project.mappings["payments"].model
     for _ in range(2):  # As two workers that read it at the same time would.
-        record_changes(world.store, mapping_id, model, old, Schema(old.id, fields=old.fields[:-1]))
+        record_changes(world.store, mapping_id, model, old, Schema(old.id, fields=old.fields[:-1]), has_units=True)
     assert len(schema_changes.changes(world.stack)) == 3
 
 

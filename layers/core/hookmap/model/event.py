@@ -48,6 +48,8 @@ class Event:
     """Of a merge: its own record's values count for more than any of those."""
     format1_id: str | None = None
     """The id under which release 0.1.0 stored this event's runs, where that differs from `id`."""
+    partial: bool = False
+    """The members that `Dialect.partial` names hold only what has changed."""
     shortened: bool = False
     """An erasure has taken items out of its lists."""
     unwanted: Problem | None = None
@@ -97,6 +99,8 @@ class Dialect:
     """Of the list that these member names lead to, given the object that holds it."""
     earlier_value: Callable[[tuple[str, ...]], tuple[str, ...] | None] = lambda names: None
     """For a member that is left out once it is removed: where an event that removes it gives what it was."""
+    is_sent_whole: Callable[[tuple[str, ...]], bool] | None = None
+    """Whether the object that these member names lead to has every member that applies to it."""
     partial: frozenset[str] = frozenset()
     """The members of a record that hold only what the event changed, as HubSpot's `properties` does."""
     merge_event: Callable[[str], str | None] = lambda event_type: None

@@ -70,6 +70,8 @@ class Record(Struct):
     key_cell: Value = None
     """The key converted for the field that `destination.key` names."""
     rules: dict[str, Rule] | None = None
+    withdrawn: tuple[str, ...] = ()
+    """Absent fields of which the event shows that there is no value, so that an earlier event's does not stay."""
     new_options: bool = False
     """A `createOptions` field holds an option that the schema lacks."""
     data: Value = None

@@ -228,6 +228,7 @@ def _properties(reads: Collection[Names]) -> set[str]:
 
 def _fill(event: Event, values: Json) -> None:
     event.body["properties"] = values | event.body.get("properties", {})
+    event.partial = False
     event.headers = {**event.headers, _COMPLETED: "true"}  # A property that HubSpot does not have stays absent.
 
 

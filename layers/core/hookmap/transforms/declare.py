@@ -46,6 +46,8 @@ class Trait(Flag):
     """It gives what lies at its `path` in its input."""
     PICKS_FROM_REFERENCE = auto()
     """It gives what lies at its `path` in a record of its `mapping`."""
+    TAKES_FROM_LIST = auto()
+    """It gives a value of another item of the event, whose unit has nothing to do with its input's."""
     LINKS_ROWS = auto()
     """It gives the ids of the rows that its `mapping` wrote."""
     KEEPS_ITEMS = auto()
@@ -68,16 +70,19 @@ Use = Literal["number", "fraction", "amount", "money"]
 """What a field keeps of a result: the bare number, that number as a percentage or under a currency of the field's own,
 or both parts."""
 
-Effect = Literal["exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled", "minor_units"]
+Effect = Literal[
+    "exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled", "minor_units", "emptied"
+]
 """What steps have done to a number, so that its place in the body no longer tells all of its unit.
 
 - `exchanged`: an exchange rate has taken it out of its currency.
 - `may_be_converted`: a step may have done so, as `{multiply: 1.08}` may.
-- `priced`: it is multiplied by a bare whole number that may count cents.
+- `priced`: it is multiplied by a bare whole number that may count cents, or is one of another mapping's.
 - `unit_given`: it no longer counts the source's cents, if it ever did.
 - `hundredth`: that is because it has been divided by hundreds.
 - `rescaled`: it is no longer the fraction that it may have been.
-- `minor_units`: `toMinorUnits` has made it a count of cents.
+- `minor_units`: a step such as `toMinorUnits` has made it a count of cents.
+- `emptied`: a step has found that there is no such value, as `first` does in an empty list.
 """
 
 
@@ -98,8 +103,11 @@ class Scope(Protocol):
     def check_currency_holds(self, code: Value) -> None:
         """Raises unless a plain number is still in the one that `currency` gives, after the steps so far."""
 
-    def may_count_cents(self) -> bool:
-        """Whether the value comes from a bare whole number that a source which counts in cents may mean as those."""
+    def may_count_cents(self, *, by_name_only: bool = False) -> bool:
+        """Whether the value comes from a bare whole number that its name or its source may mean as cents."""
+
+    def count_in(self, operand: "Operand") -> None:
+        """Say that the result is in the operand's currency, as a quantity times a price is."""
 
     def note(self, effect: Effect, *, holds: bool = True) -> None:
         """Say what the step has done to the value, for later steps and the field."""
@@ -118,6 +126,12 @@ class Scope(Protocol):
 
     def lose_items(self) -> None:
         """Say that the step's items no longer match the source's one for one, even if they are as many."""
+
+
+def none_of_them(scope: Scope) -> Value:
+    """Absent, for a list with no value in it. Unless the path is to blame, an earlier event's value is withdrawn."""
+    scope.note("emptied", holds=not scope.found_nothing())
+    return ABSENT
 
 
 class Picker(Protocol):
@@ -143,6 +157,12 @@ class Operand(NamedTuple):
     """It is known to give 25% as 0.25."""
     is_divided: bool = False
     """Its steps have divided it by hundreds, so it is in major units."""
+    is_rescaled: bool = False
+    """Its steps have done more than to read it as a number."""
+    is_percent_off: bool = False
+    """It is a discount that the source gives as an amount or as a percentage, and this one is the latter."""
+    place: object = None
+    """The engine's note of where it lies."""
 
     def may_count_days(self) -> bool:
         return self.counts_days
@@ -204,8 +224,8 @@ class Context:
 
     operand: Callable[[str], OperandReader]
     """Compiles a path that reads as a field's `from` does, but for an item of a list reads that item's own value."""
-    reference_reader: Callable[[str], Callable[[SourceData], Value]]
-    """Compiles a path that reads a referenced record, with its money and instants."""
+    reference_reader: Callable[[str], Callable[[SourceData, Scope], Value]]
+    """Compiles a path that reads a referenced record, with its money and instants, and tells the scope its unit."""
     picker: Picker
     nested: Nesting
     dialect: Dialect = field(default_factory=Dialect)

@@ -14,7 +14,7 @@ from hookmap.model.problem import Level, Problem, ProblemError
 from hookmap.model.record import Record
 from hookmap.model.schema import Field
 from hookmap.model.values import Money, Value, is_blank
-from hookmap.transforms.declare import KEEPS_CURRENCY, Effect
+from hookmap.transforms.declare import KEEPS_CURRENCY, Effect, Trait
 from hookmap.transforms.number.currency import currencies_of, from_major, has_no_cents, iso_exponents
 from hookmap.transforms.number.operand_names import names_an_exchange_rate, words_of
 from hookmap.transforms.number.parse import mark_of
@@ -30,6 +30,7 @@ def with_currency(convert: Convert, field: Field, chain: Chain) -> Convert:
     """
     symbol, effects = field.currency or "", chain.effects
     shown = currencies_of(symbol)
+    keeps_percent = "rescaled" not in effects and not any(step.has(Trait.CALCULATES) for step in chain.steps)
     keeps_currency = "may_be_converted" not in effects
 
     def converted(value: Value, scope: RecordScope) -> Value:
@@ -40,7 +41,7 @@ def with_currency(convert: Convert, field: Field, chain: Chain) -> Convert:
             return cell
         if type(value) is not Money and cell:
             _refuse_cents(effects, scope)
-        if cell and not chain.stages and is_a_percentage(scope):
+        if cell and keeps_percent and is_a_percentage(scope):
             message = "The field holds an amount, and this is a percentage."
             raise ProblemError("wrong_type", message, fix="read an amount, or work one out with percentOf")
         if "exchanged" in scope.source.effects:
@@ -76,7 +77,7 @@ def _refuse_cents(effects: frozenset[Effect], scope: RecordScope) -> None:
         )
     is_minor = "minor_units" in effects or (keeps_scale and "minor_units" in nested and "hundredth" not in nested)
     if is_minor and not has_no_cents(_source_currency(scope), scope.dialect.exponents):
-        message = "The field holds an amount, and toMinorUnits has made this a count of cents."
+        message = "The field holds an amount, and a step has made this a count of cents."
         raise ProblemError("wrong_type", message, fix="remove that step, or make the field a plain number")
 
 

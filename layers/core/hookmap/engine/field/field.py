@@ -147,13 +147,15 @@ class FieldPlan:
         rule = self._rule
         if cell is None and self._keeps_on_null:
             cell = ABSENT
+        is_withdrawn = cell is ABSENT and not self._keeps_on_null and _is_withdrawn(scope)
         if self._default is not ABSENT and is_blank(cell):
-            if cell is ABSENT and rule is not Rule.ON_CREATE:
+            if cell is ABSENT and rule is not Rule.ON_CREATE and not is_withdrawn:
                 rule = Rule.FALLBACK
             cell = self._convert_constant(self._default, scope)
         if self._required and (cell is NOBODY or is_blank(cell)):
             raise _required_missing(cell)
         if cell is ABSENT:
+            record.withdrawn += (self.name,) if is_withdrawn else ()
             return
         if cell is NOBODY:
             cell, rule = None, rule or Rule.CLEAR_OWN
@@ -204,12 +206,18 @@ class SharedField:
         record.fields |= shared.fields
         record.inputs |= shared.inputs
         record.problems += shared.problems
+        record.withdrawn += shared.withdrawn
         record.failed |= shared.failed
         record.new_options |= shared.new_options
         if shared.rules:
             record.rules = (record.rules or {}) | shared.rules
         if record.trace is not None:
             record.trace |= shared.trace or {}
+
+
+def _is_withdrawn(scope: RecordScope) -> bool:
+    source = scope.source
+    return "emptied" in source.effects or (source.is_withdrawn is not None and source.is_withdrawn(scope))
 
 
 def _constants(spec: ValueSpec, context: CompileContext) -> Iterator[tuple[Value, CompileContext]]:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from math import prod
 
 from hookmap.engine.field.convert import Convert, number_of
+from hookmap.engine.field.steps import since_lookup
 from hookmap.engine.read.compile_context import Setting
 from hookmap.engine.read.scope import NOTHING, Location, RecordScope
 from hookmap.mapping.steps import ResolvedStep
@@ -23,6 +24,7 @@ def percent_test(
     steps: Sequence[ResolvedStep], setting: Setting
 ) -> Callable[[RecordScope, Callable[[], bool] | None], bool]:
     """Whether the steps' result counts in percent. The test takes the `in_percent` of a nested source, if it is one."""
+    steps = steps[max((at for at, step in enumerate(steps, 1) if step.has(Trait.TAKES_FROM_LIST)), default=0) :]
     picks = [step for step in steps if step.has(Trait.PICKS_FROM_INPUT | Trait.PICKS_FROM_REFERENCE)]
     after_picks = list(takewhile(lambda step: step not in picks, reversed(steps)))
     keeps_percent = _keeps_percent(after_picks)
@@ -48,10 +50,12 @@ def percent_test(
 def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Setting) -> Convert:
     """A number that is not known to count in percent is taken to be the fraction already, if it looks like one."""
     counts_percent = percent_test(steps, setting)
+    steps = since_lookup(steps)
     keeps = Trait.KEEPS_PERCENT | Trait.KEEPS_DIGITS
     rescaling = [step.transform.scale(step.parameters) for step in steps if not step.has(keeps)]
     is_as_sent = all(factor == -1 for factor in rescaling)
-    keeps_points = None not in rescaling and not -1 <= 10_000 * prod(factor or 1 for factor in rescaling) <= 1
+    scale = None if None in rescaling else prod(factor or 1 for factor in rescaling)
+    is_fraction_already = 1 in rescaling
     calculates = any(step.has(Trait.CALCULATES) for step in steps)
     in_hundreds = prod(step.transform.scale(step.parameters) or 1 for step in steps) == 100
 
@@ -70,8 +74,8 @@ def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Settin
             if in_hundreds and fraction:
                 message = "The field holds 25% as 0.25, and the steps multiply by 100."
                 raise ProblemError("unit_needed", message, fix="remove that step")
-            if keeps_points and fraction:
-                _refuse_basis_points(scope)
+            if scale and fraction and not is_fraction_already:
+                _refuse_if_named_otherwise(abs(Fraction(scale)), scope, is_as_sent=is_as_sent)
             if is_as_sent and fraction:
                 _refuse_if_in_doubt(fraction, scope, is_calculated=calculates)
             return fraction
@@ -80,12 +84,23 @@ def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Settin
     return converted
 
 
-def _refuse_basis_points(scope: RecordScope) -> None:
+def _refuse_if_named_otherwise(scale: Fraction, scope: RecordScope, *, is_as_sent: bool) -> None:
+    """Half of `commission_pct` still counts in percent, and a hundredth of `fee_bps` does too."""
     if scope.source is NOTHING or "rescaled" in scope.source.effects:
         return
-    if any(location.names and says_basis_points(location.names[-1]) for location in scope.amount_locations()):
-        message = "The field holds 2.5% as 0.025, and this counts in basis points."
-        raise ProblemError("unit_needed", message, fix="divide it by 10000")
+    for location in scope.amount_locations():
+        name = location.names[-1] if location.names and not _has_percent_sign(location) else ""
+        if says_basis_points(name) and scale > Fraction(1, 10_000):
+            message = "The field holds 2.5% as 0.025, and this counts in basis points."
+            raise ProblemError("unit_needed", message, fix="divide it by 10000")
+        is_fraction = scope.dialect.meaning(location.names) is Meaning.FRACTION
+        if says_percent(name) and scale > Fraction(1, 100) and not (is_as_sent or is_fraction):
+            message = f"The field holds 25% as 0.25, and {name} may count in percent."
+            raise ProblemError("unit_needed", message, fix="add {divide: 100}, or {multiply: 1} if it is a fraction")
+
+
+def _has_percent_sign(location: Location) -> bool:
+    return type(location.value) is str and location.value.rstrip().endswith("%")
 
 
 def _refuse_if_in_doubt(number: int | Decimal, scope: RecordScope, *, is_calculated: bool) -> None:
@@ -93,7 +108,7 @@ def _refuse_if_in_doubt(number: int | Decimal, scope: RecordScope, *, is_calcula
 
     def is_in_doubt(location: Location) -> bool:
         name = location.names[-1] if location.names else ""
-        if type(location.value) is str and location.value.rstrip().endswith("%"):
+        if _has_percent_sign(location):
             return False
         limit = 1 if names_a_percentage(name) else 2
         is_likely_percent = says_percent(name) or not -limit < number < limit
@@ -139,8 +154,11 @@ def _is_percent(location: Location, setting: Setting) -> bool:
 
 def is_a_percentage(scope: RecordScope) -> bool:
     def is_one(location: Location) -> bool:
-        meaning = scope.dialect.meaning(location.names)
-        is_said = meaning is Meaning.PERCENT_OR_AMOUNT and location.nearby(["value_type"]) == "percentage"
-        return is_said or meaning is Meaning.PERCENT
+        return location.is_percent_off(scope.dialect) or scope.dialect.meaning(location.names) is Meaning.PERCENT
 
-    return scope.source.is_raw and any(map(is_one, scope.source_locations()))
+    source = scope.source
+    return (
+        (source.is_raw or bool(source.picked))
+        and "rescaled" not in source.effects
+        and any(map(is_one, scope.amount_locations()))
+    )

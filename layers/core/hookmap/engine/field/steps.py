@@ -21,6 +21,7 @@ from hookmap.model.record import FieldTrace, StepTrace
 from hookmap.model.values import ABSENT, Money, Value, plain
 from hookmap.transforms.declare import KEEPS_CURRENCY, Context, Effect, Prepared, Step, Trait, Use
 from hookmap.transforms.number.operand_names import says_percent
+from hookmap.transforms.steps.arithmetic_operands import DIGITS_SHIFTED
 from hookmap.transforms.value_types import TYPES_OF_KIND, Kind, item_kinds, kind_of
 
 
@@ -108,14 +109,15 @@ class Chain:
     @property
     def effects(self) -> frozenset[Effect]:
         """Those that its steps have on any value. A step notes the others as it runs."""
-        scale = _scale_after(self.steps)
-        to_minor = [at for at, stage in enumerate(self.stages) if stage.name == "toMinorUnits"]
+        steps = since_lookup(self.steps)
+        scale = _scale_after(steps)
+        to_minor = [at for at, step in enumerate(steps) if step.transform.name in DIGITS_SHIFTED]
         holds: dict[Effect, bool] = {
-            "minor_units": bool(to_minor) and _scale_after(self.steps[to_minor[-1] + 1 :]) == "as sent",
-            "may_be_converted": not all(step.has(KEEPS_CURRENCY | Trait.KEEPS_DIGITS) for step in self.steps),
+            "minor_units": bool(to_minor) and _scale_after(steps[to_minor[-1] + 1 :]) == "as sent",
+            "may_be_converted": not all(step.has(KEEPS_CURRENCY | Trait.KEEPS_DIGITS) for step in steps),
             "unit_given": scale != "as sent",
             "hundredth": scale == "major",
-            "rescaled": not all(step.has(Trait.KEEPS_PERCENT) for step in self.steps),
+            "rescaled": not all(step.has(Trait.KEEPS_PERCENT) for step in steps),
         }
         return frozenset(filter(holds.__getitem__, holds))
 
@@ -144,6 +146,12 @@ class Chain:
                 stage.track_format(value, result, scope)
             value = result
         return value
+
+
+def since_lookup(steps: Sequence[ResolvedStep]) -> Sequence[ResolvedStep]:
+    """Those before a lookup of another place have worked on its id, and say nothing of the unit of what it gives."""
+    lookups = [at for at, step in enumerate(steps, 1) if step.has(Trait.TAKES_FROM_LIST | Trait.PICKS_FROM_REFERENCE)]
+    return steps[max(lookups, default=0) :]
 
 
 def _scale_after(steps: Sequence[ResolvedStep]) -> Literal["as sent", "major"] | None:
@@ -232,8 +240,8 @@ def _prepare(
     nesting = StepNesting(step, number, given, context)
     step_context = Context(
         operand=lambda text: operand_reader(text, context),
-        reference_reader=reference_reader,
         # Steps see a `Scope`, and only ever hand back the one that they were given.
+        reference_reader=cast("Any", reference_reader),
         picker=cast("Any", partial(picker, is_first_step=not earlier)),
         nested=nesting,
         dialect=setting.dialect,
@@ -241,7 +249,7 @@ def _prepare(
         locale=setting.locale,
         incoming=item_kinds(given.kinds),
         earlier={stage.name: stage.resolved.parameters for stage in earlier},
-        scale="major" if is_amount else _scale_after([stage.resolved for stage in earlier]),
+        scale="major" if is_amount else _scale_after(since_lookup([stage.resolved for stage in earlier])),
         use=use,
     )
     try:

@@ -11,6 +11,7 @@ from hookmap.model.meaning import Meaning
 from hookmap.model.problem import Problem
 from hookmap.model.schema import FieldType
 from hookmap.transforms.declare import Trait, Transform
+from hookmap.transforms.number.operand_names import says_percent
 from hookmap.transforms.value_types import SCALAR, Kind, describe, item_kinds
 
 _TIME = Kind.TEXT | Kind.DATE | Kind.INSTANT
@@ -109,9 +110,12 @@ def check_percentage_is_scaled(steps: Sequence[ResolvedStep], context: CompileCo
     if not path or path.startswith("$event") or not (names := Search(path).path.pattern):
         return
     base = () if path.startswith("$") else context.setting.record_names
-    if context.setting.dialect.meaning(base + names) is Meaning.PERCENT:
+    meaning = context.setting.dialect.meaning(base + names)
+    if meaning is Meaning.PERCENT or (says_percent(path) and meaning is not Meaning.FRACTION):
         message = f"{path} counts in percent, so this gives a hundred times its share of the amount."
-        context.under("steps", number - 1).refuse("unit_needed", message, fix=f"use {{percentOf: {{field: {path}}}}}")
+        fix = f"use {{percentOf: {{field: {path}}}}}"
+        fix += "" if meaning is Meaning.PERCENT else "; or if it is a fraction, add the step {multiply: 1}"
+        context.under("steps", number - 1).refuse("unit_needed", message, fix=fix)
 
 
 def factor_path(step: ResolvedStep) -> str:

@@ -1,7 +1,7 @@
 """Where a value comes from: paths, a constant, a template or cases."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from operator import or_
 
 from hookmap.engine.field.markdown import as_markdown
@@ -9,6 +9,7 @@ from hookmap.engine.read.compile_context import CompileContext, inside
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import NOTHING, Location, Read, Reader, RecordScope
+from hookmap.engine.read.unsent import PARTIAL_EVENT, tested_paths, unsent_test
 from hookmap.mapping.model import Case, Origin
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import ABSENT, Value, is_blank
@@ -102,7 +103,14 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     places = [place for place, part in enumerate(parts) if isinstance(part, Reader)]
     locale = context.setting.locale
 
+    unsent = unsent_test((reader.text or "" for reader in readers), context.setting)
+    tests = [reader.is_withdrawn for reader in readers if reader.is_withdrawn]
+
     def read(scope: RecordScope) -> Value:
+        if unsent and any(left_out := unsent(scope)) and not purpose.every_part:
+            if not all(left_out):
+                scope.report(PARTIAL_EVENT)
+            return ABSENT
         pieces = []
         mentioned = not readers
         for part in parts:
@@ -121,7 +129,8 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     def locations(scope: RecordScope) -> list[Location]:
         return [location for each in readers for location in each.locations(scope)]
 
-    return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown)
+    is_withdrawn = (lambda scope: any(test(scope) for test in tests)) if tests else None
+    return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown, is_withdrawn=is_withdrawn)
 
 
 def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader:
@@ -132,6 +141,10 @@ def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> 
             message = "The case before this one has no conditions, so this one is never reached."
             here.refuse("invalid_origin", message, fix="put the case without when last")
         tests = [context.compilers.when(each, here.under("when", number)) for number, each in enumerate(case.when)]
+        # The last resort depends on all that the cases before it test.
+        deciding = case.when or [condition for earlier in cases[:position] for condition in earlier.when]
+        if unsent := unsent_test(tested_paths(deciding), context.setting):
+            tests.insert(0, partial(_is_known, unsent, all if case.when else any))
         branches.append((tests, _case_result(case, f"case {position + 1}", here, purpose)))
 
     def read(scope: RecordScope) -> Value:
@@ -143,6 +156,12 @@ def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> 
         return ABSENT
 
     return _one_of(read, [reader for _, reader in branches])
+
+
+def _is_known(
+    unsent: Callable[[RecordScope], list[bool]], too_many: Callable[[list[bool]], bool], scope: RecordScope
+) -> bool:
+    return not too_many(unsent(scope))
 
 
 def _case_result(case: Case, label: str, context: CompileContext, purpose: Purpose) -> Reader:

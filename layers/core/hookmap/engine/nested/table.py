@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from hookmap.engine.read.operands import item_locator
-from hookmap.engine.read.scope import Location, Read, Reader, RecordScope
+from hookmap.engine.read.scope import COMPUTED, Location, Read, Reader, RecordScope
 from hookmap.engine.read.search import require_whole
+from hookmap.engine.read.taken import take_from
 from hookmap.engine.read.work_limit import charge
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import Value, is_blank
@@ -19,6 +20,7 @@ class _Index:
         """Held so that their ids, under which this is cached, stay theirs."""
         self.rows: dict[str, list[Location]] = defaultdict(list)
         self.found: dict[str, list[Value]] = {}
+        self.taken_by: dict[str, RecordScope] = {}
 
 
 class Table:
@@ -34,7 +36,9 @@ class Table:
         if key is None:
             return NO_ENTRY
         if is_new := key not in index.found:
-            first, *others = (self._take(scope.untraced_child(row)) for row in index.rows[key])
+            children = [scope.untraced_child(row) for row in index.rows[key]]
+            first, *others = map(self._take, children)
+            index.taken_by[key] = children[0]
             index.found[key] = [first, *[other for other in others if other != first][:1]]
         if len(index.found[key]) > 1:
             raise ProblemError(
@@ -42,6 +46,9 @@ class Table:
                 f"Several items of {self._path} have {shown(key)}, and they differ.",
                 fix="give `by` a member that tells them apart, or narrow `in` with a filter in its path",
             )
+        child = index.taken_by[key]
+        locations = child.amount_locations()[:1] or [Location(None, (COMPUTED,), ())]
+        take_from(scope, self, locations, child.source.effects, child.source.in_percent)
         return index.found[key][0] if is_new else charge(index.found[key][0], scope)
 
     def _index(self, scope: RecordScope) -> _Index:

@@ -48,6 +48,8 @@ def operand_reader(text: str, context: CompileContext) -> OperandReader:
             locations[0].currency(),
             counts_days=meaning is Meaning.NUMBER_OR_DAY,
             is_fraction=meaning is Meaning.FRACTION,
+            is_percent_off=locations[0].is_percent_off(scope.dialect),
+            place=locations[0],
         )
 
     # Steps see a `Scope`, and only ever hand back the one that they were given.

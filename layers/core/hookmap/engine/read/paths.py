@@ -21,6 +21,7 @@ from hookmap.engine.read.scope import (
     subject_currency,
 )
 from hookmap.engine.read.search import Search, Walk, has_extents, require_whole
+from hookmap.engine.read.taken import take_from_record
 from hookmap.engine.read.work_limit import charged
 from hookmap.model.event import Dialect
 from hookmap.model.meaning import MACHINE_NUMBERS, Meaning
@@ -100,6 +101,11 @@ class _PathReading:
         end = self._walk(scope).dead_end()
         return end is not None and end.lacks_item
 
+    def is_withdrawn(self, scope: RecordScope) -> bool:
+        end, is_whole, start = self._walk(scope).dead_end(), scope.dialect.is_sent_whole, self._start(scope).names
+        holders = (match.location for match in (end.matches if end else ()) if type(match.value) is dict)
+        return any(is_whole and is_whole((*start, *(key for key in route if type(key) is str))) for route in holders)
+
     def items_around(self, location: Location, scope: RecordScope) -> Sequence[Location]:
         return self._search.items_around(location, self._start(scope))
 
@@ -166,6 +172,7 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
     kinds = source_units.KINDS[meaning] | (Kind.LIST if search.path.many else Kind(0))
     if text == "@" and setting.in_item and meaning is None:
         kinds = setting.item_kinds
+    is_whole = setting.dialect.is_sent_whole
     return Reader(
         chosen,
         text,
@@ -180,6 +187,7 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
         from_body=from_body,
         is_markdown=purpose.markdown and meaning is Meaning.MARKDOWN,
         lacks_item=once_an_event(reading.lacks_item) if from_body else reading.lacks_item,
+        is_withdrawn=reading.is_withdrawn if names and is_whole and is_whole(names[:-1]) else None,
         items_around=reading.items_around,
     )
 
@@ -194,15 +202,17 @@ def _null_if_removed(read: Read, earlier: tuple[str, ...]) -> Read:
     return read_or_null
 
 
-def reference_reader(text: str) -> Callable[[SourceData], Value]:
+def reference_reader(text: str) -> Callable[[SourceData, RecordScope | None], Value]:
     search = Search(text)
 
-    def read(source: SourceData) -> Value:
+    def read(source: SourceData, scope: RecordScope | None) -> Value:
         walk = search.within(Location(source.data, source.location, ()), source.dialect)
         walk.require_no_gap()
         if not (locations := walk.all_locations()):
             return walk.without_a_match()
         require_whole(locations, source.dialect)
+        if scope:
+            take_from_record(scope, search, source, locations)
         values = [source_units.interpret(location, source.dialect, source_units.ALWAYS) for location in locations]
         return values if search.path.many else values[0]
 

@@ -15,7 +15,7 @@ from hookmap.model.record import FieldTrace
 from hookmap.model.references import References
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.paths import compile_path
-from hookmap.transforms.declare import Effect
+from hookmap.transforms.declare import Effect, Operand
 from hookmap.transforms.number.currency import check_same_currency, currencies_of, has_no_cents, mark_fits
 from hookmap.transforms.number.operand_names import (
     currency_in_name,
@@ -89,6 +89,9 @@ class Location(Struct):
             is_amount = False
         return ABSENT
 
+    def is_percent_off(self, dialect: Dialect) -> bool:
+        return dialect.meaning(self.names) is Meaning.PERCENT_OR_AMOUNT and self.nearby(["value_type"]) == "percentage"
+
     def mark(self) -> str | None:
         """The known symbol or code that the value is written with."""
         mark = mark_of(self.value)
@@ -124,6 +127,8 @@ class Reader(Struct, frozen=True, eq=False):
     """Markup in its text is meant as such: the source's own Markdown, or what the mapping's author wrote."""
     lacks_item: Callable[["RecordScope"], bool] = lambda scope: False
     """Of a path with no match: whether the list is there and has no such item."""
+    is_withdrawn: Callable[["RecordScope"], bool] | None = None
+    """Of an absent value: whether the object that would hold it is there, and is one that the source sends whole."""
     items_around: Callable[[Location, "RecordScope"], Sequence[Location]] = lambda location, scope: ()
     """Of a match: the objects that hold it and that the path picked from many, innermost first."""
     names: tuple[str, ...] | None = None
@@ -303,12 +308,16 @@ class RecordScope:
         if type(code) is str and (effects or len(locations) != 1 or mark_of(locations[0].value)):
             self.remembered((self._own_item, "holds", code), partial(_check_still_in, code, locations, effects))
 
-    def may_count_cents(self) -> bool:
+    def count_in(self, operand: Operand) -> None:
+        if isinstance(operand.place, Location) and not self.in_list:
+            self.change_source(picked=[operand.place])
+
+    def may_count_cents(self, *, by_name_only: bool = False) -> bool:
         def is_bare(location: Location) -> bool:
             if not is_whole_number(location.value) or not location.names or not location.is_as_sent:
                 return False
             return (
-                (self.dialect.may_count_cents or says_minor_units(location.names[-1]))
+                ((self.dialect.may_count_cents and not by_name_only) or says_minor_units(location.names[-1]))
                 and self.dialect.meaning(location.names) in (None, Meaning.MACHINE_NUMBER)
                 and not names_no_money(location.names[-1])
                 and not has_no_cents(location.currency(), self.dialect.exponents)
@@ -318,8 +327,8 @@ class RecordScope:
             return False
         if not self.source.many and len(self.source_locations()) > 1:  # Put together, as by "{dollars}.{cents}".
             return False
-        return "priced" in effects or self.remembered(
-            (self._own_item, "cents"), lambda: any(map(is_bare, self._source_items()))
+        return ("priced" in effects and not by_name_only) or self.remembered(
+            (self._own_item, "cents", by_name_only), lambda: any(map(is_bare, self._source_items()))
         )
 
     def note(self, effect: Effect, *, holds: bool = True) -> None:

@@ -155,7 +155,7 @@ class SchemaCache:
         return aliases.get(table, name) or (aliases.settle(table, name, earlier or own) if share else earlier or own)
 
     def _note_changes(self, mapping: LiveMapping, known: KnownSchema, schema: Schema) -> None:
-        record_changes(self._store, mapping.id, mapping.model, known.schema, schema)
+        record_changes(self._store, mapping.id, mapping.model, known.schema, schema, has_units=known.has_units)
         if known.has_units and (fields := changed_units(known.schema, schema)):
             until = self._store.clock.now() + REREAD_SECONDS + _LAST_WRITE_SECONDS
             recheck = Recheck(mapping.id, known.version, fields, known.read_at, until)

@@ -19,17 +19,24 @@ def table_of(mapping: MappingFile) -> str:
     return digest(mapping.destination.connection, mapping.destination.model_extra)
 
 
-def record_changes(store: Store, mapping_id: str, mapping: MappingFile, old: Schema, new: Schema) -> None:
+def record_changes(
+    store: Store, mapping_id: str, mapping: MappingFile, old: Schema, new: Schema, *, has_units: bool
+) -> None:
     """Never raises, and calls the table only if something differs."""
     try:
-        if found := differences(old, new, table_of(mapping), store.clock.now()):
+        if found := differences(old, new, table_of(mapping), store.clock.now(), has_units=has_units):
             store.drift.destinations.revise((mapping_id,), partial(_with, found))
     except Exception as error:
         log_error("a change in the destination was not recorded", error, mapping=mapping.name)
 
 
-def differences(old: Schema, new: Schema, table: str = "", at: float = 0) -> list[DestinationChange]:
-    """Removals come first, so that a field made again under its old name undoes its removal."""
+def differences(
+    old: Schema, new: Schema, table: str = "", at: float = 0, *, has_units: bool = True
+) -> list[DestinationChange]:
+    """Removals come first, so that a field made again under its old name undoes its removal.
+
+    `has_units` says that `old` was read with each field's currency and percent format.
+    """
     if old.id != new.id:
         return []
     before, after = ({field.id: field for field in schema.fields} for schema in (old, new))
@@ -44,7 +51,7 @@ def differences(old: Schema, new: Schema, table: str = "", at: float = 0) -> lis
                 name for name in dict.fromkeys([*bound, *own, field_id]) if _means(name, field_id, old, after)
             )
             base = DestinationChange("added", at, table, field_id, (now or before[field_id]).name, names)
-            changes += _of_field(base, was, now)
+            changes += _of_field(base, was, now, has_units=has_units)
     return changes
 
 
@@ -52,7 +59,9 @@ def _means(name: str, field_id: str, old: Schema, remaining: dict[str, Field]) -
     return old.bindings.get(name, field_id) == field_id or old.bindings[name] not in remaining
 
 
-def _of_field(base: DestinationChange, was: Field | None, now: Field | None) -> Iterator[DestinationChange]:
+def _of_field(
+    base: DestinationChange, was: Field | None, now: Field | None, *, has_units: bool
+) -> Iterator[DestinationChange]:
     if was is None or now is None:
         yield replace(base, kind="added" if now else "removed", before=_type(was), after=_type(now))
         return
@@ -63,10 +72,8 @@ def _of_field(base: DestinationChange, was: Field | None, now: Field | None) -> 
     if _type(was) != _type(now):
         yield replace(base, kind="retyped", before=_type(was), after=_type(now))
         return
-    if was.currency and now.currency and was.currency != now.currency:
-        yield replace(
-            base, kind="retyped", before=f"{_type(was)} in {was.currency}", after=f"{_type(now)} in {now.currency}"
-        )
+    if has_units and _with_unit(was) != _with_unit(now):
+        yield replace(base, kind="retyped", before=_with_unit(was), after=_with_unit(now))
     before, after = ({option.id or option.name: option.name for option in field.options} for field in (was, now))
     for option_id in sorted(before | after, key=after.__contains__):
         if (old_name := before.get(option_id)) != (new_name := after.get(option_id)):
@@ -76,6 +83,11 @@ def _of_field(base: DestinationChange, was: Field | None, now: Field | None) -> 
 
 def _type(field: Field | None) -> str | None:
     return (field.native or field.type) if field else None
+
+
+def _with_unit(field: Field) -> str | None:
+    unit = field.currency or ("percent" if field.percent else None)
+    return f"{_type(field)} in {unit}" if unit else _type(field)
 
 
 def _with(found: Sequence[DestinationChange], log: DestinationLog) -> DestinationLog:

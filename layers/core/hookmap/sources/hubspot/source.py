@@ -117,6 +117,7 @@ def _event(item: dict[str, Any], position: int, delivery: Delivery) -> Event:
         if object_id is not None:
             kind, item["objectId"] = named_kind or kind, object_id
     item.setdefault("objectTypeId", OBJECT_TYPES.get(kind, kind or "object"))
+    is_partial = "properties" not in item
     if name := text_of(item.get("propertyName")):
         item.setdefault("properties", {name: item.get("propertyValue")})
     if text_of(item.get("eventId")):
@@ -124,7 +125,7 @@ def _event(item: dict[str, Any], position: int, delivery: Delivery) -> Event:
     else:
         event_id = f"{delivery.id or 'sample'}:{position}"
     time = from_epoch(item.get("occurredAt"), per_second=1000) or modified_at(item) or delivery.received
-    event = Event(event_type, event_id, time, item, delivery.headers, phase_of(event_type))
+    event = Event(event_type, event_id, time, item, delivery.headers, phase_of(event_type), partial=is_partial)
     if event_type.endswith(".merge"):
         item["objectId"], merged = _merged(item)
         event.merged_keys = tuple(f"{text_of(item['objectTypeId'])}:{object_id}" for object_id in merged)

@@ -49,6 +49,11 @@ def _earlier_metadata(names: tuple[str, ...]) -> tuple[str, ...] | None:
     return ("data", "previous_attributes", *names[2:]) if names[:-1] == ("data", "object", "metadata") else None
 
 
+def _is_sent_whole(names: tuple[str, ...]) -> bool:
+    """Not the subject or its `metadata`, as objects of several kinds may fill one row."""
+    return names[:2] == ("data", "object") and names[2:] not in ((), ("metadata",))
+
+
 @dataclass(frozen=True, kw_only=True)
 class StripeSource(BaseSource):
     title = "Stripe"
@@ -75,6 +80,7 @@ class StripeSource(BaseSource):
         meaning=meaning,
         extent=extent,
         earlier_value=_earlier_metadata,
+        is_sent_whole=_is_sent_whole,
         money_unit="minor",
         exponents={"ISK": 2, "MGA": 0, "UGX": 2},
     )

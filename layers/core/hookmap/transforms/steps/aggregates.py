@@ -14,7 +14,7 @@ from pydantic import Field, StrictBool
 
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import ABSENT, Money, Value, is_blank
-from hookmap.transforms.declare import Context, Example, Operand, Prepared, Scope, Step, Trait, transform
+from hookmap.transforms.declare import Context, Example, Operand, Prepared, Scope, Step, Trait, none_of_them, transform
 from hookmap.transforms.limits import composed
 from hookmap.transforms.number.currency import check_one_currency
 from hookmap.transforms.ordering import comparable
@@ -243,7 +243,7 @@ def count() -> Step:
 def _item_at(position: int) -> Step:
     def apply(value: Value, scope: Scope) -> Value:
         if not (items := _as_list(value)):
-            return ABSENT
+            return none_of_them(scope)
         scope.keep_items(items, [position], single=True)
         return items[position]
 
@@ -289,7 +289,7 @@ def _extreme(choose: Callable[..., int], context: Context) -> Step:
     def apply(value: Value, scope: Scope) -> Value:
         items = _flattened(value, scope)
         if not (positions := [at for at, item in enumerate(items) if not is_blank(item)]):
-            return ABSENT
+            return none_of_them(scope)
         by_machine = context.locale is None or scope.machine_formatted()
         found = comparable([Operand(items[at], by_machine) for at in positions], context)
         if found is None:

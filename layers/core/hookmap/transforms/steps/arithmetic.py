@@ -18,10 +18,21 @@ from pydantic import Field, StrictInt
 
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import ABSENT, Money, Value, is_blank
-from hookmap.transforms.declare import Context, Example, Operand, OperandReader, Prepared, Scope, Step, Trait, transform
+from hookmap.transforms.declare import (
+    Context,
+    Example,
+    Operand,
+    OperandReader,
+    Prepared,
+    Scope,
+    Step,
+    Trait,
+    none_of_them,
+    transform,
+)
 from hookmap.transforms.number import decimal_math
 from hookmap.transforms.number.currency import check_one_currency, from_major, money_of
-from hookmap.transforms.number.operand_names import names_a_percentage, says_percent, words_of
+from hookmap.transforms.number.operand_names import names_a_percentage, says_basis_points, says_percent, words_of
 from hookmap.transforms.number.parse import read_number
 from hookmap.transforms.parameters import locale_for
 from hookmap.transforms.steps.arithmetic_operands import (
@@ -141,7 +152,7 @@ def _percentage(left: Amount, right: Amount) -> Amount:
 
 def _without_percent_sign(operand: Operand) -> Operand:
     if type(operand.value) is str and (text := operand.value.rstrip()).endswith("%"):
-        return operand._replace(value=text.removesuffix("%"), origin="computed", is_fraction=False)
+        return operand._replace(value=text.removesuffix("%"), is_rescaled=True, is_fraction=False)
     return operand
 
 
@@ -153,7 +164,11 @@ def _in_percent(path: str) -> Align:
             return percent
         if operand.is_fraction:
             return decimal_math.shift(percent, 2)
-        if may_be_fraction and operand.origin == "source" and percent and -1 < percent < 1:
+        is_as_sent = percent and operand.origin != "mapping" and not operand.is_rescaled
+        if is_as_sent and says_basis_points(path):
+            fix = f"write {{percentOf: {{from: {path}, steps: [{{divide: 100}}]}}}}"
+            raise ProblemError("unit_needed", f"{path} counts in basis points, and not in percent.", fix=fix)
+        if is_as_sent and may_be_fraction and -1 < percent < 1:
             as_fraction = decimal_math.tidy(decimal_math.shift(percent, 2))
             raise ProblemError(
                 "unit_needed",
@@ -363,7 +378,7 @@ def sum_(context: Context) -> Prepared:
     def apply(value: Value, scope: Scope) -> Value:
         items = [item for item in items_of(value) if not is_blank(item)]
         if not items:
-            return zero(scope) if value == [] and not scope.found_nothing() else ABSENT
+            return zero(scope) if value == [] and not scope.found_nothing() else none_of_them(scope)
         if not any(isinstance(item, Money) for item in items):
             check_one_currency(scope.currencies())
         total: Amount = 0

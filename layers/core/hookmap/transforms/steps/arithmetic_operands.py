@@ -28,7 +28,7 @@ Given = Number | NestedValue | None
 Align = Callable[[Amount, Amount, Operand, Scope], Amount]
 """Gives the operand in the value's unit, from both as numbers and the operand as it was read."""
 
-_DIGITS_SHIFTED = {"toCents": 2, "toMicros": 6, "toMinorUnits": None}
+DIGITS_SHIFTED = {"toCents": 2, "toMicros": 6, "toMinorUnits": None}
 
 
 def amount_of(value: Value, locale: str | None) -> Amount:
@@ -95,13 +95,16 @@ class Aligner:
         self._money = money = context.earlier.get("money")
         self._counted_in = unit or (money and (money.unit or context.dialect.money_unit))
         self._read_currency = currency_reader(money.currency if money else None, context)
-        self._scaled_by = next((name for name in reversed(list(context.earlier)) if name in _DIGITS_SHIFTED), None)
+        self._scaled_by = next((name for name in reversed(list(context.earlier)) if name in DIGITS_SHIFTED), None)
         self._in_cents = may_be_in_cents(context, path)
         self._shows_currency = context.use() in ("amount", "money")
 
     def __call__(self, value: Amount, other: Amount, operand: Operand, scope: Scope) -> Amount:
         if operand.origin == "mapping" and not self._unit:
             return other
+        if operand.is_percent_off and other and (isinstance(value, Money) or scope.currencies()):
+            message = "The operand is a percentage, as its value_type says, and the value is an amount."
+            raise ProblemError("wrong_type", message, fix="use percentOf for it, in a case that tests value_type")
         if isinstance(value, Money):
             return other if isinstance(other, Money) else self._as_money(other, value.currency, operand, scope)
         if not isinstance(other, Money) and (self._unit or (self._money and not self._scaled_by)):
@@ -115,7 +118,7 @@ class Aligner:
         else:
             check_plain_amounts(operand, self._path, scope)
         if self._scaled_by and isinstance(other, Money):
-            return decimal_math.shift(other.amount, _DIGITS_SHIFTED[self._scaled_by] or other.exponent)
+            return decimal_math.shift(other.amount, DIGITS_SHIFTED[self._scaled_by] or other.exponent)
         return other
 
     @staticmethod

@@ -90,18 +90,25 @@ def _exchanging(context: Context, path: str) -> Align:
 
 
 def factor_aligner(context: Context, factor: Decimal | OperandReader) -> Align | None:
-    """A count times a price in cents is in cents."""
+    """A count times a price is in the price's currency, and in cents if that is."""
     if isinstance(factor, Decimal) or names_no_money(factor.name):
         return None
-    if not (
-        may_be_in_cents(context, factor.name) and (may_name_an_amount(factor.name) or says_minor_units(factor.name))
-    ):
+    if not (may_name_an_amount(factor.name) or says_minor_units(factor.name)):
         return None
+    in_cents = may_be_in_cents(context, factor.name)
 
     def align(value: Amount, other: Amount, operand: Operand, scope: Scope) -> Amount:
-        is_bare = is_whole_number(operand.value) and operand.origin == "source"
-        if is_bare and not has_no_cents(operand.currency, context.dialect.exponents):
+        if operand.origin != "source":
+            return other
+        if (
+            in_cents
+            and is_whole_number(operand.value)
+            and not has_no_cents(operand.currency, context.dialect.exponents)
+        ):
             scope.note("priced")
+        is_plain = not (isinstance(value, Money) or isinstance(other, Money))
+        if is_plain and type(operand.currency) is str and not scope.currencies():
+            scope.count_in(operand)
         return other
 
     return align

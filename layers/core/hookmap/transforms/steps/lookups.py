@@ -49,7 +49,7 @@ def _looked_up_kinds(kinds: Kind, parameters: Any) -> Kind:
     "lookup",
     takes=SCALAR,
     gives=_looked_up_kinds,
-    traits=Trait.GIVES_CONSTANTS | Trait.UNITLESS | Trait.KEEPS_DIGITS,
+    traits=Trait.GIVES_CONSTANTS | Trait.UNITLESS | Trait.KEEPS_DIGITS | Trait.TAKES_FROM_LIST,
     examples=[
         Example("S", {"mapping": _SIZES}, gives="Small"),
         Example(1, {"mapping": {"1": "Urgent"}}, gives="Urgent"),
@@ -94,12 +94,13 @@ def lookup(
         )
 
         def in_the_event(value: Value, scope: Scope) -> Value:
-            found = find(_lookup_keys(value, context.locale), scope)
-            return missing(value, str(in_), "check `in` and `by`, or add ") if found is NO_ENTRY else found
+            if (found := find(_lookup_keys(value, context.locale), scope)) is not NO_ENTRY:
+                return found
+            if default is not ABSENT:
+                _note_constant(scope)
+            return missing(value, str(in_), "check `in` and `by`, or add ")
 
-        if on_missing == "keep":
-            return _keeping(in_the_event, kinds | context.incoming, Trait.GIVES_CONSTANTS)
-        kinds |= kind_of(default)
+        kinds |= context.incoming if on_missing == "keep" else kind_of(default)
         return Prepared(in_the_event, kinds, without=Trait.GIVES_CONSTANTS | Trait.UNITLESS | Trait.KEEPS_DIGITS)
     table = mapping
     keys = ", ".join(list(table)[:_KEYS_SHOWN]) + (", …" if len(table) > _KEYS_SHOWN else "")
@@ -112,7 +113,9 @@ def lookup(
                 return table[key]
         return missing(value, f"the lookup, which has: {keys or 'none'}", "add an entry, ")
 
-    return _keeping(apply, None, Trait.NONE) if on_missing == "keep" else Prepared(apply, without=Trait.KEEPS_DIGITS)
+    if on_missing == "keep":
+        return Prepared(_keeping(apply), without=Trait.UNITLESS | Trait.TAKES_FROM_LIST)
+    return Prepared(apply, without=Trait.KEEPS_DIGITS | Trait.TAKES_FROM_LIST)
 
 
 def _without_entry(default: Value, on_missing: str, value: Value, searched: str, fix: str) -> Value:
@@ -124,16 +127,20 @@ def _without_entry(default: Value, on_missing: str, value: Value, searched: str,
     raise ProblemError("no_lookup_entry", message, fix=f"{fix}a `default`, or `onMissing: keep`")
 
 
-def _keeping(look_up: Step, gives: Kind | None, without: Trait) -> Prepared:
+def _keeping(look_up: Step) -> Step:
     """An input that is kept has the unit that it came with, which an entry has not."""
 
     def apply(value: Value, scope: Scope) -> Value:
         if (result := look_up(value, scope)) is not value:
-            for effect in ("unit_given", "rescaled", "may_be_converted"):
-                scope.note(effect)
+            _note_constant(scope)
         return result
 
-    return Prepared(apply, gives, without=without | Trait.UNITLESS)
+    return apply
+
+
+def _note_constant(scope: Scope) -> None:
+    for effect in ("unit_given", "rescaled", "may_be_converted"):
+        scope.note(effect)
 
 
 def _lookup_keys(value: Value, locale: str | None) -> list[str]:

@@ -122,6 +122,12 @@ def _unit_needed(message: str) -> ProblemError:
     return ProblemError("unit_needed", message, fix="give money `unit: minor` for cents, or `unit: major`")
 
 
+def _refuse_minor_units(value: Value, scope: Scope) -> None:
+    if value and scope.may_count_cents(by_name_only=True):
+        message = "The value's name says that it counts minor units already."
+        raise ProblemError("unit_needed", message, fix="remove this step, or put money first with the value's `unit`")
+
+
 @transform(
     "toMinorUnits",
     takes=NUMERIC,
@@ -145,6 +151,7 @@ def to_minor_units(context: Context, *, currency: Currency = None) -> Step:
                 check_same_currency(value.currency, code.strip().upper())
             minor = decimal_math.shift(value.amount, value.exponent)
         else:
+            _refuse_minor_units(value, scope)
             code = read_currency(scope)
             if currency is None and mark_of(value) is None:
                 scope.check_currency_holds(code)

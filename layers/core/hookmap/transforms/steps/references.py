@@ -132,9 +132,10 @@ def lookup_field(
 
     def apply(value: Value, scope: Scope) -> Value:
         keys = _keys(value)
-        records = _follow(keys, scope.references.source_data, mapping, on_missing, scope)
-        found = [item for item in map(read, records) if item is not ABSENT]
+        records = list(_follow(keys, scope.references.source_data, mapping, on_missing, scope))
+        found = [item for record in records if (item := read(record, scope)) is not ABSENT]
         if keys and not found:
+            scope.note("emptied", holds=len(records) == len(keys))
             return ABSENT
         return found if isinstance(value, list) else next(iter(found), None)
 

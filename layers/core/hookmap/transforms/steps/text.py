@@ -130,6 +130,7 @@ def slugify() -> Step:
             return made
         message = f"{shown(value)} has no letter or digit to make a slug of."
         scope.report(Problem("no_slug", message, "give the field a default", "warning"))
+        scope.note("emptied")
         return ABSENT
 
     return apply
@@ -266,6 +267,7 @@ def split_name_(*, part: Annotated[Literal["first", "last"], Field(description="
         if bool(first) != bool(last):
             message = f"{shown(value)} was taken for a {'first name' if first else 'surname'} alone."
             scope.report(Problem("single_name", message, level="warning"))
+            scope.note("emptied")
             return (first if part == "first" else last) or ABSENT
         return first if part == "first" else last
 

@@ -43,7 +43,7 @@ class Column:
     @classmethod
     def seeded(cls, given: Field, before: "Column | None") -> "Column":
         kind = "formula" if given.read_only else "richText" if given.rich_text else _NATIVE[given.type]
-        kind = given.native or ("currency" if given.currency else kind)
+        kind = given.native or ("currency" if given.currency else "percent" if given.percent else kind)
         column = cls(given.id, given.name, kind, maximum=given.maximum or 5, symbol=given.currency or "")
         column.choices = {option.id or made_id("sel", option.name): option.name for option in given.options}
         column.linked_table = given.linked_table and given.linked_table.rpartition("/")[2]

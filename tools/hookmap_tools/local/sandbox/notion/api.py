@@ -33,7 +33,9 @@ _PROPERTY_TYPES = {
     "date": "date", "datetime": "date", "select": "select", "multiSelect": "multi_select",
     "person": "people", "people": "people", "link": "relation", "attachment": "files",
 }  # fmt: skip
-_NUMBER_FORMATS = {"USD": "dollar", "GBP": "pound"} | {shown: name for name, shown in CURRENCY_FORMATS.items()}
+_NUMBER_FORMATS = {"USD": "dollar", "GBP": "pound", "€": "euro", "¥": "yen", "₹": "rupee", "₩": "won"} | {
+    shown: name for name, shown in CURRENCY_FORMATS.items()
+}
 _ERROR_CODES = {
     400: "validation_error", 401: "unauthorized", 403: "restricted_resource", 404: "object_not_found",
     409: "conflict_error", 429: "rate_limited", 500: "internal_server_error", 503: "service_unavailable",

@@ -36,7 +36,9 @@ def lay_out(tab: Tab, schema: Schema, header_at: int) -> None:
 
 
 def _set_type(column: Column, field: Field) -> None:
-    native = (field.native or ("CURRENCY" if field.currency else "")).removeprefix("TABLE_")
+    native = (field.native or ("CURRENCY" if field.currency else "PERCENT" if field.percent else "")).removeprefix(
+        "TABLE_"
+    )
     kind = native if native in ("PERCENT", *_FORMATS.values()) else _FORMATS.get(field.type or "")
     condition = {"boolean": "BOOLEAN", "select": "ONE_OF_LIST" if field.options else None}.get(field.type or "")
     values = {"values": [{"userEnteredValue": option.name} for option in field.options]} if field.options else {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import structs
 
 from hookmap.model.record import Rule
+from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry, RowState
 
@@ -19,25 +20,31 @@ def as_fallback(entry: Entry) -> Entry:
     return structs.replace(entry, rules=rules, merged_cells=newest_wins, links=links)
 
 
-def absorbing(survivor: RowState, formers: Mapping[str, RowState]) -> tuple[RowState, list[Entry]]:
-    """The ledger of the surviving row, and the entries that have to be added to it."""
+def absorbing(survivor: RowState, formers: Mapping[str, RowState], time: int) -> tuple[RowState, list[Entry]]:
+    """The ledger of the surviving row, and the entries that have to be added to it. `time` is the merge's."""
     new = {key: state for key, state in formers.items() if key not in survivor.absorbed}
     if not new:
         return survivor, []
     heir = next((state for state in (survivor, *new.values()) if state.record_id), survivor)
     absorbed = {key: bool(state.record_id) and state.record_id == heir.record_id for key, state in new.items()}
-    added = [entry for state in (survivor, *new.values()) if state is not heir for entry in _values_of(state)]
-    entries = heir.entries if heir is survivor else tuple(_values_of(heir))
+    added = [entry for state in (survivor, *new.values()) if state is not heir for entry in _values_of(state, time)]
+    entries = tuple(_values_of(heir, time))
     state = RowState(heir.record_id, heir.url, heir.made, entries, absorbed=survivor.absorbed | absorbed)
     return state, added
 
 
-def _values_of(state: RowState) -> Sequence[Entry]:
+def _values_of(state: RowState, time: int) -> Sequence[Entry]:
     if state.merged_into is None:
-        return state.entries
+        return [_with_gaps(entry) if entry.time <= time else entry for entry in state.entries]
     entries = [entry for entry in state.entries if not entry.deletes]
     if not state.secondary:
-        return entries
-    winners = ordering.cells_of(entries).items()
+        return list(map(_with_gaps, entries))
+    winners = [(field, cell) for field, cell in ordering.cells_of(entries).items() if not is_blank(cell.value)]
     own = ({field: cell.value for field, cell in winners if cell.token == entry.token} for entry in entries)
     return [as_fallback(ordering.with_cells(entry, cells)) for entry, cells in zip(entries, own, strict=True)]
+
+
+def _with_gaps(entry: Entry) -> Entry:
+    """What the primary has cleared stays clear of its own older values, but may take another record's."""
+    empty = (field for field, value in entry.cells.items() if is_blank(value))
+    return structs.replace(entry, rules=dict.fromkeys(empty, Rule.CLEAR_OWN) | entry.rules)

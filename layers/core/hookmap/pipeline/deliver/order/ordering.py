@@ -172,6 +172,10 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
+    for entry in reversed(living):  # A cell that was empty at a merge is a gap too.
+        for field in entry.merged_cells:
+            if field in entry.cells and cells[field].rule is Rule.CLEAR_OWN and not is_blank(entry.cells[field]):
+                cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
 
 

@@ -49,7 +49,7 @@ def _along(value: Value, routes: Routes, *, beside: bool) -> Value:
 def _readings(source: SourceData, paths: Iterable[str]) -> list[object]:
     def reading(path: str) -> object:
         try:
-            return _reader(path)(source)
+            return _reader(path)(source, None)
         except ProblemError as error:
             return (error.problem.code,)
 

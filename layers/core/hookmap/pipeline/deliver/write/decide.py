@@ -299,7 +299,10 @@ class WriteDecision:
             return self._no_row()
         if self.settings.mode == "create" and self.state.record_id and not self._may_have_landed:
             return self._done("filtered", _ROW_EXISTS)
-        return self._change({field: Cell("", value, None) for field, value in self.entry.cells.items()})
+        own = {field: Cell("", value, None) for field, value in self.entry.cells.items()}
+        return self._change(
+            {field: cell for field, cell in own.items() if self.entry.rules.get(field) is not Rule.CLEAR_OWN}
+        )
 
     def _update(self) -> Change | Done:
         cells = {field: self._after.get(field) for field in self._changed_fields() if self._allowed(field)}
@@ -363,6 +366,8 @@ class WriteDecision:
         values = self._values(cells, new_options)
         if settings.key_field and not delete:
             values[settings.key_field] = self.key_cell
+        # A request leaves out what is absent, unless it has an earlier value to clear.
+        row = {field: cell for field, cell in self._after.items() if self._is_worth_sending(field, cell)}
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -371,7 +376,7 @@ class WriteDecision:
             delete=delete,
             key_field=settings.key_field,
             match_field=settings.match_field,
-            row=values if self._posts_every_event else self._values(self._after, new_options),
+            row=values if self._posts_every_event else self._values(row, new_options),
             mentioned=list(self.entry.cells),
             new_options=new_options,
             files=facts.files,
@@ -380,6 +385,12 @@ class WriteDecision:
             receipt=self.state.receipt,
             unconfirmed_marks=frozenset(mark for write in self.unconfirmed for mark in write.fingerprints),
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
+        )
+
+    def _is_worth_sending(self, field: str, cell: Cell) -> bool:
+        was = self._before.get(field)
+        return (
+            cell.rule is not Rule.CLEAR_OWN or bool(self.unconfirmed) or (was is not None and not is_blank(was.value))
         )
 
     def _request_token(self) -> str:

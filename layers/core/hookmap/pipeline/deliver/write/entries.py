@@ -10,6 +10,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.decide import RecordFacts, WriteSettings
+from hookmap.pipeline.events import FOUND_BY
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest, tagged
@@ -24,7 +25,7 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
         cells = {ids[name]: value for name, value in record.fields.items()}
         return structs.replace(pending.order, token=pending.run.id, cells=cells, creates=False)
     rules = dict.fromkeys(record.fields, Rule.ON_CREATE) if model.destination.mode == "create" else record.rules or {}
-    unresolved = _unresolved_fields(record, model)
+    unresolved = _fields_to_clear(pending, model)
     looked_up = (name for name in bound.mapping.lookup_fields if name in record.fields or name in unresolved)
     looking_up = {one.step for one in bound.plan.references if not one.links_rows}
     deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
@@ -73,14 +74,16 @@ def settings_of(bound: BoundMapping) -> WriteSettings:
     )
 
 
-def _unresolved_fields(record: Record, model: MappingFile) -> list[str]:
-    """The fields whose reference was not found. Unless cleared, they would keep an earlier event's value."""
+def _fields_to_clear(pending: PendingRecord, model: MappingFile) -> list[str]:
+    """Those whose reference was not found, or whose value is gone. They would keep an earlier event's."""
+    record, arrival = pending.record, pending.routed.arrival
+    unresolved = [problem.field for problem in record.problems if problem.code in UNRESOLVED_CODES]
+    is_from_a_file = arrival.is_snapshot and FOUND_BY not in arrival.headers  # An export has only some members.
     return [
         name
-        for problem in record.problems
-        if problem.code in UNRESOLVED_CODES
-        and (name := problem.field) in model.fields
-        and name is not None
+        for name in (*unresolved, *(() if is_from_a_file else record.withdrawn))
+        if name is not None
+        and name in model.fields
         and name not in record.fields
         and (model.fields[name].write, model.fields[name].on_null) == ("always", "clear")
         and model.destination.mode != "create"
