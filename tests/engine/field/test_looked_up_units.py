@@ -7,7 +7,7 @@ import pytest
 from hookmap.model.event import Dialect
 from hookmap.model.references import GivenReferences, SourceData
 from hookmap.sources import source_class
-from tests.support.engine import STRIPE, column, outcome, table
+from tests.support.engine import STRIPE, codes, column, outcome, plan_of, table
 
 SHOPIFY, PLAIN = source_class("shopify").dialect, Dialect()
 TEXT, NUMBER = column("F", "text"), column("F", "number")
@@ -138,3 +138,23 @@ FEE = {"amount": 200, "currency": "USD", "fee_bps": 50, "amount_cents": 20000, "
 )
 def test_and_so_does_a_name(path, steps, into, expected):
     assert cell(FEE, path, steps, into) == expected
+
+
+def test_a_rate_times_a_price_is_not_in_the_prices_currency():
+    order = {"rate": 2, "abroad": {"price": 5, "currency": "EUR"}}
+    assert cell(order, "rate", [{"multiply": {"field": "abroad.price"}}], DOLLARS) == 10
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "into", "expected"),
+    [
+        ([], [], DOLLARS, ["unit_needed"]),
+        ([MAJOR], [], NUMBER, ["unit_needed"]),
+        ([], [], NUMBER, []),
+        ([], [{"multiply": 1}], DOLLARS, []),
+        ([], [{"divide": 100}], DOLLARS, []),
+    ],
+)
+def test_an_amount_times_a_field_named_as_a_percentage_has_to_be_scaled(before, after, into, expected):
+    field = {"from": "amount", "steps": [*before, {"multiply": {"field": "cut_pct"}}, *after]}
+    assert codes(plan_of({"F": field}, schema=table(into))) == expected

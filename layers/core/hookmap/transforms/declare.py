@@ -107,7 +107,7 @@ class Scope(Protocol):
         """Whether the value comes from a bare whole number that its name or its source may mean as cents."""
 
     def count_in(self, operand: "Operand") -> None:
-        """Say that the result is in the operand's currency, as a quantity times a price is."""
+        """Say that the value is multiplied by this amount. If it is a count, the result is in the amount's currency."""
 
     def note(self, effect: Effect, *, holds: bool = True) -> None:
         """Say what the step has done to the value, for later steps and the field."""

@@ -81,7 +81,9 @@ class FieldPlan:
 
         _check_settings(spec, field, context)
         if self._chain.gives & Kind.MONEY and len(self._chain.steps) == len(spec.steps):
-            type_check.check_percentage_is_scaled(self._chain.steps, context)
+            is_amount = self._reader.kinds == Kind.MONEY or _use(spec, field) in ("amount", "money")
+            is_amount = is_amount or any(stage.name == "money" for stage in self._chain.stages)
+            type_check.check_percentage_is_scaled(self._chain.steps, context, is_amount=is_amount)
         self._check_constants(spec, context)
         if (wanted := spec.type or field.type) and (spec.steps or not spec.has("value")):
             steps = [stage.resolved.transform for stage in self._chain.stages]

@@ -100,7 +100,7 @@ def _fix_for_field(field_type: FieldType, given: Kind) -> str:
     return "read another path, change the steps, or use a field of another type"
 
 
-def check_percentage_is_scaled(steps: Sequence[ResolvedStep], context: CompileContext) -> None:
+def check_percentage_is_scaled(steps: Sequence[ResolvedStep], context: CompileContext, *, is_amount: bool) -> None:
     """An amount times Stripe's `percent_off` is a hundred times too much, unless another step scales it."""
     scaling = [(number, step) for number, step in enumerate(steps, 1) if step.transform.name in _SCALING_STEPS]
     if len(scaling) != 1 or scaling[0][1].transform.name != "multiply" or context.setting.record_names is None:
@@ -111,7 +111,7 @@ def check_percentage_is_scaled(steps: Sequence[ResolvedStep], context: CompileCo
         return
     base = () if path.startswith("$") else context.setting.record_names
     meaning = context.setting.dialect.meaning(base + names)
-    if meaning is Meaning.PERCENT or (says_percent(path) and meaning is not Meaning.FRACTION):
+    if meaning is Meaning.PERCENT or (is_amount and says_percent(path) and meaning is not Meaning.FRACTION):
         message = f"{path} counts in percent, so this gives a hundred times its share of the amount."
         fix = f"use {{percentOf: {{field: {path}}}}}"
         fix += "" if meaning is Meaning.PERCENT else "; or if it is a fraction, add the step {multiply: 1}"

@@ -20,6 +20,7 @@ from hookmap.transforms.number.currency import check_same_currency, currencies_o
 from hookmap.transforms.number.operand_names import (
     currency_in_name,
     may_name_an_amount,
+    names_a_count,
     names_no_money,
     says_minor_units,
     words_of,
@@ -309,7 +310,10 @@ class RecordScope:
             self.remembered((self._own_item, "holds", code), partial(_check_still_in, code, locations, effects))
 
     def count_in(self, operand: Operand) -> None:
-        if isinstance(operand.place, Location) and not self.in_list:
+        if self.in_list or not isinstance(operand.place, Location):
+            return
+        # Any other number may be an exchange rate.
+        if (own := self.amount_locations()) and all(one.names and names_a_count(one.names[-1]) for one in own):
             self.change_source(picked=[operand.place])
 
     def may_count_cents(self, *, by_name_only: bool = False) -> bool:

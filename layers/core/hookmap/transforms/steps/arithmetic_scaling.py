@@ -107,7 +107,7 @@ def factor_aligner(context: Context, factor: Decimal | OperandReader) -> Align |
         ):
             scope.note("priced")
         is_plain = not (isinstance(value, Money) or isinstance(other, Money))
-        if is_plain and type(operand.currency) is str and not scope.currencies():
+        if is_plain and type(operand.currency) is str:
             scope.count_in(operand)
         return other
 
