@@ -158,3 +158,31 @@ def test_a_rate_times_a_price_is_not_in_the_prices_currency():
 def test_an_amount_times_a_field_named_as_a_percentage_has_to_be_scaled(before, after, into, expected):
     field = {"from": "amount", "steps": [*before, {"multiply": {"field": "cut_pct"}}, *after]}
     assert codes(plan_of({"F": field}, schema=table(into))) == expected
+
+
+RATES = {"id": "r1", "price_cents": 700, "cut_percent": 10, "rate": D("0.2"), "exchange_rate": D("0.9")}
+
+
+@pytest.mark.parametrize("way", ["lookup", "lookupField"])
+@pytest.mark.parametrize(
+    ("before", "step", "path", "after", "into", "expected"),
+    [
+        ([], "add", "price_cents", [], DOLLARS, UNIT),
+        ([MAJOR], "add", "price_cents", [], DOLLARS, UNIT),
+        ([], "multiply", "price_cents", [], DOLLARS, UNIT),
+        ([MAJOR], "multiply", "cut_percent", [], DOLLARS, UNIT),
+        ([MAJOR], "multiply", "cut_percent", [{"divide": 100}], DOLLARS, 10),
+        ([MAJOR], "percentOf", "cut_percent", [], DOLLARS, 10),
+        ([], "percentOf", "rate", [], NUMBER, UNIT),
+        ([MAJOR], "multiply", "exchange_rate", [], TEXT, MISMATCH),
+    ],
+)
+def test_an_operand_goes_by_the_name_of_what_is_looked_up(way, before, step, path, after, into, expected):
+    found = lookup("rates", path) if way == "lookup" else {way: {"mapping": "rates", "path": path}}
+    field = {"from": "total", "steps": [*before, {step: {"from": "ref", "steps": [found]}}, *after]}
+    references = GivenReferences(data={("rates", "r1"): SourceData(RATES)})
+    data = {"total": 100, "currency": "USD", "ref": "r1", "rates": [RATES]}
+    refused = codes(plan_of({"F": field}, schema=table(into)))
+    assert (
+        f"!{refused[0]}" if refused else outcome(data, field, schema=table(into), references=references)
+    ) == expected

@@ -143,3 +143,14 @@ def test_but_not_one_that_was_emptied_after_a_merge_that_comes_late(make_world):
     world.deliver("hubspot", change(5, 11, "phone", None))
     world.deliver("hubspot", merge(4, 11, 12))
     assert [row.get("Phone") for row in world.rows("contacts")] == [None]
+
+
+@pytest.mark.parametrize("new", [None, 13])
+@pytest.mark.parametrize("cleared_at", [1, 3])
+@pytest.mark.parametrize(("other", "expected"), [("555", "555"), (None, "unknown")])
+def test_and_so_is_its_default(make_world, new, cleared_at, other, expected):
+    fields = FIELDS | {"Phone": "{from: properties.phone, default: unknown}"}
+    world = make_world(files=CONNECTIONS | mapped("contacts", "connection: hubspot, events: [contact.*]", fields))
+    world.deliver("hubspot", change(cleared_at, 11, "phone", None), change(2, 12, "phone", other))
+    world.deliver("hubspot", merge(4, 11, 12, new))
+    assert [row.get("Phone") for row in world.rows("contacts")] == [expected]

@@ -125,3 +125,38 @@ def test_a_hubspot_event_with_one_property_says_nothing_of_the_others(make_world
     assert [codes(run) for run in world.runs()] == [[], ["partial_event"]]
     world.deliver("hubspot", changed(3, "score", "10"))
     assert column(world, "contacts", "Heat") == {"0-1:1": "Cold"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "changes", "expected"),
+    [
+        ("{from: [properties.a, properties.b]}", [("a", "1"), ("b", "")], "1"),
+        ("{from: [properties.a, properties.b]}", [("b", "2"), ("a", "")], "2"),
+        ("{from: [properties.a, properties.b]}", [("b", "2"), ("b", "3")], "3"),
+        ("{from: properties.a, steps: [{format: '{value} {properties.b}'}]}", [("a", "1")], None),
+        ("{cases: [CASE_A_IS_1, CASE_B_IS_2]}", [("a", "1"), ("b", "2")], "one"),
+    ],
+)
+def test_nor_do_fallbacks_formats_and_cases_take_it_for_empty(make_world, spec, changes, expected):
+    for name, value, result in (("a", 1, "one"), ("b", 2, "two")):
+        case = f"{{when: [{{field: properties.{name}, op: equals, value: '{value}'}}], value: {result}}}"
+        spec = spec.replace(f"CASE_{name.upper()}_IS_{value}", case)
+    world = make_world(files=CONNECTIONS | mapped("contacts", "connection: hubspot", {"F": spec, "T": "objectId"}))
+    for second, change in enumerate(changes, 1):
+        world.deliver("hubspot", changed(second, *change))
+    assert (column(world, "contacts", "F"), codes(world.runs()[-1])) == ({"0-1:1": expected}, ["partial_event"])
+
+
+def test_the_default_for_a_withdrawn_value_spares_what_a_person_has_typed(make_world):
+    world = issues(make_world, "{from: 'who[*].login', steps: [first], default: nobody}")
+    world.deliver("app", issue(1, who=[]))
+    calls = len(world.apps["airtable"].calls)
+    world.deliver("app", issue(2, who=[]))
+    assert (column(world, "issues", "F"), len(world.apps["airtable"].calls)) == ({"i1": "nobody"}, calls + 1)
+    world.by_hand("issues", *world.rows_by_id("issues"), {"F": "jo"})
+    world.deliver("app", issue(3, who=[]))
+    assert column(world, "issues", "F") == {"i1": "jo"}
+    world.deliver("app", issue(4, who=PEOPLE))
+    world.by_hand("issues", *world.rows_by_id("issues"), {"F": "al"})
+    world.deliver("app", issue(5, who=[]))
+    assert column(world, "issues", "F") == {"i1": "al"}

@@ -17,6 +17,8 @@ class Rule(StrEnum):
     IF_EMPTY = "ifEmpty"
     FALLBACK = "fallback"
     """A `default` standing in for an absent path: only into an empty cell, and older than any real value."""
+    REPLACE_OWN = "replaceOwn"
+    """A `default` standing in for a withdrawn value: into an empty cell, or over what hookmap wrote."""
     CLEAR_OWN = "clearOwn"
     """Nobody matched, or there is nothing left to note: clears the cell only if hookmap wrote what it holds."""
 
@@ -72,6 +74,8 @@ class Record(Struct):
     rules: dict[str, Rule] | None = None
     withdrawn: tuple[str, ...] = ()
     """Absent fields of which the event shows that there is no value, so that an earlier event's does not stay."""
+    defaults: tuple[str, ...] = ()
+    """The fields that hold their `default`."""
     new_options: bool = False
     """A `createOptions` field holds an option that the schema lacks."""
     data: Value = None

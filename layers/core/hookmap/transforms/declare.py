@@ -161,6 +161,8 @@ class Operand(NamedTuple):
     """Its steps have done more than to read it as a number."""
     is_percent_off: bool = False
     """It is a discount that the source gives as an amount or as a percentage, and this one is the latter."""
+    is_unsent: bool = False
+    """It is absent only because the event holds just what has changed. The engine has warned of that."""
     place: object = None
     """The engine's note of where it lies."""
 

@@ -66,3 +66,12 @@ def one_operand_needed() -> ProblemError:
         "The step needs exactly one operand.",
         fix="write {field: PATH} after the step's name, or a value such as {from: PATH, default: 0}",
     )
+
+
+def looked_up_path(steps: Any) -> str | None:
+    """What the last of these steps, as written, reads in another item or record. Its name may tell the unit."""
+    last = steps[-1] if isinstance(steps, list | tuple) and steps and isinstance(steps[-1], dict) else {}
+    for step, parameter in (("lookupField", "path"), ("lookup", "take")):
+        if isinstance(given := last.get(step), dict) and isinstance(given.get(parameter), str):
+            return str(given[parameter])
+    return None

@@ -151,8 +151,9 @@ class FieldPlan:
             cell = ABSENT
         is_withdrawn = cell is ABSENT and not self._keeps_on_null and _is_withdrawn(scope)
         if self._default is not ABSENT and is_blank(cell):
-            if cell is ABSENT and rule is not Rule.ON_CREATE and not is_withdrawn:
-                rule = Rule.FALLBACK
+            if cell is ABSENT and rule is not Rule.ON_CREATE:
+                rule = Rule.REPLACE_OWN if is_withdrawn and rule is None else Rule.FALLBACK
+            record.defaults += (self.name,)
             cell = self._convert_constant(self._default, scope)
         if self._required and (cell is NOBODY or is_blank(cell)):
             raise _required_missing(cell)
@@ -209,6 +210,7 @@ class SharedField:
         record.inputs |= shared.inputs
         record.problems += shared.problems
         record.withdrawn += shared.withdrawn
+        record.defaults += shared.defaults
         record.failed |= shared.failed
         record.new_options |= shared.new_options
         if shared.rules:

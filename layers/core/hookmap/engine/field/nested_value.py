@@ -18,6 +18,7 @@ from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import FieldTrace
 from hookmap.model.values import ABSENT, Value, is_blank, plain
 from hookmap.transforms.declare import Trait
+from hookmap.transforms.parameters import looked_up_path
 from hookmap.transforms.value_types import kind_of
 
 Evaluate = Callable[[RecordScope, str], Value]
@@ -43,7 +44,8 @@ def compile_value(spec: ValueSpec, outer: CompileContext, purpose: Purpose) -> N
 
 
 def _first_path(spec: ValueSpec) -> str:
-    return next(filter(None, (*spec.from_, *map(_first_path, spec.cases))), "")
+    looked_up = (looked_up_path(spec.steps[:end]) for end in range(len(spec.steps), 0, -1))
+    return next(filter(None, (*looked_up, *spec.from_, *map(_first_path, spec.cases))), "")
 
 
 class _Evaluation:

@@ -12,6 +12,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.schema import FieldType
 from hookmap.transforms.declare import Trait, Transform
 from hookmap.transforms.number.operand_names import says_percent
+from hookmap.transforms.parameters import looked_up_path
 from hookmap.transforms.value_types import SCALAR, Kind, describe, item_kinds
 
 _TIME = Kind.TEXT | Kind.DATE | Kind.INSTANT
@@ -121,6 +122,7 @@ def check_percentage_is_scaled(steps: Sequence[ResolvedStep], context: CompileCo
 def factor_path(step: ResolvedStep) -> str:
     """Of a `multiply` by a field as it was sent, and otherwise empty."""
     given = dict(step.parameters) if step.transform.name == "multiply" else {}
-    nested = given["factor"] if isinstance(given.get("factor"), dict) and "steps" not in given["factor"] else {}
+    nested = given["factor"] if isinstance(given.get("factor"), dict) else {}
     path = given.get("field") or nested.get("field") or nested.get("from")
+    path = looked_up_path(nested["steps"]) if "steps" in nested else path
     return path.strip() if isinstance(path, str) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from itertools import chain
 from operator import or_
 
 from hookmap.engine.field.markdown import as_markdown
@@ -9,7 +10,7 @@ from hookmap.engine.read.compile_context import CompileContext, inside
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import NOTHING, Location, Read, Reader, RecordScope
-from hookmap.engine.read.unsent import PARTIAL_EVENT, tested_paths, unsent_test
+from hookmap.engine.read.unsent import PARTIAL_EVENT, only_ask_for_a_value, tested_paths, unsent_test
 from hookmap.mapping.model import Case, Origin
 from hookmap.model.problem import ProblemError
 from hookmap.model.values import ABSENT, Value, is_blank
@@ -87,7 +88,18 @@ def _first_with_a_value(paths: Sequence[str], context: CompileContext, purpose: 
             raise ProblemError.of(blocked)
         return empty
 
-    return _one_of(read, readers)
+    if (unsent := unsent_test(paths, context.setting)) is None:
+        return _one_of(read, readers)
+
+    def read_in_part(scope: RecordScope) -> Value:
+        """The value is a true one, though a path before it may have a better. An empty one says too little."""
+        value, left_out = read(scope), unsent(scope)
+        if value is ABSENT or not any(left_out) or (scope.source is readers[0] and not is_blank(value)):
+            return value
+        scope.report(PARTIAL_EVENT)
+        return ABSENT if is_blank(value) else value
+
+    return _one_of(read_in_part, readers)
 
 
 def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
@@ -141,10 +153,13 @@ def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> 
             message = "The case before this one has no conditions, so this one is never reached."
             here.refuse("invalid_origin", message, fix="put the case without when last")
         tests = [context.compilers.when(each, here.under("when", number)) for number, each in enumerate(case.when)]
-        # The last resort depends on all that the cases before it test.
-        deciding = case.when or [condition for earlier in cases[:position] for condition in earlier.when]
-        if unsent := unsent_test(tested_paths(deciding), context.setting):
-            tests.insert(0, partial(_is_known, unsent, all if case.when else any))
+        if own := unsent_test(tested_paths(case.when), context.setting):
+            tests.insert(0, partial(_can_be_judged, own))
+        deciding = (
+            earlier.when for earlier in cases[:position] if not (case.when and only_ask_for_a_value(earlier.when))
+        )
+        if before := unsent_test(tested_paths(chain.from_iterable(deciding)), context.setting):
+            tests.append(partial(_is_surely_the_first, before, warns=bool(case.when)))
         branches.append((tests, _case_result(case, f"case {position + 1}", here, purpose)))
 
     def read(scope: RecordScope) -> Value:
@@ -158,10 +173,15 @@ def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> 
     return _one_of(read, [reader for _, reader in branches])
 
 
-def _is_known(
-    unsent: Callable[[RecordScope], list[bool]], too_many: Callable[[list[bool]], bool], scope: RecordScope
-) -> bool:
-    return not too_many(unsent(scope))
+def _can_be_judged(unsent: Callable[[RecordScope], list[bool]], scope: RecordScope) -> bool:
+    return not all(unsent(scope))
+
+
+def _is_surely_the_first(unsent: Callable[[RecordScope], list[bool]], scope: RecordScope, *, warns: bool) -> bool:
+    """`unsent` is of the paths that earlier cases test."""
+    if (is_in_doubt := any(unsent(scope))) and warns and PARTIAL_EVENT not in scope.reported:
+        scope.report(PARTIAL_EVENT)
+    return not is_in_doubt
 
 
 def _case_result(case: Case, label: str, context: CompileContext, purpose: Purpose) -> Reader:

@@ -37,9 +37,9 @@ def as_operand(value: Value, child: RecordScope) -> Operand:
         first.mark() if first and "may_be_converted" not in source.effects else None,
         (is_fraction and "rescaled" not in source.effects) or (meaning is Meaning.PERCENT and is_divided),
         is_divided,
-        "rescaled" in source.effects,
-        first is not None and "rescaled" not in source.effects and first.is_percent_off(child.dialect),
-        first,
+        is_rescaled="rescaled" in source.effects,
+        is_percent_off=first is not None and "rescaled" not in source.effects and first.is_percent_off(child.dialect),
+        place=first,
     )
 
 

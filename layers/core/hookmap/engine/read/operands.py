@@ -20,6 +20,7 @@ from hookmap.engine.read.scope import (
     subject_currency,
 )
 from hookmap.engine.read.search import Search, require_whole
+from hookmap.engine.read.unsent import PARTIAL_EVENT, unsent_test
 from hookmap.engine.read.work_limit import charge
 from hookmap.model.meaning import Meaning
 from hookmap.model.problem import ProblemError
@@ -32,7 +33,7 @@ _ANCHORED = re.compile(r"\$($|[.\[]|event)|@")
 
 def operand_reader(text: str, context: CompileContext) -> OperandReader:
     reader = compile_reader(text, context)
-    own_locations = item_locator(text, reader)
+    own_locations, unsent = item_locator(text, reader), unsent_test([text], context.setting)
 
     def read(scope: RecordScope) -> Operand:
         own = own_locations(scope)
@@ -40,7 +41,9 @@ def operand_reader(text: str, context: CompileContext) -> OperandReader:
         if len(locations) > 1:
             return Operand(value)
         if not locations:
-            return Operand(value, machine_formatted=True)
+            if is_unsent := unsent is not None and any(unsent(scope)):
+                scope.report(PARTIAL_EVENT)
+            return Operand(value, machine_formatted=True, is_unsent=is_unsent)
         meaning = scope.dialect.meaning(locations[0].names)
         return Operand(
             value,

@@ -12,7 +12,7 @@ from hookmap.model.values import ABSENT
 
 PARTIAL_EVENT = Problem(
     "partial_event",
-    "The event holds only the property that changed, and this value needs others too. It was left as it is.",
+    "The event holds only the property that changed, and this value depends on others too.",
     "give the source's connection a token, so that hookmap fetches them",
     "warning",
 )
@@ -36,3 +36,8 @@ def unsent_test(paths: Iterable[str], setting: Setting) -> Callable[[RecordScope
 def tested_paths(conditions: Iterable[Condition]) -> Iterator[str]:
     for condition in conditions:
         yield from tested_paths(condition.members) if condition.members else [condition.field]
+
+
+def only_ask_for_a_value(conditions: Iterable[Condition]) -> bool:
+    """Cases like these list where a value may come from, and so rule out no later one."""
+    return all(only_ask_for_a_value(one.members) if one.members else one.op == "isNotEmpty" for one in conditions)

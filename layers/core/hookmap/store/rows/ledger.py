@@ -50,6 +50,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Whose list the record is in; with `deletes`, whose list it has left."""
     merged_cells: tuple[str, ...] = ()
     """Those of a merged record's cells that replace its older ones, though they only fill the survivor's gaps."""
+    defaults: tuple[str, ...] = ()
+    """The cells that only stand in for an empty value, where a merge may yet bring a real one."""
     removed_rival: str = ""
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
     read_for: dict[str, str] = {}

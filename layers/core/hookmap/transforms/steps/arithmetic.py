@@ -34,7 +34,7 @@ from hookmap.transforms.number import decimal_math
 from hookmap.transforms.number.currency import check_one_currency, from_major, money_of
 from hookmap.transforms.number.operand_names import names_a_percentage, says_basis_points, says_percent, words_of
 from hookmap.transforms.number.parse import read_number
-from hookmap.transforms.parameters import locale_for
+from hookmap.transforms.parameters import locale_for, looked_up_path
 from hookmap.transforms.steps.arithmetic_operands import (
     Align,
     Aligner,
@@ -76,7 +76,7 @@ def _same_sort(kinds: Kind, parameters: Any) -> Kind:
 def _may_be_by_a_percentage(parameters: Any) -> bool:
     """After any other field, a division by 100 may be meant to undo cents."""
     nested = parameters.factor if isinstance(parameters.factor, dict) else {}
-    path = nested.get("field") or nested.get("from") or parameters.field
+    path = looked_up_path(nested.get("steps")) or nested.get("field") or nested.get("from") or parameters.field
     return not path or all(names_a_percentage(str(each)) for each in items_of(path))
 
 

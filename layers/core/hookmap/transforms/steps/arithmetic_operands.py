@@ -153,11 +153,12 @@ class Aligner:
         context = self._context
         may_be_cents = context.scale == "as sent" and scope.may_count_cents()
         meets_major = context.scale == "major" or (self._shows_currency and is_whole_number(operand.value))
+        is_as_sent = operand.origin == "source" or (says_minor_units(self._path) and not operand.is_rescaled)
         if isinstance(other, Money):
             is_typed = type(value) is int and not context.earlier and not scope.machine_formatted()
             if value and other.exponent and (may_be_cents or is_typed):
                 raise unit_needed(shown(value), "put money first, with `unit: minor` for cents or `unit: major`")
-        elif meets_major and operand.origin == "source" and not (may_be_cents or names_no_money(self._path)):
+        elif meets_major and is_as_sent and not (may_be_cents or names_no_money(self._path)):
             self._check_unit(other, operand.currency, operand)
 
 

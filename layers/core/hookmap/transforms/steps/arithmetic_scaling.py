@@ -98,7 +98,7 @@ def factor_aligner(context: Context, factor: Decimal | OperandReader) -> Align |
     in_cents = may_be_in_cents(context, factor.name)
 
     def align(value: Amount, other: Amount, operand: Operand, scope: Scope) -> Amount:
-        if operand.origin != "source":
+        if operand.origin != "source" and (operand.is_rescaled or not says_minor_units(factor.name)):
             return other
         if (
             in_cents

@@ -24,6 +24,7 @@ from hookmap.transforms.value_types import Kind, shown
 
 _TEXTUAL = Kind.TEXT | Kind.NUMBER
 _WORD_START = re.compile(r"(?<!\S)([^\w\s]*+)(\w)")
+_UNSENT = object()
 _WITHIN_VALUE = ("value.", "value[")
 
 
@@ -211,7 +212,7 @@ def format_(
 
     def apply(value: Value, scope: Scope) -> Value:
         filled = [part if isinstance(part, str) else part(value, scope) for part in parts]
-        if places and all(filled[at] is ABSENT for at in places):
+        if any(part is _UNSENT for part in filled) or (places and all(filled[at] is ABSENT for at in places)):
             return ABSENT
         return join_template([as_text(each, locale) for each in filled], places)
 
@@ -228,7 +229,7 @@ def _placeholder(path: str, context: Context, of_record: bool) -> Step:
     if of_record and not path.startswith(("$", "@")):
         path = f"@{'' if path.startswith(('[', '.')) else '.'}{path}"
     read = context.operand(path).read
-    return lambda value, scope: read(scope).value
+    return lambda value, scope: _UNSENT if (operand := read(scope)).is_unsent else operand.value
 
 
 @transform(

@@ -45,6 +45,7 @@ def _values_of(state: RowState, time: int) -> Sequence[Entry]:
 
 
 def _with_gaps(entry: Entry) -> Entry:
-    """What the primary has cleared stays clear of its own older values, but may take another record's."""
+    """What the primary has as empty, or as a default, still replaces its own older values, but not another record's."""
     empty = (field for field, value in entry.cells.items() if is_blank(value))
-    return structs.replace(entry, rules=dict.fromkeys(empty, Rule.CLEAR_OWN) | entry.rules)
+    defaults = {field: Rule.REPLACE_OWN for field in entry.defaults if field in entry.cells}
+    return structs.replace(entry, rules=dict.fromkeys(empty, Rule.CLEAR_OWN) | defaults | entry.rules)

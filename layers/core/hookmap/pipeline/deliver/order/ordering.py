@@ -174,7 +174,8 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
     for entry in reversed(living):  # A cell that was empty at a merge is a gap too.
         for field in entry.merged_cells:
-            if field in entry.cells and cells[field].rule is Rule.CLEAR_OWN and not is_blank(entry.cells[field]):
+            is_real = not (is_blank(entry.cells.get(field)) or field in entry.defaults)
+            if is_real and cells[field].rule in (Rule.CLEAR_OWN, Rule.REPLACE_OWN):
                 cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
 

@@ -221,7 +221,12 @@ class WriteDecision:
             return Rule.CLEAR_OWN
         if cell.rule is Rule.CLEAR_OWN and not self.unconfirmed and (was is None or is_blank(was.value)):
             return None
-        return cell.rule
+        return None if self._repeats_its_default(field) else cell.rule
+
+    def _repeats_its_default(self, field: str) -> bool:
+        cell, was = self._after.get(field), self._before.get(field)
+        is_same = cell and was and cell.rule is Rule.REPLACE_OWN and cell.value == was.value
+        return bool(is_same) and not (self._new_row or self.unconfirmed)
 
     def _allowed(self, field: str) -> bool:
         cell, was = self._after.get(field), self._before.get(field)
@@ -233,6 +238,8 @@ class WriteDecision:
         outdated = was != cell or field in self._stray_fields
         if self.settings.traits.own_rows:
             return outdated
+        if self._repeats_its_default(field):
+            return False
         held = (self.current or {}).get(field)
         if is_blank(held):
             return rule is not Rule.CLEAR_OWN and (rule is not Rule.ON_CREATE or self.state.made)

@@ -40,6 +40,7 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
         | {ids[name]: Rule.CLEAR_OWN for name in unresolved},
         creates=pending.child.may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
+        defaults=tuple(ids[name] for name in record.defaults if name in record.fields) if bound.plan.can_merge else (),
         read_for={ids[name]: _id_read(record, name) for name in looked_up},
         deleted_lookups=tuple(ids[name] for name in unresolved if name in deleted),
         links={ids[name]: links for name, links in pending.links.items()},
