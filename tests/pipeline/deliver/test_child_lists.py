@@ -382,3 +382,11 @@ def test_a_parents_deletion_outlasts_a_second_read_of_the_schema_that_fails(make
     world.post("shopify", {"id": 1}, "products/delete")
     world.settle()
     assert column(world, "variants", "Note") == {"201": "2*3*4"}
+
+
+def test_a_list_that_says_it_has_more_removes_nothing(make_world):
+    world = lines_of(make_world, ", parent: $.id, onRemoved: delete")
+    world.deliver("app", made("a", "b"), made("a") | {"has_more": True})
+    assert (sorted(column(world, "lines", "Line")), world.failures_queue()) == (["a", "b"], [])
+    world.deliver("app", made("a") | {"has_more": False})
+    assert list(column(world, "lines", "Line")) == ["a"]

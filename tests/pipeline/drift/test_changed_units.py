@@ -231,3 +231,29 @@ def test_a_removed_mapping_is_not_read(quiet):
     ask_for_rereads(world.store, catalog, lambda: True)
     pass_hours(world, 1)
     assert (schema_reads(world), list(world.store.rereads.due(world.clock.now() + 99 * HOUR))) == (before, [])
+
+
+def test_a_quiet_notion_mapping_is_checked_within_the_hour(make_world):
+    world = make_world("payments-notion")
+
+    def show(symbol):
+        def change(schema):
+            next(field for field in schema["fields"] if field["name"] == "Amount").update(currency=symbol)
+
+        world.reshape("payments-notion", change)
+
+    world.edit("payments-notion", "  Currency:", "  #")
+    show("$")
+    world.deliver("stripe", charge("ch_first", amount=0))
+    world.clock.sleep(30)
+    show("€")
+    world.deliver("stripe", charge("ch_usd", amount=4900))
+    assert failures(world) == {}
+    pass_hours(world, 1)
+    assert failures(world) == {"ch_usd": ["currency_mismatch"]}
+
+
+@pytest.mark.parametrize(("has_units", "expected"), [(True, [("number", "number in percent")]), (False, [])])
+def test_a_percent_format_is_listed_as_a_change_unless_it_was_not_read_before(has_units, expected):
+    before, after = (Schema("t", fields=(Field("f", "Share", "number", percent=is_one),)) for is_one in (False, True))
+    assert [(one.before, one.after) for one in differences(before, after, has_units=has_units)] == expected

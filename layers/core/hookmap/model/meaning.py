@@ -45,5 +45,7 @@ class Extent(Enum):
 
     WHOLE = "whole"
     CUT = "cut"
+    PAGE = "page"
+    """An unknown sender says that there is more, which may well come in other events."""
     UNKNOWN = "unknown"
     """The source does not say."""

@@ -80,6 +80,8 @@ class ParentPlan:
         extents = _extents(body, self._names, dialect) if self._names else {Extent.UNKNOWN}
         if not extents or Extent.CUT in extents:
             return Extent.CUT if extents else None
+        if Extent.PAGE in extents:
+            return Extent.PAGE
         return Extent.WHOLE if extents == {Extent.WHOLE} and self._takes_all else Extent.UNKNOWN
 
     def _subject_key(self, key: KeyPlan, scope: RecordScope) -> str | None:
@@ -141,7 +143,11 @@ def _extents(body: Value, names: tuple[str, ...], dialect: Dialect) -> set[Exten
         for holder in holders:
             value = holder.get(name) if type(holder) is dict else None
             if type(value) is list:
-                extents.add(dialect.extent(names[:depth], holder))
+                extent = dialect.extent(names[:depth], holder)
+                has_more = extent is Extent.UNKNOWN and any(
+                    holder.get(flag) is True for flag in ("has_more", "hasMore")
+                )
+                extents.add(Extent.PAGE if has_more else extent)
                 values += value
             else:
                 values.append(value)
