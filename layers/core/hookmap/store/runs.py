@@ -96,6 +96,11 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def is_erased(self) -> bool:
         return any(problem.code == "erased" for problem in self.problems)
 
+    @property
+    def goes_by_position(self) -> bool:
+        """Its record is an item with no key, and so has the event's id and its position."""
+        return (self.key or "").startswith(f"{self.event_id}:")
+
     def is_for(self, event: Event) -> bool:
         """A run with no event id stands for all the events of its arrival."""
         return self.event_id in ("", event.id[:LONGEST_NAME], (event.format1_id or "")[:LONGEST_NAME], event.place_id)

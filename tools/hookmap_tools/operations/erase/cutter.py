@@ -22,22 +22,22 @@ class Cutter:
         catalog = store.catalog()
         self.connections = catalog.connections
         self.mappings = LiveMappings(store, transport_for(store.aws.env)).all_live(catalog)
+        self._names = {listing.id: name for name, listing in catalog.everything().items()}
         self._values = values
 
-    def rest_of(self, arrival: Arrival, body: bytes, runs: Iterable[Run] = ()) -> bytes | None:
+    def rest_of(self, arrival: Arrival, body: bytes, versions: Iterable[LiveMapping] = ()) -> bytes | None:
         """None if nothing of other people's is left."""
         if self._values.within(arrival.headers):
             return None
         own = self.mappings.readable(one.name for one in self.mappings.using(arrival.connection))
-        return cut(arrival, body, self.connections, self._values.within, record_paths({*own, *self.keyed_by(runs)}))
+        return cut(arrival, body, self.connections, self._values.within, record_paths({*own, *versions}))
 
-    def is_only_an_item(self, event: Event, runs: Iterable[Run]) -> bool:
-        return is_only_an_item(self._values.within, event, list(self.keyed_by(runs)))
+    def is_only_an_item(self, event: Event, versions: Iterable[LiveMapping]) -> bool:
+        return is_only_an_item(self._values.within, event, list(versions))
 
     def keyed_by(self, runs: Iterable[Run]) -> set[LiveMapping]:
         """The versions that gave these runs their keys."""
-        names = {listing.id: name for name, listing in self.mappings.catalog.everything().items()}
-        found = set()
+        names, found = self._names, set()
         for mapping_id, version in {(run.mapping_id, run.version) for run in runs if run.mapping_id in names}:
             with suppress(ProblemError):
                 found.add(self.mappings.version(names[mapping_id], version))

@@ -175,7 +175,8 @@ def _runs_of(store: Store, arrival_ids: set[str]) -> dict[str, list[Run]]:
 def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], found: Found) -> None:
     """An event goes whole, with the name and address beside the value, unless it has other people's records too."""
     connections, body = cutter.connections, _body_of(store, arrival)
-    rest = cutter.rest_of(arrival, body, runs)
+    versions = cutter.keyed_by(runs)
+    rest = cutter.rest_of(arrival, body, versions)
     events = events_in(arrival, body, connections)
     if arrival.backfill:
         arrival = replace(arrival, headers=arrival.headers | {BACKFILL_NAME: backfill_name(arrival, body)})
@@ -184,7 +185,7 @@ def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], fou
         # The batch has failed whole, and its one run stands for the other people's events too.
         found.events.append(FoundEvent(arrival, rest, []))
         return
-    lost, cut_out = _lost_words(events, remaining), _lost_keys(cutter.keyed_by(runs), events, remaining)
+    lost, cut_out = _lost_words(events, remaining), _lost_keys(versions, events, remaining)
     theirs = [
         run
         for run in runs
@@ -199,7 +200,7 @@ def _divide(store: Store, cutter: Cutter, arrival: Arrival, runs: list[Run], fou
     others = {run.id for run in runs if run.event_id not in shared or run.mapping_id in expanding}
     their_ids = {run.id for run in theirs}
     others -= their_ids
-    if not others or not (theirs or len(events) > 1 or any(cutter.is_only_an_item(one, runs) for one in events)):
+    if not others or not (theirs or len(events) > 1 or any(cutter.is_only_an_item(one, versions) for one in events)):
         rest, remaining, others = None, [], set()
     undecided = [run for run in runs if run.id not in their_ids and run.id not in others]
     others |= {run.id for run in undecided if _stands_apart(cutter.mappings, run, remaining)}
@@ -248,7 +249,7 @@ def _stands_apart(live: MappingSet, run: Run, remaining: list[Event]) -> bool:
 def _is_keyed_by(run: Run, words: set[str]) -> bool:
     """A record with no key of its own has its event's id and its position, which is not a word of the body."""
     key = run.key or ""
-    return not key.startswith(run.event_id + ":") and key != run.event_id and not words.isdisjoint(words_in(key))
+    return not run.goes_by_position and key != run.event_id and not words.isdisjoint(words_in(key))
 
 
 def _body_of(store: Store, arrival: Arrival) -> bytes:

@@ -18,13 +18,14 @@ from hookmap.paths import compile_path
 from hookmap.transforms.declare import Trait
 from hookmap.transforms.number import decimal_math
 from hookmap.transforms.number.operand_names import names_a_percentage, says_basis_points, says_percent
+from hookmap.transforms.number.parse import has_percent_sign
 
 
 def percent_test(
     steps: Sequence[ResolvedStep], setting: Setting
 ) -> Callable[[RecordScope, Callable[[], bool] | None], bool]:
     """Whether the steps' result counts in percent. The test takes the `in_percent` of a nested source, if it is one."""
-    steps = steps[max((at for at, step in enumerate(steps, 1) if step.has(Trait.TAKES_FROM_LIST)), default=0) :]
+    steps = since_lookup(steps, Trait.TAKES_FROM_LIST)
     picks = [step for step in steps if step.has(Trait.PICKS_FROM_INPUT | Trait.PICKS_FROM_REFERENCE)]
     after_picks = list(takewhile(lambda step: step not in picks, reversed(steps)))
     keeps_percent = _keeps_percent(after_picks)
@@ -65,7 +66,7 @@ def as_fraction(convert: Convert, steps: Sequence[ResolvedStep], setting: Settin
         if type(value) is Money:
             message = "The field holds a percentage, and this is money."
             raise ProblemError("wrong_type", message, fix="divide it by the amount that it is a share of")
-        if type(value) is str and value.rstrip().endswith("%"):
+        if has_percent_sign(value):
             value = value.rstrip().removesuffix("%")
         elif is_blank(value) or type(value) is list:
             return convert(value, scope)
@@ -89,7 +90,7 @@ def _refuse_if_named_otherwise(scale: Fraction, scope: RecordScope, *, is_as_sen
     if scope.source is NOTHING or "rescaled" in scope.source.effects:
         return
     for location in scope.amount_locations():
-        name = location.names[-1] if location.names and not _has_percent_sign(location) else ""
+        name = location.names[-1] if location.names and not has_percent_sign(location.value) else ""
         if says_basis_points(name) and scale > Fraction(1, 10_000):
             message = "The field holds 2.5% as 0.025, and this counts in basis points."
             raise ProblemError("unit_needed", message, fix="divide it by 10000")
@@ -99,16 +100,12 @@ def _refuse_if_named_otherwise(scale: Fraction, scope: RecordScope, *, is_as_sen
             raise ProblemError("unit_needed", message, fix="add {divide: 100}, or {multiply: 1} if it is a fraction")
 
 
-def _has_percent_sign(location: Location) -> bool:
-    return type(location.value) is str and location.value.rstrip().endswith("%")
-
-
 def _refuse_if_in_doubt(number: int | Decimal, scope: RecordScope, *, is_calculated: bool) -> None:
     """1.2 may well be 120% of a target, but is no tax rate of 120%. Under `fee_percent`, even 0.5 may be 0.5%."""
 
     def is_in_doubt(location: Location) -> bool:
         name = location.names[-1] if location.names else ""
-        if _has_percent_sign(location):
+        if has_percent_sign(location.value):
             return False
         limit = 1 if names_a_percentage(name) else 2
         is_likely_percent = says_percent(name) or not -limit < number < limit

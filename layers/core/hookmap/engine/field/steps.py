@@ -148,9 +148,11 @@ class Chain:
         return value
 
 
-def since_lookup(steps: Sequence[ResolvedStep]) -> Sequence[ResolvedStep]:
+def since_lookup(
+    steps: Sequence[ResolvedStep], kinds: Trait = Trait.TAKES_FROM_LIST | Trait.PICKS_FROM_REFERENCE
+) -> Sequence[ResolvedStep]:
     """Those before a lookup of another place have worked on its id, and say nothing of the unit of what it gives."""
-    lookups = [at for at, step in enumerate(steps, 1) if step.has(Trait.TAKES_FROM_LIST | Trait.PICKS_FROM_REFERENCE)]
+    lookups = [at for at, step in enumerate(steps, 1) if step.has(kinds)]
     return steps[max(lookups, default=0) :]
 
 

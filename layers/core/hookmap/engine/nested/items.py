@@ -6,6 +6,7 @@ from hookmap.engine.read.scope import COMPUTED, COMPUTED_IN_MACHINE_FORMAT, Loca
 from hookmap.model.meaning import Meaning
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.transforms.declare import Operand
+from hookmap.transforms.number.parse import has_percent_sign
 
 
 def locate_items(items: Sequence[Value], scope: RecordScope, *, is_raw: bool, has_locale: bool) -> Sequence[Location]:
@@ -25,7 +26,7 @@ def as_operand(value: Value, child: RecordScope) -> Operand:
     """Describes the value that `child` has worked out."""
     source, locations = child.source, child.amount_locations()
     first = locations[0] if locations and "exchanged" not in source.effects else None
-    was_percent_text = first is not None and type(first.value) is str and first.value.rstrip().endswith("%")
+    was_percent_text = first is not None and has_percent_sign(first.value)
     meaning, is_divided = first and child.dialect.meaning(first.names), "hundredth" in source.effects
     is_fraction = meaning is Meaning.FRACTION or (was_percent_text and type(value) is not str)
     return Operand(

@@ -101,19 +101,21 @@ class Walk:
     def routes(self) -> list[tuple[str | int, ...]]:
         return [match.location for match in self.path.find(self.searched, root=self.root)]
 
+    def location_at(self, route: tuple[str | int, ...]) -> Location:
+        return _walk(self.start, route)
+
     def locations(self) -> list[Location]:
-        return [_walk(self.start, route) for route in self.routes()]
+        return list(map(self.location_at, self.routes()))
 
     def collections(self) -> set[tuple[str | int, ...]]:
         """The routes of the lists and objects whose items it goes through."""
-        steps = self.path.trail(self.searched, root=self.root)
-        picked_from = {
-            match.location
-            for segment, matches in steps
-            if segment and segment.key is None and not segment.descends
-            for match in matches
-        }
-        return picked_from | {route[:-1] for route in self.routes() if route and not self.path.tail}
+        found: set[tuple[str | int, ...]] = set()
+        for segment, matches in self.path.trail(self.searched, root=self.root):
+            if segment is None and not self.path.tail:
+                found |= {match.location[:-1] for match in matches if match.location}
+            elif segment and segment.key is None and not segment.descends:
+                found |= {match.location for match in matches}
+        return found
 
     def placed(self, origins: Sequence[Location], *, is_gathered: bool) -> list[Location]:
         """The matches within the one place that the value came from, or the places that its items were gathered from.

@@ -68,7 +68,7 @@ def walk_over(search: Search, dialect: Dialect, body: Value) -> Walk:
 
 def _routes(search: Search, dialect: Dialect, body: Value) -> list[tuple[Route, Location]]:
     walk = walk_over(search, dialect, body)
-    return list(zip(walk.routes(), walk.locations(), strict=True))
+    return [(route, walk.location_at(route)) for route in walk.routes()]
 
 
 def _signs(old: Sequence[Route | None], kept: list[Route]) -> str:

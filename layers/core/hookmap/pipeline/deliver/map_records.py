@@ -48,7 +48,6 @@ class RecordMapper:
         self._lookups = lookups
         self._renumbering = Renumbering(store, mapping, mappings)
         self._pinned = mapping.version != mappings.stored[mapping.name].number
-        self._asked = mapping.version if self._pinned else None
 
     def mapped(self, routed: RoutedEvent, bound: BoundMapping, observer: SchemaObserver) -> list[PendingRecord]:
         """Raises `DeliveryError` where a referenced record cannot be looked for."""
@@ -144,7 +143,8 @@ class RecordMapper:
             if run and _is_backfilled_again(run, pending):
                 run = structs.replace(run, status="waiting", not_before=0, replay=True, started=pending.run.started)
             elif run and run.status == "replaced" and pending.message.is_replay:  # Its key has come back.
-                run = structs.replace(run, status="waiting", not_before=0, replay=True, replay_version=self._asked)
+                version = self._mapping.version if self._pinned else None
+                run = structs.replace(run, status="waiting", not_before=0, replay=True, replay_version=version)
             asked = run.replay_version if run else None
             mine = asked == self._mapping.version or (asked is None and not self._pinned)
             if mine and (run is None or (run.status == "waiting" and run.not_before <= due)):

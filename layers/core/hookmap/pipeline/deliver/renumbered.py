@@ -14,6 +14,7 @@ from hookmap.engine.record.numbering import Route, routes_by_position
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.erased.items import expands
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
 from hookmap.store.runs import Run, run_id
@@ -30,7 +31,7 @@ class Renumbering:
 
     def checked(self, pending_records: Sequence[PendingRecord], stored: Mapping[str, Run]) -> Sequence[PendingRecord]:
         """With failures in place of the records of such an event. `stored` are these records' runs."""
-        if not self._mapping.record_search.path.many:
+        if not expands(self._mapping):
             return pending_records
         by_event = defaultdict[RoutedEvent, list[PendingRecord]](list)
         for pending in pending_records:
@@ -41,7 +42,7 @@ class Renumbering:
         redone = (run for run in routed.message.redo_runs.values() if run.mapping_id == self._mapping.id)
         earlier = {run.id: run for run in redone if run.is_for(routed.event)}
         earlier |= {pending.run.id: stored[pending.run.id] for pending in own if pending.run.id in stored}
-        versions = {run.version for run in earlier.values() if _goes_by_position(run)}
+        versions = {run.version for run in earlier.values() if run.goes_by_position}
         if (version := self._version_in_conflict(routed, versions)) is None:
             return own
         problem = Problem(
@@ -56,6 +57,8 @@ class Renumbering:
         return [PendingRecord(routed, Record(run.key, {}, [problem], failed=True), run) for run in runs.values()]
 
     def _version_in_conflict(self, routed: RoutedEvent, versions: Iterable[int]) -> int | None:
+        if not (others := list(filter(self._has_another_path, versions))):
+            return None
         event, current = routed.event, self._mapping
 
         @cache
@@ -65,8 +68,6 @@ class Renumbering:
                 return routes_by_position(mapping.record_search, mapping.bare.dialect, event.body)
             return None
 
-        if not (others := list(filter(self._has_another_path, versions))):
-            return None
         new = routes_under(current.version)
         most = max(len(routes_under(version) or ()) for version in (current.version, *others))
         ids = [run_id(current.id, f"{event.id}:{at}", routed.arrival.connection, event.id) for at in range(most)]
@@ -105,10 +106,6 @@ class _Items:
 
 def _starts_of(route: Route) -> list[Route]:
     return [route[:length] for length in range(1, len(route) + 1)]
-
-
-def _goes_by_position(run: Run) -> bool:
-    return (run.key or "").startswith(f"{run.event_id}:")
 
 
 def _is_settled(run: Run) -> bool:

@@ -1,7 +1,6 @@
 """DeliverFunction: map a batch of events, write their records, and say which messages are not done."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from hookmap.net.download import Downloader
 from hookmap.net.http import Transport
@@ -13,7 +12,7 @@ from hookmap.pipeline.deliver.live_mappings import LiveMappings
 from hookmap.pipeline.deliver.mapping_worker import MappingWorker
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.outcome.record_run import RunRecorder
-from hookmap.pipeline.deliver.read_schema import read_schema
+from hookmap.pipeline.deliver.read_schema import read_schemas
 from hookmap.pipeline.deliver.reading.completing import Completer
 from hookmap.pipeline.deliver.reading.first_arrivals import FirstArrivals
 from hookmap.pipeline.deliver.route import Router
@@ -85,7 +84,7 @@ class Worker:
                     MappingWorker(batch, mapping, paused=catalog.mappings[mapping.name].paused).run(routed_events)
 
         in_parallel(run_mappings, parents_first(router.by_mapping), MOST_THREADS)
-        in_parallel(partial(_read_schema, batch), [message for message in messages if message.read_schema])
+        read_schemas(batch, messages)
         # A redo that comes back finds nothing to do once its own runs are closed, so it cannot stand for another's.
         for message in messages:
             for taker in message.leaves_records_to:
@@ -99,12 +98,6 @@ class Worker:
         settled = batch.recorder.counts
         if counts := {status.title(): settled[status] for status in ("delivered", "failed") if settled[status]}:
             emit(store.aws.env, counts)
-
-
-def _read_schema(batch: Batch, message: Message) -> None:
-    with retry_on_error([message]):
-        if message.read_schema:
-            read_schema(batch, message.read_schema)
 
 
 def parents_first(by_mapping: Mapping[LiveMapping, Sequence[RoutedEvent]]) -> list[list[LiveMapping]]:

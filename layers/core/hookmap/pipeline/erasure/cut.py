@@ -42,8 +42,8 @@ def cut(
     """Without the events of a batch, or else the items of the outermost lists, that have a value. None if none is left.
 
     Where `paths` make records of a list within one of those, only its items go. An object whose members they make
-    records of counts as a list. The events at the positions `going` go in any
-    case, and those at `new` stay as they are.
+    records of counts as a list. The events at the positions `going` go in any case, and those at `new` stay as they
+    are.
     """
     try:
         layout = layout_of(arrival, body, connections)
@@ -128,7 +128,6 @@ class _Cut:
         """`node` is its body, or the item of a batch that has that body as a member."""
         body = self._events[place]
         names = next(_names_to(body, node), ())
-        self._collections = set()
         for search, dialect in self._paths:
             with suppress(ProblemError):
                 routes = walk_over(search, dialect, body).collections()
@@ -138,7 +137,7 @@ class _Cut:
         if rest is not _THEIRS and self._paths:
             rest = deepcopy(rest)  # An earlier gap is shared with the body that was given.
             note_numbering(self._paths, body, member(rest, *names))
-        self._collections = self._above_collections = set()
+        self._collections, self._above_collections = set(), set()
         return rest
 
     def _inner(self, node: Any, place: Place, *, needed: bool) -> Any:

@@ -148,3 +148,7 @@ def _not_a_number(text: str, locale: str | None, decimal: str | None) -> Problem
 def is_whole_number(value: object) -> bool:
     """As a number or as bare digits, which is how forms, XML and some senders give a count of cents."""
     return type(value) is int or (type(value) is str and value.strip().removeprefix("-").isdecimal())
+
+
+def has_percent_sign(value: Value) -> bool:
+    return type(value) is str and value.rstrip().endswith("%")

@@ -33,7 +33,7 @@ from hookmap.transforms.declare import (
 from hookmap.transforms.number import decimal_math
 from hookmap.transforms.number.currency import check_one_currency, from_major, money_of
 from hookmap.transforms.number.operand_names import names_a_percentage, says_basis_points, says_percent, words_of
-from hookmap.transforms.number.parse import read_number
+from hookmap.transforms.number.parse import has_percent_sign, read_number
 from hookmap.transforms.parameters import locale_for, looked_up_path
 from hookmap.transforms.steps.arithmetic_operands import (
     Align,
@@ -151,8 +151,8 @@ def _percentage(left: Amount, right: Amount) -> Amount:
 
 
 def _without_percent_sign(operand: Operand) -> Operand:
-    if type(operand.value) is str and (text := operand.value.rstrip()).endswith("%"):
-        return operand._replace(value=text.removesuffix("%"), is_rescaled=True, is_fraction=False)
+    if has_percent_sign(operand.value):
+        return operand._replace(value=operand.value.rstrip().removesuffix("%"), is_rescaled=True, is_fraction=False)
     return operand
 
 

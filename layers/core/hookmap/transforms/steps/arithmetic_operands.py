@@ -81,6 +81,11 @@ def may_be_in_cents(context: Context, path: str) -> bool:
     return context.dialect.may_count_cents or says_minor_units(path)
 
 
+def has_its_sent_unit(operand: Operand, path: str) -> bool:
+    """A looked-up `price_cents` has, though steps have fetched it."""
+    return operand.origin == "source" or (says_minor_units(path) and not operand.is_rescaled)
+
+
 def check_plain_amounts(operand: Operand, path: str, scope: Scope) -> None:
     """That a plain number and its operand are in one currency, if either is known as an amount."""
     if own := scope.currencies(are_amounts=bool(operand.mark) or may_name_an_amount(path.rpartition(".")[2])):
@@ -153,12 +158,13 @@ class Aligner:
         context = self._context
         may_be_cents = context.scale == "as sent" and scope.may_count_cents()
         meets_major = context.scale == "major" or (self._shows_currency and is_whole_number(operand.value))
-        is_as_sent = operand.origin == "source" or (says_minor_units(self._path) and not operand.is_rescaled)
         if isinstance(other, Money):
             is_typed = type(value) is int and not context.earlier and not scope.machine_formatted()
             if value and other.exponent and (may_be_cents or is_typed):
                 raise unit_needed(shown(value), "put money first, with `unit: minor` for cents or `unit: major`")
-        elif meets_major and is_as_sent and not (may_be_cents or names_no_money(self._path)):
+        elif (
+            meets_major and has_its_sent_unit(operand, self._path) and not (may_be_cents or names_no_money(self._path))
+        ):
             self._check_unit(other, operand.currency, operand)
 
 

@@ -22,6 +22,7 @@ from hookmap.transforms.steps.arithmetic_operands import (
     Amount,
     Calculation,
     check_plain_amounts,
+    has_its_sent_unit,
     may_be_in_cents,
     operand_step,
 )
@@ -98,7 +99,7 @@ def factor_aligner(context: Context, factor: Decimal | OperandReader) -> Align |
     in_cents = may_be_in_cents(context, factor.name)
 
     def align(value: Amount, other: Amount, operand: Operand, scope: Scope) -> Amount:
-        if operand.origin != "source" and (operand.is_rescaled or not says_minor_units(factor.name)):
+        if not has_its_sent_unit(operand, factor.name):
             return other
         if (
             in_cents

@@ -15,7 +15,7 @@ from hookmap.model.values import ABSENT, Money, Value, is_blank, plain
 from hookmap.transforms.declare import Context, Example, Scope, Step, Trait, transform
 from hookmap.transforms.limits import bounded_text, number_too_large
 from hookmap.transforms.number import decimal_math
-from hookmap.transforms.number.parse import read_number, with_leading_minus
+from hookmap.transforms.number.parse import has_percent_sign, read_number, with_leading_minus
 from hookmap.transforms.parameters import locale_for
 from hookmap.transforms.text.to_text import as_text, read_boolean
 from hookmap.transforms.value_types import NUMERIC, Kind, shown
@@ -61,7 +61,7 @@ def to_number(
 
     def apply(value: Value, scope: Scope) -> int | Decimal:
         locale = locale_for(value, context, scope)
-        if type(value) is str and value.rstrip().endswith("%"):
+        if has_percent_sign(value):
             percent = read_number(value.rstrip().removesuffix("%"), locale=locale, decimal=decimal)
             number = decimal_math.tidy(decimal_math.shift(percent, -2))
         else:

@@ -216,12 +216,13 @@ class WriteDecision:
 
     def _guard(self, field: str) -> Rule | None:
         """The rule that makes this cell's write depend on what the row holds."""
-        cell, was = self._after.get(field), self._before.get(field)
-        if cell is None:
+        if (cell := self._after.get(field)) is None:
             return Rule.CLEAR_OWN
-        if cell.rule is Rule.CLEAR_OWN and not self.unconfirmed and (was is None or is_blank(was.value)):
-            return None
-        return None if self._repeats_its_default(field) else cell.rule
+        return None if self._has_nothing_to_clear(field, cell) or self._repeats_its_default(field) else cell.rule
+
+    def _has_nothing_to_clear(self, field: str, cell: Cell) -> bool:
+        was = self._before.get(field)
+        return cell.rule is Rule.CLEAR_OWN and not self.unconfirmed and (was is None or is_blank(was.value))
 
     def _repeats_its_default(self, field: str) -> bool:
         cell, was = self._after.get(field), self._before.get(field)
@@ -374,7 +375,7 @@ class WriteDecision:
         if settings.key_field and not delete:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
-        row = {field: cell for field, cell in self._after.items() if self._is_worth_sending(field, cell)}
+        row = {field: cell for field, cell in self._after.items() if not self._has_nothing_to_clear(field, cell)}
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -392,12 +393,6 @@ class WriteDecision:
             receipt=self.state.receipt,
             unconfirmed_marks=frozenset(mark for write in self.unconfirmed for mark in write.fingerprints),
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
-        )
-
-    def _is_worth_sending(self, field: str, cell: Cell) -> bool:
-        was = self._before.get(field)
-        return (
-            cell.rule is not Rule.CLEAR_OWN or bool(self.unconfirmed) or (was is not None and not is_blank(was.value))
         )
 
     def _request_token(self) -> str:
