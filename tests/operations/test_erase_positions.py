@@ -329,3 +329,12 @@ def test_a_teams_record_that_lists_its_members_is_theirs_too(make_club):
 def test_the_last_item_can_still_be_read(make_club):
     world = make_club("members[*]", fields="{note: {from: note, type: integer}, last: '$.members[-1].note'}")
     assert erased_in(world, "stored", club(world, KIM_JO_AL)) == ["3", "two"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("record", ["members[0]", "teams[0].members[0]"])
+@pytest.mark.parametrize(("order", "expected"), [((1, 0), ["two"]), ((0, 1), [])], ids=["another's", "theirs"])
+def test_a_record_that_is_picked_by_its_position(make_club, record, order, expected, way):
+    world, members = make_club(record), [KIM_JO_AL[at] for at in order]
+    event = club(world, members) if record == "members[0]" else club(world, [], teams=[{"members": members}])
+    assert erased_in(world, way, event | ({} if expected else {"sender": "Tanaka"})) == expected

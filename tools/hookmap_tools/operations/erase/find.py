@@ -13,7 +13,7 @@ from hookmap.model.gaps import has_gap
 from hookmap.model.record import Record
 from hookmap.pipeline.alerts.failures import quotes_one_of
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.erased.items import expands, reads_a_shortened_list
+from hookmap.pipeline.deliver.erased.items import reads_a_shortened_list, reads_single_items
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.units import in_parallel
 from hookmap.pipeline.drift.affected_mappings import dependents
@@ -243,7 +243,7 @@ def _stands_apart(live: MappingSet, run: Run, remaining: list[Event]) -> bool:
     event = next(filter(run.is_for, remaining), None)
     if not (mapping and event and (mapping.id, mapping.version) == (run.mapping_id, run.version)):
         return False
-    return expands(mapping) or not reads_a_shortened_list(mapping, event)
+    return reads_single_items(mapping, event) or not reads_a_shortened_list(mapping, event)
 
 
 def _is_keyed_by(run: Run, words: set[str]) -> bool:

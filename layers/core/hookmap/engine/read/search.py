@@ -113,7 +113,7 @@ class Walk:
         for segment, matches in self.path.trail(self.searched, root=self.root):
             if segment is None and not self.path.tail:
                 found |= {match.location[:-1] for match in matches if match.location}
-            elif segment and segment.key is None and not segment.descends:
+            elif segment and type(segment.key) is not str and not segment.descends:
                 found |= {match.location for match in matches}
         return found
 

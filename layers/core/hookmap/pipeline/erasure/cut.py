@@ -23,7 +23,7 @@ from hookmap.sources.layout import Item, Layout, Place
 from hookmap.store.messages import Arrival
 
 RecordPaths = Collection[tuple[Search, Dialect]]
-"""The paths by which mappings make several records of one event."""
+"""The paths by which mappings make records of an event's items."""
 
 _THEIRS = object()
 """Stands for data that has a value which no cut in a list removes."""

@@ -7,7 +7,8 @@ from typing import Any
 from hookmap.api.outcome import Rejected
 from hookmap.model import jsontext
 from hookmap.model.event import Event
-from hookmap.model.gaps import ERASED, is_gap
+from hookmap.model.gaps import ERASED, has_gap, is_gap
+from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent
 from hookmap.pipeline.erasure.cut import RecordPaths, without_items
@@ -18,7 +19,11 @@ from hookmap.sources.kit.batches import PARENT
 
 def with_erased_items_checked(mapping: LiveMapping, routed: RoutedEvent) -> RoutedEvent:
     """One record made of the whole list is the erased person's too. The engine fails any other that needs the list."""
-    if not routed.event.shortened or expands(mapping) or (routed.lacking and routed.lacking.required):
+    if (
+        not routed.event.shortened
+        or reads_single_items(mapping, routed.event)
+        or (routed.lacking and routed.lacking.required)
+    ):
         return routed
     if not reads_a_shortened_list(mapping, routed.event):
         return routed
@@ -38,13 +43,13 @@ def is_only_an_item(holds: Holds, event: Event, mappings: Sequence[LiveMapping])
 
     That is a list that a mapping makes records of, or any other if those records have addresses of their own.
     """
-    expanding = list(filter(expands, mappings))
-    if (rest := without_items(event.body, holds, record_paths(expanding))) is None:
+    if (rest := without_items(event.body, holds, record_paths(mappings))) is None:
         return False
     lists, shorter = set(_lists_with_gaps(rest, ())), replace(event, body=rest, shortened=True)
-    if any(_overlap(mapping.record_search.path.pattern or (), names) for mapping in expanding for names in lists):
+    dividing = [mapping for mapping in mappings if reads_single_items(mapping, shorter)]
+    if any(_overlap(mapping.record_search.path.pattern or (), names) for mapping in dividing for names in lists):
         return True
-    records = (record for mapping in expanding for record in mapping.bare.map(shorter))
+    records = (record for mapping in dividing for record in mapping.bare.map(shorter))
     return bool(lists) and any(EMAIL.search(jsontext.dumps(record.data).decode()) for record in records)
 
 
@@ -52,8 +57,21 @@ def expands(mapping: LiveMapping) -> bool:
     return mapping.record_search.path.many
 
 
+def reads_single_items(mapping: LiveMapping, event: Event) -> bool:
+    """Whether its records are a list's items, or one that it picks by position and that no erasure has touched."""
+    if not _picks_an_item(mapping):
+        return expands(mapping)
+    record = mapping.record_search.path.get(event.body)
+    return record is not ABSENT and not has_gap(record)
+
+
+def _picks_an_item(mapping: LiveMapping) -> bool:
+    return any(type(key) is int for key in mapping.record_search.path.names or ())
+
+
 def record_paths(mappings: Iterable[LiveMapping]) -> RecordPaths:
-    return [(mapping.record_search, mapping.bare.dialect) for mapping in filter(expands, mappings)]
+    dividing = (mapping for mapping in mappings if expands(mapping) or _picks_an_item(mapping))
+    return [(mapping.record_search, mapping.bare.dialect) for mapping in dividing]
 
 
 def _lists_with_gaps(node: Any, names: Names) -> Iterator[Names]:
