@@ -124,7 +124,7 @@ def test_a_primary_that_keeps_its_id_counts_most_though_its_events_come_after_a_
 
 
 @pytest.mark.parametrize("new", [None, 13])
-@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 0, 2)])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 @pytest.mark.parametrize("cleared_at", [1, 3])
 def test_a_property_that_the_primary_has_as_empty_is_a_gap_too(make_world, new, order, cleared_at):
     world = contacts(make_world)
@@ -154,3 +154,13 @@ def test_and_so_is_its_default(make_world, new, cleared_at, other, expected):
     world.deliver("hubspot", change(cleared_at, 11, "phone", None), change(2, 12, "phone", other))
     world.deliver("hubspot", merge(4, 11, 12, new))
     assert [row.get("Phone") for row in world.rows("contacts")] == [expected]
+
+
+def test_a_value_that_is_withdrawn_after_a_merge_does_not_stay(make_world):
+    fields = FIELDS | {"Last": "{from: properties.name, steps: [{splitName: last}]}"}
+    world = make_world(files=CONNECTIONS | mapped("contacts", "connection: hubspot, events: [contact.*]", fields))
+    world.deliver("hubspot", change(1, 11, "email", "kim@example.com"), change(2, 12, "name", "Kim Lee"))
+    world.deliver("hubspot", merge(3, 11, 12))
+    assert [row.get("Last") for row in world.rows("contacts")] == ["Lee"]
+    world.deliver("hubspot", change(4, 11, "name", "Kim"))
+    assert [row.get("Last") for row in world.rows("contacts")] == [None]

@@ -90,6 +90,7 @@ class MergeRole:
     """The key of the record that this one has been merged into, and whose row it therefore writes."""
     secondary: bool = False
     """It was not the primary record of that merge."""
+    merged_at: int = 0
 
 
 @dataclass(eq=False)

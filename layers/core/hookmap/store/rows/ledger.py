@@ -50,6 +50,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Whose list the record is in; with `deletes`, whose list it has left."""
     merged_cells: tuple[str, ...] = ()
     """Those of a merged record's cells that replace its older ones, though they only fill the survivor's gaps."""
+    merged_at: int = 0
+    """The time of that merge. What was empty or a default until then is a gap."""
     defaults: tuple[str, ...] = ()
     """The cells that only stand in for an empty value, where a merge may yet bring a real one."""
     removed_rival: str = ""
@@ -74,6 +76,7 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     """The key of the record that this one has become part of."""
     secondary: bool = False
     """It was not the primary record of that merge."""
+    merged_at: int = 0
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
     receipt: str | None = None

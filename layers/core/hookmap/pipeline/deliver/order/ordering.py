@@ -172,12 +172,19 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
-    for entry in reversed(living):  # A cell that was empty at a merge is a gap too.
-        for field in entry.merged_cells:
-            is_real = not (is_blank(entry.cells.get(field)) or field in entry.defaults)
-            if is_real and cells[field].rule in (Rule.CLEAR_OWN, Rule.REPLACE_OWN):
-                cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
+    for field, entry in _merged_values(living).items():
+        if authors[field].time <= entry.merged_at and not _has_value(authors[field], field):
+            cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
+
+
+def _has_value(entry: Entry, field: str) -> bool:
+    return not (is_blank(entry.cells.get(field)) or field in entry.defaults)
+
+
+def _merged_values(living: Sequence[Entry]) -> dict[str, Entry]:
+    """By field, the newest entry of a merged record that has a value for it."""
+    return {field: entry for entry in living for field in entry.merged_cells if _has_value(entry, field)}
 
 
 def is_shut_out(entries: Sequence[Entry], new: Entry) -> bool:
@@ -239,6 +246,10 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     # Where the first value wins, a late deletion makes another event the first.
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
+    # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
+    in_reserve = {
+        field: one.token for field, one in _merged_values(living).items() if newest[field].time <= one.merged_at
+    }
     kept = []
     for entry in living:
         if entry.token in tied:
@@ -247,7 +258,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         cells = {
             field: value
             for field, value in entry.cells.items()
-            if newest[field].token == entry.token
+            if entry.token in (newest[field].token, in_reserve.get(field))
             or (field in winners and winners[field].token == entry.token)
             or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
         }

@@ -46,7 +46,7 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
         links={ids[name]: links for name, links in pending.links.items()},
         parent=None if deletes and not record.deleted else record.parent,
     )
-    return as_fallback(entry) if pending.merge.secondary else entry
+    return as_fallback(entry, pending.merge.merged_at) if pending.merge.secondary else entry
 
 
 def _id_read(record: Record, name: str) -> str:

@@ -38,7 +38,9 @@ class MergedRows:
                 return lease
             state = lease.state
             if state.merged_into is None:
-                state = structs.replace(state, merged_into=survivor, secondary=key != primary)
+                state = structs.replace(
+                    state, merged_into=survivor, secondary=key != primary, merged_at=pending.order.time
+                )
             self._leases.release(lease, state)
             if state.merged_into == survivor:
                 formers[key] = replace(lease, state=state)
@@ -54,8 +56,9 @@ class MergedRows:
             if pending.record.deleted:  # It names the former record, and not the survivor.
                 return _merged(survivor)
             secondary = pending.merge.secondary or lease.state.secondary
+            merged_at = lease.state.merged_at if lease.state.secondary else pending.merge.merged_at
             pending.row = self._rows.row_of(survivor)
-            pending.merge = replace(pending.merge, survivor=survivor, secondary=secondary)
+            pending.merge = replace(pending.merge, survivor=survivor, secondary=secondary, merged_at=merged_at)
         return Wait(60, "the records that it was merged with lead in a circle", "row")
 
     def retire(self, pending: PendingRecord, lease: Lease) -> RowState | Result:

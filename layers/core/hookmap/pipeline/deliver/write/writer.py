@@ -138,8 +138,7 @@ class Writer:
         # A row that is taken over may hold what an unconfirmed write left there.
         inherited = (former.unconfirmed for key, former in write.formers.items() if key not in state.absorbed)
         write.lease = replace(write.lease, unconfirmed=write.lease.unconfirmed.union(*inherited))
-        formers = {key: former.state for key, former in write.formers.items()}
-        state, added = absorbing(state, formers, write.pending.order.time)
+        state, added = absorbing(state, {key: former.state for key, former in write.formers.items()})
         write.decision = self._decision(write.pending, write.lease, state, [*unwritten, *added, *decision.added])
 
     def _decision(
