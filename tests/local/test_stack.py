@@ -149,3 +149,5 @@ def test_secrets_come_from_the_environment_by_the_connections_name(monkeypatch):
     monkeypatch.setenv("HOOKMAP_TEAM_CHAT_TOKEN", "token")
     credentials = credentials_for("team-chat", {"type": "slack"}, live=False)
     assert (credentials.secret, credentials.made_up_signing) == (Secret(("signing",), "token"), None)
+    monkeypatch.setenv("HOOKMAP_CRM_TOKEN", "none")
+    assert credentials_for("crm", {"type": "hubspot"}, live=False).secret.token is None

@@ -36,4 +36,6 @@ def credentials_for(name: str, connection: Mapping[str, Any], *, live: bool) -> 
         token = app_class(app).made_up_credential()
     if not token and not live and app in SOURCE_APIS:
         token = SOURCE_APIS[app].made_up_token(connection) or ""
-    return Credentials(Secret(tuple(filter(None, [signing or made_up])), token or None), made_up)
+    return Credentials(
+        Secret(tuple(filter(None, [signing or made_up])), None if token in ("", "none") else token), made_up
+    )
