@@ -216,6 +216,7 @@ def _described(column: Property) -> Json:
         "showCurrencySymbol": column.shows_currency,
         "externalOptions": column.external,
         "modificationMetadata": {"readOnlyValue": column.read_only, "readOnlyOptions": column.fixed_options},
+        **({"numberDisplayHint": "percentage"} if column.percent else {}),
         **({"referencedObjectType": "OWNER"} if column.owners else {}),
     }
 

@@ -113,6 +113,7 @@ def _property(field: Field) -> Property:
         read_only=field.read_only,
         fixed_options=field.fixed_options,
         shows_currency=field.currency is not None,
+        percent=field.percent,
     )
 
 

@@ -45,6 +45,7 @@ class Property:
     read_only: bool = False
     fixed_options: bool = False
     shows_currency: bool = False
+    percent: bool = False
 
 
 @dataclass
