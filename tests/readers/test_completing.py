@@ -235,14 +235,6 @@ def test_a_hubspot_change_keeps_its_own_value_and_needs_no_scope(make_world):
     assert "source_no_permission" in codes(world.runs()[-1])
 
 
-def test_a_filter_on_a_hubspot_property_still_passes_only_that_propertys_changes(make_world):
-    more = "filters: [{field: properties.stage, op: equals, value: won}]"
-    world = make_world(files=contacts("propertyChange", more=more))
-    contact(world, "propertyChange", 1, "stage", "won").deliver()
-    contact(world, "propertyChange", 1, "email", "kim@example.com").deliver()
-    assert world.statuses()[-1] == "filtered"
-
-
 def test_a_hubspot_creation_whose_record_is_gone_fails_by_name(make_world):
     world = make_world(files=contacts("creation"))
     created = contact(world, "creation")

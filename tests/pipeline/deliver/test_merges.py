@@ -1,32 +1,17 @@
 """Records that HubSpot merges end as one row."""
 
-from itertools import count, permutations
+from itertools import permutations
 
 import pytest
 
+from tests.support.hubspot_events import change, happened, merge, with_token
 from tests.support.tables import CONNECTIONS, mapped
 
 FIELDS = {name.title(): f"properties.{name}" for name in ("email", "phone", "city")}
-_ids = count(1)
 
 
 def contacts(make_world, source="events: [contact.propertyChange]"):
     return make_world(files=CONNECTIONS | mapped("contacts", f"connection: hubspot, {source}", FIELDS))
-
-
-def happened(kind, second, contact, **more):
-    when = 1_750_000_000_000 + second * 1000
-    return [
-        {"subscriptionType": f"contact.{kind}", "eventId": next(_ids), "occurredAt": when, "objectId": contact, **more}
-    ]
-
-
-def change(second, contact, name, value):
-    return happened("propertyChange", second, contact, propertyName=name, propertyValue=value)
-
-
-def merge(second, primary, other, new=None):
-    return happened("merge", second, primary, primaryObjectId=primary, mergedObjectIds=[other], newObjectId=new)
 
 
 @pytest.mark.parametrize(
@@ -164,3 +149,34 @@ def test_a_value_that_is_withdrawn_after_a_merge_does_not_stay(make_world):
     assert [row.get("Last") for row in world.rows("contacts")] == ["Lee"]
     world.deliver("hubspot", change(4, 11, "name", "Kim"))
     assert [row.get("Last") for row in world.rows("contacts")] == [None]
+
+
+NO_PHONE = "{when: [{field: properties.phone, op: isEmpty}], value: No phone}"
+COMPUTED = {
+    "Reach": f"{{cases: [{NO_PHONE}, {{value: Has phone}}]}}",
+    "Flag": f"{{cases: [{NO_PHONE}]}}",
+    "Last": "{from: properties.name, steps: [{splitName: last}]}",
+}
+
+
+@pytest.mark.parametrize("token", [True, False])
+@pytest.mark.parametrize("new", [None, 13])
+@pytest.mark.parametrize("events", ["contact.propertyChange", "contact.*"])
+def test_a_computed_cell_follows_the_property_that_the_survivor_has(make_world, token, new, events):
+    world = make_world(files=CONNECTIONS | mapped("contacts", f"connection: hubspot, events: [{events}]", COMPUTED))
+    with_token(world, token)
+    world.deliver("hubspot", change(1, 11, "phone", ""), change(2, 11, "name", "Kim"))
+    world.deliver("hubspot", change(3, 12, "phone", "555"), change(4, 12, "name", "Jo Lee"))
+    world.deliver("hubspot", merge(5, 11, 12, new))
+    assert (world.rows("contacts"), world.failures_queue()) == ([{"Id": f"0-1:{new or 11}", "Reach": "Has phone"}], [])
+
+
+def test_with_a_token_so_does_one_of_two_properties_and_the_merge_makes_no_row(make_world):
+    fields = {"Name": "{template: '{properties.first} {properties.last}'}"}
+    source = "connection: hubspot, events: [contact.creation]"
+    world = make_world(files=CONNECTIONS | mapped("contacts", source, fields))
+    with_token(world, token=True)
+    world.deliver("hubspot", change(1, 11, "first", "Kim"), change(1, 12, "last", "Lee"), change(1, 21, "first", "Jo"))
+    world.deliver("hubspot", happened("creation", 2, 11), happened("creation", 2, 12))
+    world.deliver("hubspot", merge(3, 11, 12, 13), merge(3, 21, 22))
+    assert world.rows("contacts") == [{"Id": "0-1:13", "Name": "Kim Lee"}]

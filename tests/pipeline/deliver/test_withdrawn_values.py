@@ -1,9 +1,11 @@
 """An event that shows there is no such value any more takes back the one that an earlier event wrote."""
 
+from itertools import permutations
+
 import pytest
 
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import codes, stripe_event
+from tests.support.world import stripe_event
 
 FEED = {
     "connections.yaml": CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventTime: at")
@@ -38,6 +40,13 @@ PEOPLE = [{"login": "kim", "hours": 2}]
         ),
         ("{cases: [{from: 'who[*].login', steps: [first]}]}", PEOPLE, []),
         ("{from: who, steps: [{splitName: last}]}", "Kim Lee", "Kim"),
+        ("{from: 'who[*].hours', steps: [max]}", PEOPLE, [{"login": "jo"}]),
+        ("{from: 'who[*].hours', steps: [sum]}", PEOPLE, [{"login": "jo"}]),
+        ("{from: who, steps: [{each: hours}, sum]}", PEOPLE, [{"login": "jo"}]),
+        ("{cases: [{when: [{field: who, op: greaterThan, value: 5}], value: Many}]}", 6, 5),
+        ("{cases: [{when: [{field: $.who, op: equals, value: kim}], value: Mine}]}", "kim", "jo"),
+        ("{cases: [{when: [{field: who.login, op: isNotEmpty}], value: Taken}]}", PEOPLE[0], None),
+        ("{cases: [{when: [{field: 'who[*].login', op: contains, value: kim}], value: Mine}]}", PEOPLE, []),
     ],
 )
 def test_the_cell_is_cleared(make_world, spec, before, after, order):
@@ -51,7 +60,6 @@ def test_the_cell_is_cleared(make_world, spec, before, after, order):
     ("settings", "after", "expected"),
     [
         ("", {}, "kim"),
-        ("", {"who": [{"hours": 1}]}, "kim"),
         (", onNull: keep", {"who": []}, "kim"),
         (", default: nobody", {"who": []}, "nobody"),
         (", default: nobody", {}, "kim"),
@@ -106,47 +114,6 @@ def test_an_object_within_stripes_has_all_of_its_members(make_world, spec, befor
     assert column(world, "plans", "F") == {"sub_1": expected}
 
 
-def changed(second, name, value):
-    event = {"subscriptionType": "contact.propertyChange", "eventId": second, "objectId": 1}
-    return [event | {"occurredAt": 1_750_000_000_000 + second * 1000, "propertyName": name, "propertyValue": value}]
-
-
-def test_a_hubspot_event_with_one_property_says_nothing_of_the_others(make_world):
-    hot = "{when: [{field: properties.score, op: greaterThan, value: 50}], value: Hot}"
-    fields = {
-        "Last": "properties.lastname",
-        "Name": "{template: '{properties.firstname} {properties.lastname}'}",
-        "Heat": f"{{cases: [{hot}, {{value: Cold}}]}}",
-    }
-    world = make_world(files=CONNECTIONS | mapped("contacts", "connection: hubspot", fields))
-    world.deliver("hubspot", changed(1, "score", "90"))
-    world.deliver("hubspot", changed(2, "lastname", "Lee"))
-    assert world.rows("contacts") == [{"Id": "0-1:1", "Last": "Lee", "Heat": "Hot"}]
-    assert [codes(run) for run in world.runs()] == [[], ["partial_event"]]
-    world.deliver("hubspot", changed(3, "score", "10"))
-    assert column(world, "contacts", "Heat") == {"0-1:1": "Cold"}
-
-
-@pytest.mark.parametrize(
-    ("spec", "changes", "expected"),
-    [
-        ("{from: [properties.a, properties.b]}", [("a", "1"), ("b", "")], "1"),
-        ("{from: [properties.a, properties.b]}", [("b", "2"), ("a", "")], "2"),
-        ("{from: [properties.a, properties.b]}", [("b", "2"), ("b", "3")], "3"),
-        ("{from: properties.a, steps: [{format: '{value} {properties.b}'}]}", [("a", "1")], None),
-        ("{cases: [CASE_A_IS_1, CASE_B_IS_2]}", [("a", "1"), ("b", "2")], "one"),
-    ],
-)
-def test_nor_do_fallbacks_formats_and_cases_take_it_for_empty(make_world, spec, changes, expected):
-    for name, value, result in (("a", 1, "one"), ("b", 2, "two")):
-        case = f"{{when: [{{field: properties.{name}, op: equals, value: '{value}'}}], value: {result}}}"
-        spec = spec.replace(f"CASE_{name.upper()}_IS_{value}", case)
-    world = make_world(files=CONNECTIONS | mapped("contacts", "connection: hubspot", {"F": spec, "T": "objectId"}))
-    for second, change in enumerate(changes, 1):
-        world.deliver("hubspot", changed(second, *change))
-    assert (column(world, "contacts", "F"), codes(world.runs()[-1])) == ({"0-1:1": expected}, ["partial_event"])
-
-
 def test_the_default_for_a_withdrawn_value_spares_what_a_person_has_typed(make_world):
     world = issues(make_world, "{from: 'who[*].login', steps: [first], default: nobody}")
     world.deliver("app", issue(1, who=[]))
@@ -160,3 +127,70 @@ def test_the_default_for_a_withdrawn_value_spares_what_a_person_has_typed(make_w
     world.by_hand("issues", *world.rows_by_id("issues"), {"F": "al"})
     world.deliver("app", issue(5, who=[]))
     assert column(world, "issues", "F") == {"i1": "al"}
+
+
+@pytest.mark.parametrize(
+    ("key", "condition", "result", "before", "after", "expected"),
+    [
+        ("", "status", "value: Late", {"status": "x"}, {"status": "y"}, None),
+        (", key: id", "status", "value: Late", {"status": "x"}, {"status": "y"}, None),
+        ("", "status", "value: Late", {"status": "x"}, {}, "Late"),
+        ("", "status", "from: note", {"status": "x", "note": "then"}, {"status": "y", "note": "now"}, "then"),
+        ("", "action", "value: Opened", {"action": "x"}, {"action": "y"}, "Opened"),
+        (
+            "",
+            "meta.event_name",
+            "value: Opened",
+            {"meta": {"event_name": "x"}},
+            {"meta": {"event_name": "y"}},
+            "Opened",
+        ),
+        ("", "$event.type", "value: Opened", {"type": "x"}, {"type": "y"}, "Opened"),
+        ("", "course", "value: Passed", {"course": "x"}, {"course": "y"}, None),
+        (", key: title", "course", "value: Passed", {"course": "x"}, {"course": "y"}, "Passed"),
+    ],
+)
+def test_a_label_goes_with_its_case_and_what_tells_of_an_event_stays(
+    make_world, key, condition, result, before, after, expected
+):
+    fields = {"F": f"{{cases: [{{when: [{{field: {condition}, op: equals, value: x}}], {result}}}]}}", "T": "title"}
+    world = make_world(files=FEED | mapped("issues", f"connection: app{key}", fields))
+    world.deliver("app", issue(1, **before))
+    world.deliver("app", issue(2, **after))
+    assert list(column(world, "issues", "F").values()) == [expected]
+
+
+def paid(second, kind, number, network):
+    record = {"id": f"pi_{number}", "object": kind, "status": "open", "payment_method_options": {"link": {}}}
+    if kind == "checkout.session":
+        record |= {"id": f"cs_{number}", "payment_intent": f"pi_{number}"}
+    if network:
+        record["payment_method_options"] = {"card": {"network": network}}
+    return stripe_event(f"{kind}.updated", record) | {"id": f"evt_{number}_{second}", "created": 1_750_000_000 + second}
+
+
+SESSION, INTENT = "checkout.session", "payment_intent"
+
+
+@pytest.mark.parametrize("mappings", [1, 2])
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [
+        ([(INTENT, "visa"), (SESSION, None)], "visa"),
+        ([(SESSION, "visa"), (INTENT, None)], "visa"),
+        ([(INTENT, "visa"), (INTENT, None), (SESSION, None)], None),
+        ([(SESSION, "visa"), (INTENT, "amex"), (INTENT, None)], "visa"),
+        ([(SESSION, "visa"), (INTENT, "amex"), (SESSION, None)], "amex"),
+    ],
+)
+def test_one_kind_of_stripe_object_withdraws_only_its_own_value(make_world, mappings, story, expected):
+    fields = {"F": "payment_method_options.card.network", "T": "status"}
+    files = mapped("paid", "connection: stripe, key: {from: [payment_intent, id]}", fields)
+    if mappings == 2:
+        files = mapped("paid", f"connection: stripe, events: [{INTENT}.*]", fields) | mapped(
+            "sessions", f"connection: stripe, events: [{SESSION}.*], key: payment_intent", fields, table="paid"
+        )
+    world, orders = make_world(files=CONNECTIONS | files), list(permutations(range(len(story))))
+    for step in range(len(story)):
+        world.deliver("stripe", *(paid(o[step], story[o[step]][0], n, story[o[step]][1]) for n, o in enumerate(orders)))
+    assert list(column(world, "paid", "F").values()) == [expected] * len(orders)

@@ -173,3 +173,8 @@ class MappingFile(Settings):
     fields: dict[str, FieldMapping] = Field(
         description="For each field of the destination, where its value comes from."
     )
+
+    @property
+    def has_own_key(self) -> bool:
+        """It says what makes a row, so several of the source's objects may share one."""
+        return self.source.key is not None or (self.destination.match_on is not None and self.destination.key is None)

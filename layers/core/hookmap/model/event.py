@@ -41,6 +41,8 @@ class Event:
     headers: Mapping[str, str] = field(default_factory=dict)
     phase: Phase = Phase.UPDATED
     stage: Stage | None = None
+    undated: bool = False
+    """The source gave no time, and its object never goes back to an earlier `stage`."""
     test_mode: bool = False
     merged_keys: tuple[str, ...] = ()
     """The default keys of the records that this event merges into its own, the one whose values count most first."""
@@ -86,6 +88,8 @@ class Dialect:
     """The default key for an event type: paths whose values are joined with ':'. Empty means the event's id."""
     kind: Callable[[str], str] = before_action
     """The kind of object that an event type or pattern is about. Empty for a pattern that names a family of kinds."""
+    id_kind: Callable[[str], str] = lambda event_type: ""
+    """The kind within which the default key is unique, where objects of other kinds may have the same one."""
     key_optional: bool = False
     """With no key set and none found, the event's id serves, so that each event makes a new record."""
     meaning: Callable[[tuple[str, ...]], Meaning | None] = lambda names: None

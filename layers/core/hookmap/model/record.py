@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +21,19 @@ class Rule(StrEnum):
     """A `default` standing in for a withdrawn value: into an empty cell, or over what hookmap wrote."""
     CLEAR_OWN = "clearOwn"
     """Nobody matched, or there is nothing left to note: clears the cell only if hookmap wrote what it holds."""
+
+
+NEWEST_WINS = (None, Rule.CLEAR_OWN, Rule.REPLACE_OWN)
+
+
+class Choice(NamedTuple):
+    """What an event says of the alternatives for a field's value, such as its paths or its cases."""
+
+    among: str
+    """Names the alternatives, as positions mean nothing among others."""
+    position: int | None
+    """Of the one that gave the value. None where the event only rules some out."""
+    ruled_out: tuple[int, ...]
 
 
 @dataclass(slots=True)
@@ -65,6 +78,8 @@ class Record(Struct):
     failed: bool = False
     filtered: bool = False
     """A filter does not hold. `fields` is then empty, unless `onFiltered` is `update`."""
+    in_doubt: bool = False
+    """Whether the filters hold depends on members that the event leaves out."""
     deleted: bool = False
     """The event is one of `deleteOn`."""
     parent: str | None = None
@@ -76,6 +91,8 @@ class Record(Struct):
     """Absent fields of which the event shows that there is no value, so that an earlier event's does not stay."""
     defaults: tuple[str, ...] = ()
     """The fields that hold their `default`."""
+    choices: dict[str, Choice] | None = None
+    """For the fields whose alternatives read members that come one at a time."""
     new_options: bool = False
     """A `createOptions` field holds an option that the schema lacks."""
     data: Value = None

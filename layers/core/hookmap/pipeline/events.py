@@ -120,6 +120,7 @@ def order_of(arrival: Arrival, event: Event, position: int, source: Source) -> E
         event.id,
         succession=source.succession(event),
         stage=event.stage,
+        undated=event.undated,
         arrived=arrived,
         test_mode=event.test_mode,
     )

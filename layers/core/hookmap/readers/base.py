@@ -34,7 +34,8 @@ class Interest:
     types: frozenset[str] = frozenset()
     """The types that it listens to and that it names or webhooks have brought."""
     reads: frozenset[Names] = frozenset()
-    filters_on: frozenset[Names] = frozenset()
+    awaits_another_change: Callable[[Event], bool] = lambda event: False
+    """Whether the mapping's filters pick out the changes of some members, and this event has none of those."""
 
 
 @dataclass(frozen=True, slots=True)

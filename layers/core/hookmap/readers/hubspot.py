@@ -24,6 +24,7 @@ BATCH = 50
 _COMPLETED = "hookmap-completed"
 _TYPE_ID = re.compile(r"\d+-\d+", re.ASCII)
 _CREATION, _CHANGE = "creation", "propertyChange"
+_COMPLETED_ACTIONS = (_CREATION, _CHANGE, "restore", "merge")
 
 
 class Client(client.Client):
@@ -56,16 +57,16 @@ class HubSpotReader(Reader):
         kind, _, action = event.type.partition(".")
         type_id, object_id = (text_of(event.body.get(name)) for name in ("objectTypeId", "objectId"))
         held = event.body.get("properties", {})
-        if action not in (_CREATION, _CHANGE, "restore") or _COMPLETED in event.headers or type(held) is not dict:
+        if action not in _COMPLETED_ACTIONS or _COMPLETED in event.headers or type(held) is not dict:
             return []
         follows_changes = interest.listens(f"{kind}.{_CHANGE}")
-        # There a filter on a property picks out that property's own changes, and must not start to pass the others.
-        lacking = (
-            _properties(interest.reads) - held.keys() - _properties(interest.filters_on if follows_changes else ())
-        )
+        lacking = _properties(interest.reads) - held.keys()
         if not (lacking and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()):
             return []
-        return [Gap((type_id, object_id, *sorted(lacking)), partial(_fill, event), required=not follows_changes)]
+        if follows_changes and interest.awaits_another_change(event):
+            return []
+        required = not (follows_changes or event.merged_keys)
+        return [Gap((type_id, object_id, *sorted(lacking)), partial(_fill, event), required=required)]
 
     def fetch(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
         by_type: defaultdict[str, list[Wanted]] = defaultdict(list)

@@ -30,6 +30,10 @@ _KINDS = (
 _CALL = Lifecycle(
     "queued < initiated < ringing < in-progress < completed busy failed no-answer canceled", state_member="CallStatus"
 )
+_MESSAGE = Lifecycle(
+    "accepted < scheduled < queued < sending < sent < delivered undelivered failed canceled partially_delivered < read",
+    state_member="MessageStatus",
+)
 _NUMBERS = {("Confidence",), ("Latitude",), ("Longitude",), ("Price",)}
 
 
@@ -46,7 +50,6 @@ class TwilioSource(BaseSource):
         "call.ringing", "call.completed", "recording.completed",
     )  # fmt: skip
     dialect: ClassVar[Dialect] = Dialect(
-        # Status callbacks have no order and mostly no time, so in one row a late "sent" would replace "delivered".
         key=lambda event_type: ("MessageSid",) if event_type == "message.received" else (),
         meaning=lambda names: Meaning.MACHINE_NUMBER if names in _NUMBERS else None,
         money_unit="major",
@@ -92,11 +95,16 @@ class TwilioSource(BaseSource):
         named = (f"{kind}.{status}" for kind, field in _KINDS if (status := text_of(form.get(field))))
         event_type = next(named, text_of(form.get("EventType")))
         event_id = _event_id(form, event_type) or delivery.id
-        time = _stated_time(form) or delivery.received
-        return [Event(event_type, event_id, time, form, delivery.headers, stage=_stage(form))]
+        time, stage = _stated_time(form), _stage(form)
+        undated = time is None and stage is not None and event_type.startswith("message.")
+        return [
+            Event(event_type, event_id, time or delivery.received, form, delivery.headers, stage=stage, undated=undated)
+        ]
 
 
 def _stage(form: dict[str, Any]) -> Stage | None:
+    if sid := text_of(form.get("MessageSid")):
+        return _MESSAGE.stage(f"message:{sid}", form)
     sid = text_of(form.get("CallSid"))
     return _CALL.stage(f"call:{sid}", form) if sid else None
 

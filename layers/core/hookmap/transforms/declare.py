@@ -129,8 +129,8 @@ class Scope(Protocol):
 
 
 def none_of_them(scope: Scope) -> Value:
-    """Absent, for a list with no value in it. Unless the path is to blame, an earlier event's value is withdrawn."""
-    scope.note("emptied", holds=not scope.found_nothing())
+    """Absent, for a list with no value in it. An earlier event's value is withdrawn."""
+    scope.note("emptied")
     return ABSENT
 
 

@@ -71,7 +71,9 @@ class HubSpotApi(SourceApi):
         records, primary = self._records[type_id], str(body.get("primaryObjectId") or body["objectId"])
         survivor = _Record(str(body.get("newObjectId") or primary), 0)
         for key in (*map(str, body.get("mergedObjectIds") or ()), primary, survivor.id):
-            survivor.history |= records.pop(key, survivor).history
+            for name, changes in records.pop(key, survivor).history.items():
+                if changes and (changes[max(changes)][0] or name not in survivor.history):  # Empty is a gap.
+                    survivor.history[name] = changes
             if key != survivor.id:
                 self._merged[type_id, key] = survivor.id
         records[survivor.id] = survivor

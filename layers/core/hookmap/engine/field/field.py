@@ -76,7 +76,7 @@ class FieldPlan:
         self._rule = None if spec.write == "always" else Rule(spec.write)
         self._creates_options = spec.create_options and self._options is not None
         self._ordinary = self._rule is None and not self._creates_options
-        self.fill = self._compile()
+        self.fill = _noting_choice(self._compile(), name) if self._reader.makes_choices else self._compile()
         """Puts the field's value, input, rule and problems into a record."""
 
         _check_settings(spec, field, context)
@@ -149,7 +149,7 @@ class FieldPlan:
         rule = self._rule
         if cell is None and self._keeps_on_null:
             cell = ABSENT
-        is_withdrawn = cell is ABSENT and not self._keeps_on_null and _is_withdrawn(scope)
+        is_withdrawn = cell is ABSENT and not self._keeps_on_null and self._is_withdrawn(scope)
         if self._default is not ABSENT and is_blank(cell):
             if cell is ABSENT and rule is not Rule.ON_CREATE:
                 rule = Rule.REPLACE_OWN if is_withdrawn and rule is None else Rule.FALLBACK
@@ -170,6 +170,12 @@ class FieldPlan:
         record.fields[self.name] = cell
         if rule is not None:
             record.rules = {**(record.rules or {}), self.name: rule}
+
+    def _is_withdrawn(self, scope: RecordScope) -> bool:
+        if self._reader.makes_choices and scope.choice and scope.choice.position is None:
+            return True
+        source = scope.source
+        return "emptied" in source.effects or (source.is_withdrawn is not None and source.is_withdrawn(scope))
 
     def _convert_constant(self, value: Value, scope: RecordScope) -> Value:
         source, scope.source = scope.source, NOTHING
@@ -215,13 +221,20 @@ class SharedField:
         record.new_options |= shared.new_options
         if shared.rules:
             record.rules = (record.rules or {}) | shared.rules
+        if shared.choices:
+            record.choices = (record.choices or {}) | shared.choices
         if record.trace is not None:
             record.trace |= shared.trace or {}
 
 
-def _is_withdrawn(scope: RecordScope) -> bool:
-    source = scope.source
-    return "emptied" in source.effects or (source.is_withdrawn is not None and source.is_withdrawn(scope))
+def _noting_choice(fill: Fill, name: str) -> Fill:
+    def fill_and_note(record: Record, scope: RecordScope) -> None:
+        scope.choice = None
+        fill(record, scope)
+        if scope.choice:
+            record.choices = (record.choices or {}) | {name: scope.choice}
+
+    return fill_and_note
 
 
 def _constants(spec: ValueSpec, context: CompileContext) -> Iterator[tuple[Value, CompileContext]]:

@@ -1,18 +1,18 @@
 """Where a value comes from: paths, a constant, a template or cases."""
 
-from collections.abc import Callable, Sequence
-from functools import partial, reduce
-from itertools import chain
-from operator import or_
+from collections.abc import Sequence
+from functools import partial
 
+from hookmap.engine.field.cases import cases_reader
 from hookmap.engine.field.markdown import as_markdown
 from hookmap.engine.read.compile_context import CompileContext, inside
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import NOTHING, Location, Read, Reader, RecordScope
-from hookmap.engine.read.unsent import PARTIAL_EVENT, only_ask_for_a_value, tested_paths, unsent_test
+from hookmap.engine.read.scope import NOTHING, Location, Read, Reader, RecordScope, one_of
+from hookmap.engine.read.unsent import PARTIAL_EVENT, list_id, unsent_test
 from hookmap.mapping.model import Case, Origin
 from hookmap.model.problem import ProblemError
+from hookmap.model.record import Choice
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.transforms.text.template import join_template, parse_template
 from hookmap.transforms.text.to_text import as_text
@@ -32,7 +32,7 @@ def compile_origin(origin: Origin, context: CompileContext, purpose: Purpose) ->
     if origin.template is not None:
         return _template(origin.template, context.under("template"), purpose)
     if origin.cases:
-        return _cases(origin.cases, context, purpose)
+        return cases_reader(origin.cases, context, partial(_case_result, context=context, purpose=purpose))
     return _first_with_a_value(origin.from_, context, purpose) if origin.from_ else _constant(origin.value)
 
 
@@ -49,17 +49,6 @@ def _has_exactly_one(has: dict[str, bool], context: CompileContext) -> bool:
 
 def _constant(value: Value) -> Reader:
     return Reader(lambda scope: value, kinds=kind_of(value) or Kind.ANY, is_markdown=True, is_constant=True)
-
-
-def _one_of(read: Read, readers: Sequence[Reader]) -> Reader:
-    return Reader(
-        read,
-        kinds=reduce(or_, (reader.kinds for reader in readers)),
-        is_raw=all(reader.is_raw or reader.is_constant for reader in readers),
-        is_amount=all(reader.is_amount for reader in readers),
-        from_body=any(reader.from_body for reader in readers),
-        branches=tuple(branch for reader in readers for branch in reader.branches),
-    )
 
 
 def _first_with_a_value(paths: Sequence[str], context: CompileContext, purpose: Purpose) -> Reader:
@@ -88,18 +77,29 @@ def _first_with_a_value(paths: Sequence[str], context: CompileContext, purpose: 
             raise ProblemError.of(blocked)
         return empty
 
-    if (unsent := unsent_test(paths, context.setting)) is None:
-        return _one_of(read, readers)
+    if unsent_test(paths, context.setting) is None:
+        return one_of(read, readers)
+    return one_of(_in_part(read, paths, readers, context), readers, makes_choices=True)
+
+
+def _in_part(read: Read, paths: Sequence[str], readers: Sequence[Reader], context: CompileContext) -> Read:
+    """The value is a true one, though a path before it may have a better. An empty one says too little."""
+    among, tests = list_id(paths), [unsent_test([path], context.setting) for path in paths]
 
     def read_in_part(scope: RecordScope) -> Value:
-        """The value is a true one, though a path before it may have a better. An empty one says too little."""
-        value, left_out = read(scope), unsent(scope)
-        if value is ABSENT or not any(left_out) or (scope.source is readers[0] and not is_blank(value)):
+        if (value := read(scope)) is ABSENT:
             return value
-        scope.report(PARTIAL_EVENT)
-        return ABSENT if is_blank(value) else value
+        left_out = [bool(unsent and any(unsent(scope))) for unsent in tests]
+        chosen: int | None = next((at for at, reader in enumerate(readers) if reader is scope.source), 0)
+        if is_blank(value):
+            chosen = None if any(left_out) else len(paths) - 1
+        tried = left_out[:chosen] if any(left_out) else left_out
+        scope.choice = Choice(among, chosen, tuple(at for at, out in enumerate(tried) if not out and at != chosen))
+        if any(left_out[:chosen]):
+            scope.report(PARTIAL_EVENT)
+        return ABSENT if chosen is None else value
 
-    return _one_of(read_in_part, readers)
+    return read_in_part
 
 
 def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
@@ -145,46 +145,8 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown, is_withdrawn=is_withdrawn)
 
 
-def _cases(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader:
-    branches = []
-    for position, case in enumerate(cases):
-        here = context.under("cases", position)
-        if position and not cases[position - 1].when:
-            message = "The case before this one has no conditions, so this one is never reached."
-            here.refuse("invalid_origin", message, fix="put the case without when last")
-        tests = [context.compilers.when(each, here.under("when", number)) for number, each in enumerate(case.when)]
-        if own := unsent_test(tested_paths(case.when), context.setting):
-            tests.insert(0, partial(_can_be_judged, own))
-        deciding = (
-            earlier.when for earlier in cases[:position] if not (case.when and only_ask_for_a_value(earlier.when))
-        )
-        if before := unsent_test(tested_paths(chain.from_iterable(deciding)), context.setting):
-            tests.append(partial(_is_surely_the_first, before, warns=bool(case.when)))
-        branches.append((tests, _case_result(case, f"case {position + 1}", here, purpose)))
-
-    def read(scope: RecordScope) -> Value:
-        for tests, reader in branches:
-            if all(holds and holds(scope) for holds in tests):
-                scope.source = reader
-                return reader.read(scope)
-        scope.source = NOTHING
-        return ABSENT
-
-    return _one_of(read, [reader for _, reader in branches])
-
-
-def _can_be_judged(unsent: Callable[[RecordScope], list[bool]], scope: RecordScope) -> bool:
-    return not all(unsent(scope))
-
-
-def _is_surely_the_first(unsent: Callable[[RecordScope], list[bool]], scope: RecordScope, *, warns: bool) -> bool:
-    """`unsent` is of the paths that earlier cases test."""
-    if (is_in_doubt := any(unsent(scope))) and warns and PARTIAL_EVENT not in scope.reported:
-        scope.report(PARTIAL_EVENT)
-    return not is_in_doubt
-
-
-def _case_result(case: Case, label: str, context: CompileContext, purpose: Purpose) -> Reader:
+def _case_result(case: Case, position: int, context: CompileContext, purpose: Purpose) -> Reader:
+    label, context = f"case {position + 1}", context.under("cases", position)
     if not (case.steps or case.cases or case.default is not None):
         return compile_origin(case, context, purpose)
     context = context.within(label)

@@ -38,6 +38,7 @@ class Setting:
     locale: str | None
     record_names: tuple[str, ...] | None
     """The member names that lead to a record, where they are certain."""
+    has_own_key: bool = False
     repeats: bool = False
     """What is compiled here runs for each record of a list, or for each item."""
     in_item: bool = False

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
+from operator import or_
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from hookmap.model.event import Dialect, Event
 from hookmap.model.meaning import MACHINE_NUMBERS, Meaning
 from hookmap.model.problem import Problem, ProblemError
-from hookmap.model.record import FieldTrace
+from hookmap.model.record import Choice, FieldTrace
 from hookmap.model.references import References
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.paths import compile_path
@@ -129,7 +130,9 @@ class Reader(Struct, frozen=True, eq=False):
     lacks_item: Callable[["RecordScope"], bool] = lambda scope: False
     """Of a path with no match: whether the list is there and has no such item."""
     is_withdrawn: Callable[["RecordScope"], bool] | None = None
-    """Of an absent value: whether the object that would hold it is there, and is one that the source sends whole."""
+    """Of an absent value: whether the event shows that there is none, as an object that is sent whole does."""
+    makes_choices: bool = False
+    """It sets the scope's `choice`."""
     items_around: Callable[[Location, "RecordScope"], Sequence[Location]] = lambda location, scope: ()
     """Of a match: the objects that hold it and that the path picked from many, innermost first."""
     names: tuple[str, ...] | None = None
@@ -159,6 +162,18 @@ NOTHING = Reader(lambda scope: ABSENT)
 """Stands in for what could not be compiled."""
 
 
+def one_of(read: Read, readers: Sequence[Reader], *, makes_choices: bool = False) -> Reader:
+    return Reader(
+        read,
+        kinds=reduce(or_, (reader.kinds for reader in readers)),
+        is_raw=all(reader.is_raw or reader.is_constant for reader in readers),
+        is_amount=all(reader.is_amount for reader in readers),
+        from_body=any(reader.from_body for reader in readers),
+        branches=tuple(branch for reader in readers for branch in reader.branches),
+        makes_choices=makes_choices,
+    )
+
+
 class RecordScope:
     """The `Scope` that steps get. One serves all the records of an event in turn."""
 
@@ -167,6 +182,7 @@ class RecordScope:
         "_asked_of",
         "_locations",
         "_number_format",
+        "choice",
         "data",
         "dialect",
         "event",
@@ -190,6 +206,7 @@ class RecordScope:
         """What is costly to read and the same for every record of the event."""
         self.reported: list[Problem] = []
         self.source = NOTHING
+        self.choice: Choice | None = None
         self._number_format: tuple[Location, Reader, bool] | None = None
         self.item: int | None = None
         """Which of `source`'s several matches a step is working on, where that is known."""

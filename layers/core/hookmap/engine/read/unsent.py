@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from zlib import crc32
 
 from hookmap.engine.read.compile_context import Setting
-from hookmap.engine.read.scope import RecordScope
+from hookmap.engine.read.scope import Holds, RecordScope
 from hookmap.engine.read.search import Search
 from hookmap.mapping.model import Condition
 from hookmap.model.problem import Problem, ProblemError
@@ -33,11 +34,31 @@ def unsent_test(paths: Iterable[str], setting: Setting) -> Callable[[RecordScope
     return lambda scope: [scope.event.partial and path.get(scope.event.body) is ABSENT for path in searches]
 
 
-def tested_paths(conditions: Iterable[Condition]) -> Iterator[str]:
+def comparisons(conditions: Iterable[Condition]) -> Iterator[Condition]:
     for condition in conditions:
-        yield from tested_paths(condition.members) if condition.members else [condition.field]
+        yield from comparisons(condition.members) if condition.members else [condition]
 
 
-def only_ask_for_a_value(conditions: Iterable[Condition]) -> bool:
-    """Cases like these list where a value may come from, and so rule out no later one."""
-    return all(only_ask_for_a_value(one.members) if one.members else one.op == "isNotEmpty" for one in conditions)
+def open_to_doubt(holds: Holds, condition: Condition, setting: Setting) -> Holds:
+    """Lets `verdict` try both outcomes of a comparison that reads a member which the event leaves out."""
+    other = condition.value.get("field", condition.value.get("from")) if isinstance(condition.value, dict) else None
+    if (unsent := unsent_test([condition.field, *([other] if type(other) is str else [])], setting)) is None:
+        return holds
+    return lambda scope: scope.memo[verdict] if verdict in scope.memo and any(unsent(scope)) else holds(scope)
+
+
+def verdict(holds: Holds, scope: RecordScope) -> bool | None:
+    """None where it depends on what the event leaves out. No group negates its members, so two tries are enough."""
+    outcomes = set()
+    try:
+        for assumed in (False, True):
+            scope.memo[verdict] = assumed
+            outcomes.add(holds(scope))
+    finally:
+        scope.memo.pop(verdict, None)
+    return outcomes.pop() if len(outcomes) == 1 else None
+
+
+def list_id(alternatives: object) -> str:
+    """For `Choice.among`."""
+    return f"{crc32(repr(alternatives).encode()):x}"

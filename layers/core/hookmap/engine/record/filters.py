@@ -12,6 +12,7 @@ from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import Holds, RecordScope, once_an_event
+from hookmap.engine.read.unsent import open_to_doubt
 from hookmap.engine.read.work_limit import charged
 from hookmap.engine.record.compare_values import check_comparable, value_test
 from hookmap.engine.record.operators import Test, constant_test
@@ -107,7 +108,7 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
             error.problem = error.problem.at(path=reader.text, value=plain(value))
             raise
 
-    return once_an_event(holds) if is_shared else holds
+    return open_to_doubt(once_an_event(holds) if is_shared else holds, condition, context.setting)
 
 
 def _nested_test(op: str, given: Value, left: Chain, context: CompileContext) -> Test:

@@ -11,6 +11,7 @@ from hookmap.engine.field.nested_value import compile_value
 from hookmap.engine.read.compile_context import CompileContext, Compilers, Findings, Setting
 from hookmap.engine.read.scope import Location, RecordScope
 from hookmap.engine.read.search import Search
+from hookmap.engine.read.unsent import verdict
 from hookmap.engine.record.filters import compile_all, compile_condition
 from hookmap.engine.record.keys import KeyCell, KeyPlan
 from hookmap.engine.record.numbering import Numbering, numbered
@@ -59,7 +60,7 @@ class RecordPlan:
     ) -> None:
         source, destination = mapping.source, mapping.destination
         self.findings = Findings()
-        setting = Setting(dialect, timezone, locale, Search(default_record).path.pattern)
+        setting = Setting(dialect, timezone, locale, Search(default_record).path.pattern, mapping.has_own_key)
         context = CompileContext(setting, self.findings, _COMPILERS)
 
         self._path = source.record or default_record
@@ -233,7 +234,8 @@ class RecordPlan:
         record = self._keyed(location, scope, stand_in, parent, trace)
         if self._filters:
             self._filter(record, scope)
-        if not record.filtered or (self._on_filtered == "update" and record.key is not None):
+        updates = self._on_filtered == "update" or (self._on_filtered == "delete" and record.in_doubt)
+        if not record.filtered or (updates and record.key is not None):
             if self._faults:
                 record.problems += self._faults
                 record.failed = True
@@ -249,18 +251,21 @@ class RecordPlan:
         return record
 
     def _filter(self, record: Record, scope: RecordScope) -> None:
+        verdicts = set()
         for holds in self._filters:
             result = False
             try:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
+                    verdicts.add(verdict(holds, scope) if scope.event.partial else result)
             except ProblemError as error:
                 scope.report(error.problem)
                 record.failed = True
             if scope.reported:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
+        record.in_doubt = None in verdicts and False not in verdicts
         if record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False

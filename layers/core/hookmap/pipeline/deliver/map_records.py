@@ -67,7 +67,9 @@ class RecordMapper:
             keys = (pending.record.key for pending in self._keys_only(routed))
             return pending_records_of(routed, self._mapping, (Record(key, {}, [ahead], failed=True) for key in keys))
         listens = routed.arrival.backfill or plan.listens(event.type)
-        records = plan.map(event, references, on_error=problem_or_raise) if listens else []
+        merges = event.merged_keys and not bound.traits.own_rows and (bound.key_field or not bound.match_field)
+        has_survivor = merges and not event.partial  # A cell may depend on properties of both records.
+        records = plan.map(event, references, on_error=problem_or_raise) if listens or has_survivor else []
         if CORRECTION in routed.arrival.headers:
             spare_event_fields(records, self._mapping.model)
         if routed.lacking:
@@ -83,8 +85,8 @@ class RecordMapper:
             children = ChildRows(self._store, bound, self._mappings)
             if departures := children.departures(routed, parent, records, deleted=deleted):
                 own = with_departures(own, routed, self._mapping, departures, parent)
-        if event.merged_keys and not bound.traits.own_rows and (bound.key_field or not bound.match_field):
-            own = with_merge(own, routed, self._mapping, plan.merged_keys(event))
+        if merges:
+            own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
 
     def unmapped(self, routed: RoutedEvent) -> list[PendingRecord]:

@@ -1,6 +1,7 @@
 """Opens a connection's reader, and says what mappings want of it."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Protocol
 
 from hookmap.api.context import AdapterContext
@@ -10,6 +11,7 @@ from hookmap.engine.plan import Plan
 from hookmap.mapping.model import MappingFile
 from hookmap.model.problem import Problem, ProblemError, sentence
 from hookmap.net.http import Transport
+from hookmap.pipeline.reading.property_filters import awaits_another_change
 from hookmap.project.compile import Connections
 from hookmap.readers import READER_TYPES, reader_class
 from hookmap.readers.base import Interest, Reader
@@ -55,7 +57,8 @@ def open_reader(
 def interest_in(mapping: Compiled, event_type: str) -> Interest:
     """For completing one event."""
     plan = mapping.bare
-    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), plan.filter_reads(event_type))
+    awaits = partial(awaits_another_change, plan, mapping.model, mapping.connections)
+    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), awaits)
 
 
 def interest_of(store: Store, connection: str, mappings: Collection[Compiled]) -> Interest:

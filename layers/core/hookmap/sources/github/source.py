@@ -85,6 +85,7 @@ class GitHubSource(BaseSource):
     dialect: ClassVar[Dialect] = Dialect(
         record=lambda event_type: f"$.{subject}" if (subject := _subject(event_type)) else "$",
         key=lambda event_type: ("id",) if _subject(event_type) else (),
+        id_kind=lambda event_type: event_type.partition(".")[0] if _subject(event_type) else "",
         meaning=lambda names: Meaning.MARKDOWN if names in _MARKDOWN else None,
         extent=extent,
     )

@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from hookmap.model.event import Stage, Succession
-from hookmap.model.record import Rule
+from hookmap.model.record import Choice, Rule
 from hookmap.store.aws.table import ONLY, ConditionError, Item, Key, Table
 from hookmap.store.formats import DAY
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite, from_marks, to_marks
@@ -52,8 +52,16 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Those of a merged record's cells that replace its older ones, though they only fill the survivor's gaps."""
     merged_at: int = 0
     """The time of that merge. What was empty or a default until then is a gap."""
-    defaults: tuple[str, ...] = ()
-    """The cells that only stand in for an empty value, where a merge may yet bring a real one."""
+    made_from_empty: dict[str, bool] = {}
+    """Where a merge may yet come, and the cell does not show it: whether what the cell was made from is empty."""
+    choices: dict[str, Choice] = {}
+    """By field id, where the event tells of only some alternatives for its value."""
+    kind: str = ""
+    """Of its object, where objects of several kinds may fill the row."""
+    id_kind: str = ""
+    """The kind of object within which its key is unique, where others may have the same."""
+    undated: bool = False
+    """Its time is only its arrival, so its stage counts first."""
     removed_rival: str = ""
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
     read_for: dict[str, str] = {}

@@ -50,6 +50,8 @@ def _renamed_entry(entry: Entry, rename: Callable[[str], str | None]) -> Entry:
         rules=by_field(entry.rules),
         read_for=by_field(entry.read_for),
         links=by_field(entry.links),
+        made_from_empty=by_field(entry.made_from_empty),
+        choices=by_field(entry.choices),
         merged_cells=tuple(filter(None, map(rename, entry.merged_cells))),
         deleted_lookups=tuple(filter(None, map(rename, entry.deleted_lookups))),
     )

@@ -1,12 +1,16 @@
 """How the ledger entries of merged records combine. Pure."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec import structs
 
-from hookmap.model.record import Rule
-from hookmap.model.values import is_blank
+from hookmap.engine.plan import Plan
+from hookmap.model.event import Event
+from hookmap.model.record import NEWEST_WINS, Record, Rule
+from hookmap.model.values import Value, is_blank
 from hookmap.pipeline.deliver.order import ordering
+from hookmap.sources.kit.members import member
 from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_HOPS = 20
@@ -14,10 +18,10 @@ MOST_HOPS = 20
 
 def as_fallback(entry: Entry, merged_at: int) -> Entry:
     """The values of any record but the primary only fill gaps."""
-    newest_wins = tuple(field for field in entry.cells if field in entry.merged_cells or field not in entry.rules)
+    newest_wins = tuple(one for one in entry.cells if one in entry.merged_cells or entry.rules.get(one) in NEWEST_WINS)
     rules = dict.fromkeys(entry.cells, Rule.FALLBACK)
     links = {field: linked for field, linked in entry.links.items() if field in newest_wins}
-    return structs.replace(entry, rules=rules, merged_cells=newest_wins, merged_at=merged_at, links=links)
+    return structs.replace(entry, rules=rules, merged_cells=newest_wins, merged_at=merged_at, links=links, choices={})
 
 
 def absorbing(survivor: RowState, formers: Mapping[str, RowState]) -> tuple[RowState, list[Entry]]:
@@ -39,7 +43,21 @@ def _values_of(state: RowState) -> Sequence[Entry]:
     entries = [entry for entry in state.entries if not entry.deletes]
     if not state.secondary:
         return entries
-    winners = [(field, cell) for field, cell in ordering.cells_of(entries).items() if not is_blank(cell.value)]
-    own = ({field: cell.value for field, cell in winners if cell.token == entry.token} for entry in entries)
-    kept = (ordering.with_cells(entry, cells) for entry, cells in zip(entries, own, strict=True))
-    return [as_fallback(entry, state.merged_at) for entry in kept]
+    winners = ordering.cells_of(entries)
+
+    def own_cells(entry: Entry) -> dict[str, Any]:
+        won = ((field, cell.value) for field, cell in winners.items() if cell.token == entry.token)
+        return {field: value for field, value in won if not is_blank(value) or ordering.has_value(entry, field)}
+
+    return [as_fallback(ordering.with_cells(entry, own_cells(entry)), state.merged_at) for entry in entries]
+
+
+def made_from_empty(record: Record, cells: Mapping[str, Value], event: Event, plan: Plan) -> dict[str, bool]:
+    """As `Entry` has it, but by field name."""
+    reads, empty = plan.reads_for(event.type), {}
+    for name, cell in cells.items() if plan.can_merge else ():
+        inputs = [member(event.body, *names) for names in reads.get(name, ()) if names[0] in plan.dialect.partial]
+        is_empty = all(map(is_blank, inputs)) if inputs else name in record.defaults or is_blank(cell)
+        if is_empty != is_blank(cell):
+            empty[name] = is_empty
+    return empty

@@ -1,4 +1,4 @@
-"""Events that are dated ahead of their arrival, by too little to be refused. Pure.
+"""Times that other events show to be false: ahead by too little to be refused, or only a late arrival's. Pure.
 
 A sender in the wrong time zone dates all of its events ahead alike, and they keep their order. So a time counts as
 false only once a later event of the record shows that the sender's clock is right.
@@ -35,6 +35,21 @@ def with_true_times(entries: Sequence[Entry]) -> Sequence[Entry]:
         before_newer_ones = (time - 1 for time in true_times.values())
         true_times.setdefault(entry.time, min([entry.arrived[0], *before_newer_ones]))
     return [structs.replace(entry, time=true_times[entry.time]) if entry in false else entry for entry in entries]
+
+
+def with_stage_times(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """An undated event that arrives after a later stage of its object takes that one's time, and so comes before it."""
+    stages = [(entry.stage, entry.time) for entry in entries if entry.undated and entry.stage]
+    if not stages:
+        return entries
+
+    def timed(entry: Entry) -> Entry:
+        if not (entry.undated and (own := entry.stage)):
+            return entry
+        later = (time for stage, time in stages if stage.subject == own.subject and stage.rank > own.rank)
+        return structs.replace(entry, time=min([entry.time, *later]))
+
+    return list(map(timed, entries))
 
 
 def in_doubt(entries: Sequence[Entry], entry: Entry) -> tuple[Entry, Entry] | None:

@@ -15,7 +15,8 @@ from msgspec import structs
 
 from hookmap.model.record import Rule
 from hookmap.model.values import is_blank
-from hookmap.pipeline.deliver.order.false_times import is_ahead, with_true_times
+from hookmap.pipeline.deliver.order import alternatives
+from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
 TIMELESS = 10**11
@@ -164,27 +165,29 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
     creator = next((entry for entry in living if entry.creates), None)
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
+    overruled = alternatives.overruled(living)
     for entry in living:
         for field, value in entry.cells.items():
             rule, held = entry.rules.get(field), cells.get(field)
-            if held and _leaves_alone(entry, authors[field], field):
+            if (entry.token, field) in overruled or (held and _leaves_alone(entry, authors[field], field)):
                 continue
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
     for field, entry in _merged_values(living).items():
-        if authors[field].time <= entry.merged_at and not _has_value(authors[field], field):
+        if authors[field].time < entry.merged_at and not has_value(authors[field], field):
             cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
 
 
-def _has_value(entry: Entry, field: str) -> bool:
-    return not (is_blank(entry.cells.get(field)) or field in entry.defaults)
+def has_value(entry: Entry, field: str) -> bool:
+    """At the source, where a merge fills what is empty. A default is no value, and a withdrawn surname hides one."""
+    return field in entry.cells and not entry.made_from_empty.get(field, is_blank(entry.cells[field]))
 
 
 def _merged_values(living: Sequence[Entry]) -> dict[str, Entry]:
     """By field, the newest entry of a merged record that has a value for it."""
-    return {field: entry for entry in living for field in entry.merged_cells if _has_value(entry, field)}
+    return {field: entry for entry in living for field in entry.merged_cells if has_value(entry, field)}
 
 
 def is_shut_out(entries: Sequence[Entry], new: Entry) -> bool:
@@ -205,7 +208,7 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool) -> list[
         held = cells_of(in_order(others))
         cells = {field: value for field, value in new.cells.items() if field not in held or field not in new.rules}
         new = structs.replace(with_cells(new, cells), creates=False)
-    return in_order(with_true_times([*others[:place], new, *others[place:]]))
+    return in_order(with_stage_times(with_true_times([*others[:place], new, *others[place:]])))
 
 
 def _corrected(earlier: Entry, new: Entry) -> Entry:
@@ -239,6 +242,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     living = _with_few_parents(living)
     landmarks |= {entry.token for entry in {entry.parent: entry for entry in living if entry.parent}.values()}
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
+    landmarks |= alternatives.last_to_rule_out(living)
     moments = {_moment(entry) for entry in newest.values()}
     contested = [entry for entry in living if _moment(entry) in moments]
     tied = [entry.token for entry in contested if any(are_tied(entry, other) for other in contested)]
@@ -247,8 +251,8 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = {
-        field: one.token for field, one in _merged_values(living).items() if newest[field].time <= one.merged_at
+    in_reserve = alternatives.in_reserve(living) | {
+        (one.token, field) for field, one in _merged_values(living).items() if newest[field].time < one.merged_at
     }
     kept = []
     for entry in living:
@@ -258,13 +262,15 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         cells = {
             field: value
             for field, value in entry.cells.items()
-            if entry.token in (newest[field].token, in_reserve.get(field))
+            if entry.token == newest[field].token
+            or (entry.token, field) in in_reserve
             or (field in winners and winners[field].token == entry.token)
             or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
         }
         if cells or entry.token in landmarks or entry.token in runners_up:
             rules = {field: rule for field, rule in entry.rules.items() if field in cells}
-            told = {} if first_wins else {"succession": None, "stage": None}  # An old tie still says who was first.
+            # An old tie still says who was first.
+            told = {} if first_wins or entry.undated else {"succession": None, "stage": None}
             kept.append(structs.replace(with_cells(entry, cells), rules=rules, **told))
     return tuple(kept)
 
@@ -272,7 +278,8 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
 def with_cells(entry: Entry, cells: dict[str, Any]) -> Entry:
     """Some of its own. The links of the others go with them, or a relink would bring those back."""
     links = {field: linked for field, linked in entry.links.items() if field in cells or field not in entry.cells}
-    return structs.replace(entry, cells=cells, links=links)
+    made_from_empty = {field: was for field, was in entry.made_from_empty.items() if field in cells}
+    return structs.replace(entry, cells=cells, links=links, made_from_empty=made_from_empty)
 
 
 def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hookmap.api.outcome import DeliveryError, Rejected, Wait
+from hookmap.engine.read.unsent import PARTIAL_EVENT
 from hookmap.model import jsontext
 from hookmap.model.gaps import ERASED
 from hookmap.model.problem import Problem
@@ -30,6 +31,9 @@ FETCH_SECONDS = 12
 """No new fetch starts after this. The events that still lack something come back, and the others are written."""
 _MENDED_BY_READING = frozenset({"cut_list", "wrong_parent", "missing_record"})
 _NOT_WORTH_A_WARNING = frozenset({"missing_token", "missing_source_setting", "source_object_missing"})
+_FILTER_IN_DOUBT = replace(
+    PARTIAL_EVENT, message="The event holds only the property that changed, and a filter depends on another."
+)
 
 ByMapping = Mapping[LiveMapping, Sequence[RoutedEvent]]
 _Jobs = dict[tuple[LiveMapping, RoutedEvent], Completion]
@@ -149,6 +153,8 @@ def explain(records: Sequence[Record], lacking: Lacking) -> None:
             record.failed, record.filtered = True, False
         elif not record.filtered and problem.code not in _NOT_WORTH_A_WARNING:
             record.problems.append(_went_without(problem))
+        elif record.in_doubt:
+            record.problems.append(_FILTER_IN_DOUBT if problem.code in _NOT_WORTH_A_WARNING else _went_without(problem))
 
 
 def _went_without(problem: Problem) -> Problem:

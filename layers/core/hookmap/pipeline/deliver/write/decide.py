@@ -16,6 +16,7 @@ from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.order import ordering, ties
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
+from hookmap.pipeline.deliver.write.key_kinds import require_one_kind
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
 from hookmap.store.rows.ledger import FORGOTTEN, Entry, RowState
@@ -256,6 +257,8 @@ class WriteDecision:
         }
 
     def decide(self) -> Change | Done:
+        """Raises `ProblemError` where the row is another object's."""
+        require_one_kind(self.entry, self.state.entries)
         if self._barred_test_event:
             return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=_TEST_MODE)
         if self._posts_every_event:

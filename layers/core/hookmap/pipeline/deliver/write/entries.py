@@ -4,10 +4,10 @@ from msgspec import structs
 
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Phase
-from hookmap.model.record import Record, Rule
+from hookmap.model.record import Choice, Record, Rule
 from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.merge.entries import as_fallback
+from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.decide import RecordFacts, WriteSettings
 from hookmap.pipeline.events import FOUND_BY
@@ -29,18 +29,27 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
     looked_up = (name for name in bound.mapping.lookup_fields if name in record.fields or name in unresolved)
     looking_up = {one.step for one in bound.plan.references if not one.links_rows}
     deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
-    deletes = record.deleted or (record.filtered and model.on_filtered == "delete")
+    deletes = record.deleted or (record.filtered and model.on_filtered == "delete" and not record.in_doubt)
     makes_none = deletes or record.filtered or model.destination.mode == "update" or holds_only_its_key(record, model)
+    event, dialect, cells = pending.routed.event, bound.plan.dialect, record.fields | dict.fromkeys(unresolved)
+    kind = dialect.kind(event.type) if dialect.is_sent_whole and model.has_own_key else ""
+    choices = record.choices or {}
+    if dialect.is_sent_whole:
+        withdrawn = (name for name in cells if name in record.withdrawn or rules.get(name) is Rule.REPLACE_OWN)
+        choices = dict.fromkeys(withdrawn, Choice(kind, None, (0,)))
     entry = structs.replace(
         pending.order,
         token=pending.run.id,
         phase=Phase.DELETED if record.deleted else pending.order.phase,
-        cells={ids[name]: tagged(value) for name, value in (record.fields | dict.fromkeys(unresolved)).items()},
+        cells={ids[name]: tagged(value) for name, value in cells.items()},
         rules={ids[name]: rule for name, rule in rules.items() if name in record.fields}
         | {ids[name]: Rule.CLEAR_OWN for name in unresolved},
         creates=pending.child.may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
-        defaults=tuple(ids[name] for name in record.defaults if name in record.fields) if bound.plan.can_merge else (),
+        made_from_empty={ids[name]: was for name, was in made_from_empty(record, cells, event, bound.plan).items()},
+        choices={ids[name]: choice for name, choice in choices.items()},
+        kind=kind,
+        id_kind="" if model.has_own_key or model.source.record else dialect.id_kind(event.type),
         read_for={ids[name]: _id_read(record, name) for name in looked_up},
         deleted_lookups=tuple(ids[name] for name in unresolved if name in deleted),
         links={ids[name]: links for name, links in pending.links.items()},

@@ -1,0 +1,69 @@
+"""Cells that events speak of only in part, so that the newest does not simply win. Pure.
+
+A HubSpot event tells of one path of a `from`, and a Stripe event of one kind of object. Each of those is an
+alternative with a value of its own, and an event replaces or withdraws only those that it tells of.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from hookmap.model.record import NEWEST_WINS
+from hookmap.store.rows.ledger import Entry
+
+_Alternative = tuple[str, int]
+"""What it is among, and its position there."""
+
+
+def overruled(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, that give way to another alternative's."""
+    cells: set[tuple[str, str]] = set()
+    for field in {field for entry in living for field in entry.choices}:
+        if held := _held(living, field):
+            newest_among, _ = next(reversed(held))
+            winner = held[min(one for one in held if one[0] == newest_among)]
+            cells |= {(entry.token, field) for entry in living if entry is not winner and _competes(entry, field)}
+    return cells
+
+
+def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, that count again once a newer alternative is withdrawn."""
+    fields = {field for entry in living for field in (entry.cells if entry.kind else entry.choices)}
+    return {(entry.token, field) for field in fields for entry in _held(living, field).values()}
+
+
+def last_to_rule_out(living: Sequence[Entry]) -> set[str]:
+    """The tokens of the entries that keep a late event from bringing an alternative back."""
+    last = {
+        (field, one): entry.token for entry in living for field in entry.choices for one in _ruled_out(entry, field)
+    }
+    return set(last.values())
+
+
+def _competes(entry: Entry, field: str) -> bool:
+    return field in entry.cells and entry.rules.get(field) in NEWEST_WINS
+
+
+def _ruled_out(entry: Entry, field: str) -> Iterator[_Alternative]:
+    if choice := entry.choices.get(field):
+        yield from ((choice.among, position) for position in choice.ruled_out)
+
+
+def _held(living: Sequence[Entry], field: str) -> dict[_Alternative, Entry]:
+    """The entry that gave each alternative the value that it has now, the newest last."""
+    held: dict[_Alternative, Entry] = {}
+    for entry in living:
+        for alternative in _ruled_out(entry, field):
+            held.pop(alternative, None)
+        if not _competes(entry, field):
+            continue
+        if (choice := entry.choices.get(field)) is None:
+            replaced = (one for one, earlier in held.items() if one[0] == entry.kind or field in earlier.choices)
+            held = _without(held, replaced) | {(entry.kind, 0): entry}
+        elif choice.position is not None:
+            own = choice.among, choice.position
+            held = _without(held, (one for one in held if one == own or one[0] != choice.among)) | {own: entry}
+    return held
+
+
+def _without(held: dict[_Alternative, Entry], replaced: Iterator[_Alternative]) -> dict[_Alternative, Entry]:
+    gone = set(replaced)
+    return {one: entry for one, entry in held.items() if one not in gone}

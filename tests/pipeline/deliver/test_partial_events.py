@@ -1,0 +1,158 @@
+"""A HubSpot event holds one property, and says nothing of the others."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.support.hubspot_events import change, happened, with_token
+from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.world import codes
+
+
+def contacts(make_world, fields, more="", source="connection: hubspot", *, token=False):
+    return with_token(make_world(files=CONNECTIONS | mapped("contacts", source, fields, more)), token)
+
+
+def case(name, value, result, op="equals"):
+    return f"{{when: [{{field: properties.{name}, op: {op}, value: {value}}}], value: {result}}}"
+
+
+def test_a_value_that_depends_on_another_is_left_alone(make_world):
+    fields = {
+        "Last": "properties.lastname",
+        "Name": "{template: '{properties.firstname} {properties.lastname}'}",
+        "Heat": f"{{cases: [{case('score', 50, 'Hot', 'greaterThan')}, {{value: Cold}}]}}",
+    }
+    world = contacts(make_world, fields)
+    world.deliver("hubspot", change(1, 1, "score", "90"))
+    world.deliver("hubspot", change(2, 1, "lastname", "Lee"))
+    assert world.rows("contacts") == [{"Id": "0-1:1", "Last": "Lee", "Heat": "Hot"}]
+    assert [codes(run) for run in world.runs()] == [[], ["partial_event"]]
+    world.deliver("hubspot", change(3, 1, "score", "10"))
+    assert column(world, "contacts", "Heat") == {"0-1:1": "Cold"}
+
+
+EITHER = "{from: [properties.a, properties.b]}"
+CASES = f"{{cases: [{case('a', 1, 'one')}, {case('b', 2, 'two')}]}}"
+OR_ELSE = CASES.replace("two}]", "two}, {value: other}]")
+WHOLE = None
+
+
+@pytest.mark.parametrize(
+    ("spec", "changes", "expected"),
+    [
+        (EITHER, [("a", "1"), ("b", "")], "1"),
+        (EITHER, [("a", "1"), ("b", "2")], "1"),
+        (EITHER, [("b", "2"), ("a", "")], "2"),
+        (EITHER, [("b", "2"), ("b", "3")], "3"),
+        (EITHER, [("a", "1"), ("a", "")], None),
+        (EITHER, [("b", "2"), ("a", "1"), ("a", "")], "2"),
+        (EITHER, [("a", "1"), ("b", "2"), ("b", ""), ("a", "")], None),
+        (EITHER, [(WHOLE, {"a": "1", "b": None}), ("b", "2")], "1"),
+        (EITHER, [(WHOLE, {"a": "1", "b": None}), ("a", "")], None),
+        (EITHER, [("a", "1"), (WHOLE, {"a": None, "b": "2"}), ("b", "3")], "3"),
+        (EITHER, [("a", "1"), (WHOLE, {"a": None, "b": None}), ("b", "3")], "3"),
+        (EITHER.replace("]", "], onNull: keep"), [("a", "1"), ("a", ""), ("b", "2")], "2"),
+        (EITHER.replace("]", "], default: none"), [("a", "1"), ("a", "")], "none"),
+        (EITHER.replace("]", "], default: none"), [("b", "2"), ("a", "")], "2"),
+        ("{from: [properties.a, objectTypeId]}", [("a", "1"), ("c", "3")], "1"),
+        ("{from: properties.a, steps: [{format: '{value} {properties.b}'}]}", [("a", "1")], None),
+        (CASES, [("a", "1"), ("b", "2")], "one"),
+        (CASES, [("a", "1"), ("a", "0")], None),
+        (CASES, [(WHOLE, {"a": "0", "b": "2"}), ("a", "5")], "two"),
+        (CASES, [(WHOLE, {"a": "0", "b": "2"}), ("b", "0")], None),
+        (OR_ELSE, [(WHOLE, {"a": "0", "b": "0"}), ("b", "2")], None),
+        (OR_ELSE, [(WHOLE, {"a": "0", "b": "0"}), ("b", "3")], "other"),
+    ],
+)
+def test_fallbacks_and_cases_end_alike_in_any_order(make_world, spec, changes, expected):
+    def event(second, contact):
+        name, value = changes[second]
+        return change(second, contact, name, value) if name else happened("creation", second, contact, properties=value)
+
+    world, orders = contacts(make_world, {"F": spec, "T": "objectId"}), list(permutations(range(len(changes))))
+    for step in range(len(changes)):
+        world.deliver("hubspot", [event(order[step], contact)[0] for contact, order in enumerate(orders, 1)])
+    assert list(column(world, "contacts", "F").values()) == [expected] * len(orders)
+    assert {code for run in world.runs() for code in codes(run)} - {"overtaken"} == {"partial_event"}
+
+
+def test_a_path_that_the_mapping_has_dropped_outranks_none(make_world):
+    world = contacts(make_world, {"F": EITHER})
+    world.deliver("hubspot", change(1, 1, "a", "1"))
+    world.edit("contacts", "properties.a", "properties.c")
+    world.deliver("hubspot", change(2, 1, "b", "2"))
+    assert column(world, "contacts", "F") == {"0-1:1": "2"}
+
+
+def customers(make_world, on_filtered, *, token, op="equals", stage="customer", fields=None):
+    more = f"filters: [{{field: properties.stage, op: {op}, value: {stage}}}]\nonFiltered: {on_filtered}"
+    return contacts(make_world, fields or {"Phone": "properties.phone", "Stage": "properties.stage"}, more, token=token)
+
+
+@pytest.mark.parametrize(
+    ("on_filtered", "token"), [("keep", True), ("delete", True), ("delete", False), ("update", False)]
+)
+def test_a_filter_on_one_property_lets_a_row_follow_the_others(make_world, on_filtered, token):
+    world = customers(make_world, on_filtered, token=token)
+    world.deliver("hubspot", change(1, 1, "stage", "customer"), change(1, 2, "stage", "lead"))
+    world.deliver("hubspot", change(2, 1, "phone", "555"), change(2, 2, "phone", "666"))
+    assert world.rows("contacts") == [{"Id": "0-1:1", "Stage": "customer", "Phone": "555"}]
+    world.deliver("hubspot", change(3, 1, "stage", "lead"))
+    left = {"keep": ["customer"], "delete": [], "update": ["lead"]}
+    assert [row["Stage"] for row in world.rows("contacts")] == left[on_filtered]
+
+
+def test_a_filter_that_cannot_be_judged_says_so(make_world):
+    world = customers(make_world, "keep", token=False)
+    world.deliver("hubspot", change(1, 1, "stage", "lead"))
+    world.deliver("hubspot", change(2, 1, "phone", "555"))
+    assert [(run.status, codes(run)) for run in world.runs()] == [("filtered", []), ("filtered", ["partial_event"])]
+
+
+@pytest.mark.parametrize("fields", [None, {"At": "occurredAt"}])
+def test_with_a_token_a_filter_that_shuts_out_does_so_for_every_change(make_world, fields):
+    world = customers(make_world, "keep", token=True, op="notEquals", stage="subscriber", fields=fields)
+    world.deliver("hubspot", change(1, 1, "stage", "subscriber"))
+    world.deliver("hubspot", change(2, 1, "phone", "555"))
+    assert world.rows("contacts") == []
+
+
+def test_a_mapping_of_just_the_filters_property_takes_only_its_changes(make_world):
+    world = customers(make_world, "keep", token=True, fields={"Since": "occurredAt"})
+    world.deliver("hubspot", change(1, 1, "stage", "customer"))
+    world.deliver("hubspot", change(2, 1, "phone", "555"))
+    assert column(world, "contacts", "Since") == {"0-1:1": "2025-06-15T15:06:41Z"}
+
+
+@pytest.mark.parametrize("key", ["eventId", "$event.id", "{template: '{objectId}-{occurredAt}'}"])
+def test_and_so_does_one_that_makes_a_row_of_each_event(make_world, key):
+    more = "filters: [{field: properties.stage, op: equals, value: won}]"
+    world = contacts(make_world, {"Phone": "properties.phone"}, more, f"connection: hubspot, key: {key}", token=True)
+    world.deliver("hubspot", change(1, 1, "phone", "555"), change(2, 1, "stage", "won"), change(3, 1, "phone", "666"))
+    assert [row["Phone"] for row in world.rows("contacts")] == ["555"]
+
+
+def test_and_so_does_a_message_whose_filters_may_test_two(make_world):
+    filters = "[{field: properties.stage, op: equals, value: won}, {field: properties.size, op: greaterThan, value: 9}]"
+    mapping = (
+        "source: {connection: hubspot}\n"
+        "destination: {connection: slack, channel: C0000000001, onRepeat: post, text: '{Name}'}\n"
+        f"filters: {filters}\nfields: {{Name: properties.name}}\n"
+    )
+    world = with_token(make_world(files=CONNECTIONS | {"won.yaml": mapping}), token=True)
+    for second, (name, value) in enumerate([("name", "Kim"), ("size", "10"), ("stage", "won"), ("name", "Jo")]):
+        world.deliver("hubspot", change(second, 1, name, value))
+    assert world.statuses() == ["filtered", "filtered", "delivered", "filtered"]
+    assert not any("partial_event" in codes(run) for run in world.runs())
+    assert len(world.rows("won")) == 1
+
+
+def test_one_condition_that_surely_fails_removes_the_row(make_world):
+    both = "{field: properties.a, op: equals, value: 1}, {field: properties.b, op: notEquals, value: 1}"
+    world = contacts(make_world, {"F": "properties.a"}, f"filters: [{{all: [{both}]}}]\nonFiltered: delete")
+    world.deliver("hubspot", change(1, 1, "a", "1"))
+    world.deliver("hubspot", change(2, 1, "b", "0"))
+    assert column(world, "contacts", "F") == {"0-1:1": "1"}
+    world.deliver("hubspot", change(3, 1, "b", "1"))
+    assert world.rows("contacts") == []
