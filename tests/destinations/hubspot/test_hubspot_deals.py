@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+from msgspec import structs
 
 from hookmap.api.outcome import Delivered, DeliveryError, Rejected, Unknown
 from hookmap.destinations.base import Probe
@@ -203,3 +204,8 @@ def test_a_custom_object_is_found_by_any_name_with_its_rules_and_associations(na
     with pytest.raises(DeliveryError) as raised:
         rig.connect(Secret(token=TOKEN)).schema(None)
     assert "cars" in raised.value.failure.problem.fix
+
+
+def test_a_saved_schemas_percentage_is_one_in_the_sandbox(rig):
+    table = structs.replace(rig.schema, fields=(*rig.schema.fields, Field("share", "share", "number", percent=True)))
+    assert rig_for("hubspot", table=table, settings=rig.settings).schema.by_id("share").percent

@@ -1,4 +1,4 @@
-"""A HubSpot event holds one property, and says nothing of the others."""
+"""An event that holds part of a record, as HubSpot's one property, says nothing of the rest."""
 
 from itertools import permutations
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.hubspot_events import change, happened, with_token
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import codes
+from tests.support.world import codes, stripe_event
 
 
 def contacts(make_world, fields, more="", source="connection: hubspot", *, token=False):
@@ -156,3 +156,43 @@ def test_one_condition_that_surely_fails_removes_the_row(make_world):
     assert column(world, "contacts", "F") == {"0-1:1": "1"}
     world.deliver("hubspot", change(3, 1, "b", "1"))
     assert world.rows("contacts") == []
+
+
+def tickets(make_world, condition, connection="app"):
+    more = f"filters: [{condition}]\nonFiltered: delete"
+    return make_world(files=CONNECTIONS | mapped("tickets", f"connection: {connection}", {"Note": "note"}, more))
+
+
+OPEN = "{field: status, op: equals, value: open}"
+
+
+@pytest.mark.parametrize(
+    ("condition", "second", "notes"),
+    [
+        (OPEN, {}, ["later"]),
+        (OPEN, {"status": None}, []),
+        (OPEN, {"status": "closed"}, []),
+        (OPEN.replace("}", ", steps: [lowercase]}"), {}, ["later"]),
+        (OPEN.replace("}", ", steps: [{defaultIfEmpty: closed}]}"), {}, []),
+        (OPEN.replace("status", "$.status"), {}, ["later"]),
+        (f"{OPEN}, {{field: note, op: equals, value: first}}", {}, []),
+        (f"{{any: [{OPEN}, {{field: note, op: equals, value: first}}]}}", {}, ["later"]),
+        ("{field: tags, op: contains, value: a}", {}, ["later"]),
+        ("{field: tags, op: contains, value: a}", {"tags": []}, []),
+        ("{field: tags, op: equals, value: a, steps: [first]}", {"tags": []}, []),
+    ],
+)
+def test_no_senders_event_deletes_a_row_by_leaving_out_what_a_filter_tests(make_world, condition, second, notes):
+    world = tickets(make_world, condition)
+    world.deliver("app", {"id": 1, "status": "open", "tags": ["a"], "note": "first"})
+    world.deliver("app", {"id": 1, "note": "later", **second}, {"id": 2, "note": "later", **second})
+    assert [row["Note"] for row in world.rows("tickets")] == notes
+    assert [codes(run).count("filter_in_doubt") for run in world.runs()] == [0, len(notes), 0]
+
+
+def test_but_a_stripe_object_has_all_that_it_has(make_world):
+    world = tickets(make_world, "{field: metadata.sync, op: isNotEmpty}", "stripe")
+    for second, metadata in enumerate([{"sync": "1"}, {}]):
+        event = stripe_event("customer.updated", {"id": "cus_1", "note": "n", "metadata": metadata})
+        world.deliver("stripe", event | {"created": 1_750_000_000 + second})
+        assert len(world.rows("tickets")) == len(metadata)

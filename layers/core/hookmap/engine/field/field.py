@@ -172,10 +172,8 @@ class FieldPlan:
             record.rules = {**(record.rules or {}), self.name: rule}
 
     def _is_withdrawn(self, scope: RecordScope) -> bool:
-        if self._reader.makes_choices and scope.choice and scope.choice.position is None:
-            return True
-        source = scope.source
-        return "emptied" in source.effects or (source.is_withdrawn is not None and source.is_withdrawn(scope))
+        choice = scope.choice if self._reader.makes_choices else None
+        return (choice is not None and choice.position is None) or scope.is_withdrawn()
 
     def _convert_constant(self, value: Value, scope: RecordScope) -> Value:
         source, scope.source = scope.source, NOTHING

@@ -39,6 +39,7 @@ class Setting:
     record_names: tuple[str, ...] | None
     """The member names that lead to a record, where they are certain."""
     has_own_key: bool = False
+    filters_delete: bool = False
     repeats: bool = False
     """What is compiled here runs for each record of a list, or for each item."""
     in_item: bool = False

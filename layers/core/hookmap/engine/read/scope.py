@@ -364,6 +364,11 @@ class RecordScope:
             self.dialect.meaning(location.names) is Meaning.NUMBER_OR_DAY for location in self.source_locations()
         )
 
+    def is_withdrawn(self) -> bool:
+        """Of an absent value at hand: whether the event shows that there is none."""
+        source = self.source
+        return "emptied" in source.effects or (source.is_withdrawn is not None and source.is_withdrawn(self))
+
     def found_nothing(self) -> bool:
         return self.source.many and not self.all_source_locations() and not self.source.lacks_item(self)
 

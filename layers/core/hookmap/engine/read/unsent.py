@@ -39,23 +39,29 @@ def comparisons(conditions: Iterable[Condition]) -> Iterator[Condition]:
         yield from comparisons(condition.members) if condition.members else [condition]
 
 
-def open_to_doubt(holds: Holds, condition: Condition, setting: Setting) -> Holds:
-    """Lets `verdict` try both outcomes of a comparison that reads a member which the event leaves out."""
+def reads_unsent(condition: Condition, setting: Setting) -> Holds | None:
     other = condition.value.get("field", condition.value.get("from")) if isinstance(condition.value, dict) else None
-    if (unsent := unsent_test([condition.field, *([other] if type(other) is str else [])], setting)) is None:
+    unsent = unsent_test([condition.field, *([other] if type(other) is str else [])], setting)
+    return None if unsent is None else lambda scope: any(unsent(scope))
+
+
+def open_to_doubt(holds: Holds, lacks_input: Holds | None) -> Holds:
+    """Lets `verdict` try both outcomes of a comparison."""
+    if lacks_input is None:
         return holds
-    return lambda scope: scope.memo[verdict] if verdict in scope.memo and any(unsent(scope)) else holds(scope)
+    return lambda scope: scope.memo[verdict] if verdict in scope.memo and lacks_input(scope) else holds(scope)
 
 
 def verdict(holds: Holds, scope: RecordScope) -> bool | None:
     """None where it depends on what the event leaves out. No group negates its members, so two tries are enough."""
-    outcomes = set()
+    outcomes, reported = set(), len(scope.reported)
     try:
         for assumed in (False, True):
             scope.memo[verdict] = assumed
             outcomes.add(holds(scope))
     finally:
         scope.memo.pop(verdict, None)
+        del scope.reported[reported:]
     return outcomes.pop() if len(outcomes) == 1 else None
 
 

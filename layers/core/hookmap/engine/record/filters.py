@@ -8,11 +8,11 @@ from hookmap.engine.field.steps import Chain, compile_chain
 from hookmap.engine.nested.items import as_operand
 from hookmap.engine.nested.parameters import compile_nested, run_inside
 from hookmap.engine.nested.repetition import check_repetition
-from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.compile_context import CompileContext, Setting
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import Holds, RecordScope, once_an_event
-from hookmap.engine.read.unsent import open_to_doubt
+from hookmap.engine.read.scope import Holds, Reader, RecordScope, once_an_event
+from hookmap.engine.read.unsent import open_to_doubt, reads_unsent
 from hookmap.engine.read.work_limit import charged
 from hookmap.engine.record.compare_values import check_comparable, value_test
 from hookmap.engine.record.operators import Test, constant_test
@@ -108,7 +108,25 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
             error.problem = error.problem.at(path=reader.text, value=plain(value))
             raise
 
-    return open_to_doubt(once_an_event(holds) if is_shared else holds, condition, context.setting)
+    lacks_input = reads_unsent(condition, context.setting)
+    if context.setting.filters_delete and not in_case:
+        lacks_input = lacks_input or _absence_test(reader, chain, context.setting)
+    return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
+
+
+def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds | None:
+    """Whether the event says nothing of the value. None where each event is the whole of its row's one object."""
+    if setting.dialect.is_sent_whole and not setting.has_own_key:
+        return None
+
+    def is_absent(scope: RecordScope) -> bool:
+        scope.source = reader
+        try:
+            return chain.run(reader.read(scope), scope) is ABSENT and not scope.is_withdrawn()
+        except ProblemError:
+            return False
+
+    return is_absent
 
 
 def _nested_test(op: str, given: Value, left: Chain, context: CompileContext) -> Test:

@@ -60,7 +60,8 @@ class RecordPlan:
     ) -> None:
         source, destination = mapping.source, mapping.destination
         self.findings = Findings()
-        setting = Setting(dialect, timezone, locale, Search(default_record).path.pattern, mapping.has_own_key)
+        pattern = Search(default_record).path.pattern
+        setting = Setting(dialect, timezone, locale, pattern, mapping.has_own_key, mapping.on_filtered == "delete")
         context = CompileContext(setting, self.findings, _COMPILERS)
 
         self._path = source.record or default_record
@@ -258,7 +259,8 @@ class RecordPlan:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
-                    verdicts.add(verdict(holds, scope) if scope.event.partial else result)
+                    may_be_doubted = scope.event.partial or (self._on_filtered == "delete" and not result)
+                    verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
                 record.failed = True

@@ -33,6 +33,12 @@ def _note(code: str, message: str) -> tuple[Problem, ...]:
 _ROW_EXISTS = _note("row_exists", "The row exists, and the mapping's mode is create.")
 _TEST_MODE = _note("test_mode", "This is a test event, and the row belongs to live mode.")
 _DELETED_SINCE = _note("deleted_since", "A newer event has deleted this record.")
+_FILTER_IN_DOUBT = Problem(
+    "filter_in_doubt",
+    "The event leaves out what a filter tests, so the row was updated and not deleted.",
+    "if the sender leaves out what is empty or false, give that filter a defaultIfEmpty step",
+    "warning",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +60,8 @@ class RecordFacts:
     record: Record
     row: str
     only_key: bool = False
+    spared: bool = False
+    """A filter would have deleted its row, but for want of a value."""
     replay: bool = False
     wrote_before: bool = False
     absorbs: bool = False
@@ -354,7 +362,8 @@ class WriteDecision:
     def warnings(self) -> tuple[Problem, ...]:
         is_ordered = not (self._posts_every_event or self._barred_test_event)
         of_time = ties.time_warning_for(self._ordered, self.entry) if is_ordered else None
-        return (*self.tie_warnings(), *filter(None, [of_time]))
+        of_filter = _FILTER_IN_DOUBT if self.facts.spared and self.state.record_id else None
+        return (*self.tie_warnings(), *filter(None, [of_time, of_filter]))
 
     @property
     def times_to_replay(self) -> range | None:

@@ -68,6 +68,7 @@ def facts_of(pending: PendingRecord, model: MappingFile) -> RecordFacts:
         pending.record,
         pending.row,
         only_key=holds_only_its_key(pending.record, model),
+        spared=pending.record.filtered and pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),

@@ -23,7 +23,7 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
     """None if the record fails. `state` is its row's ledger, which only a filtered record with a key needs."""
     record = pending.record
     # A filtered record's errors do not matter, unless it has a row or a late event may yet make one.
-    if state and not state.record_id and model.on_filtered != "update" and not record.in_doubt:
+    if state and not state.record_id and model.on_filtered != "update":
         record.problems = [problem for problem in record.problems if problem.level != "error"]
     elif record.failed:
         return None
