@@ -5,7 +5,9 @@ import pytest
 
 from hookmap.model import jsontext
 from hookmap_tools.operations.ingest.backfill import Backfiller
+from tests.support.hubspot_events import merge, with_token
 from tests.support.peak_memory import assert_peak_below, peak_of
+from tests.support.tables import CONNECTIONS, mapped
 from tests.support.world import ROOT, body, charge
 
 PAYMENTS = (ROOT / "events/exports/stripe-payments.csv").read_text(encoding="utf-8")
@@ -242,3 +244,25 @@ def test_a_long_file_takes_little_memory(make_world, tmp_path):
 
     check()  # What is loaded on first use is no part of it.
     assert_peak_below(file.stat().st_size / 4, lambda: peak_of(check))
+
+
+CONTACTS = "objectId,properties.email,properties.company\n61,a@example.com,\n62,b@example.com,Acme\n"
+
+
+def contacts(make_world, events, *, token=False):
+    fields = {"Email": "properties.email", "Company": "properties.company"}
+    source = f"connection: hubspot, events: [{events}], deleteOn: [contact.deletion]"
+    return with_token(make_world(files=CONNECTIONS | mapped("contacts", source, fields)), token)
+
+
+def test_hubspot_records_get_the_keys_of_their_webhooks_and_merge_like_them(make_world, run):
+    world = contacts(make_world, "contact.*")
+    run(world, "backfill", "contacts", CONTACTS)
+    world.settle()
+    world.deliver("hubspot", merge(1, 61, 62))
+    assert world.rows("contacts") == [{"Id": "0-1:61", "Email": "a@example.com", "Company": "Acme"}]
+
+
+@pytest.mark.parametrize("events", ["'*'", "contact.creation, deal.creation", "object.*"])
+def test_or_their_kind_has_to_be_given(make_world, run, events):
+    assert "give --event" in run(contacts(make_world, events), "backfill", "contacts", CONTACTS).err

@@ -158,6 +158,15 @@ def test_one_condition_that_surely_fails_removes_the_row(make_world):
     assert world.rows("contacts") == []
 
 
+DATED = {
+    "connections.yaml": CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventTime: at")
+}
+
+
+def dated(second, **members):
+    return {"id": 1, "type": "saved", "at": f"2026-01-01T00:00:0{second}Z", **members}
+
+
 def tickets(make_world, condition, connection="app"):
     more = f"filters: [{condition}]\nonFiltered: delete"
     return make_world(files=CONNECTIONS | mapped("tickets", f"connection: {connection}", {"Note": "note"}, more))
@@ -196,3 +205,67 @@ def test_but_a_stripe_object_has_all_that_it_has(make_world):
         event = stripe_event("customer.updated", {"id": "cus_1", "note": "n", "metadata": metadata})
         world.deliver("stripe", event | {"created": 1_750_000_000 + second})
         assert len(world.rows("tickets")) == len(metadata)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_nor_does_it_bring_one_back(make_world, order):
+    more = "filters: [{field: status, op: notEquals, value: closed}]\nonFiltered: delete"
+    world = make_world(files=DATED | mapped("tickets", "connection: app", {"Note": "note"}, more))
+    story = [dated(1, status="open", note="a"), dated(2, status="closed"), dated(3, note="b")]
+    world.deliver("app", *(story[step] for step in order))
+    assert world.rows("tickets") == []
+    world.deliver("app", dated(4, status="open"), dated(5, note="c"))
+    assert world.rows("tickets") == [{"Id": "1", "Note": "c"}]
+
+
+KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE", "a": 1, "b": 2, "c": 3, "d": 4}
+VIP = "{when: [{field: spend, op: greaterThan, value: 1000}], value: VIP}"
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
+@pytest.mark.parametrize(
+    ("spec", "later", "expected"),
+    [
+        ("{template: '{first} {last}'}", {"last": "Park"}, "Kim Lee"),
+        ("{template: '{first} {last} {title}'}", {"first": "Jo", "last": "Park"}, "Jo Park"),
+        ("{template: '{first} {last}'}", {"first": None, "last": "Park"}, "Park"),
+        ("{template: '{first} {last}'}", {name: KIM[name] for name in KIM if name != "first"}, "Lee"),
+        ("{from: last, steps: [{format: '{first} {value}'}]}", {"last": "Park"}, "Kim Lee"),
+        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"last": "Park"}, "VIP"),
+        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"spend": 5}, "Standard"),
+        (f"{{cases: [{VIP}, {{when: [{{field: gone, op: equals, value: 1}}], value: Gone}}]}}", {"gone": 1}, "Gone"),
+        (f"{{cases: [{VIP}, {{from: last}}]}}", {"last": "Park"}, "Park"),
+        ("{cases: [{when: [{field: country, op: notEquals, value: DE}], value: Abroad}]}", {"last": "Park"}, None),
+        ("{from: country, steps: [{defaultIfEmpty: US}]}", {"last": "Park"}, "DE"),
+        ("{from: spend, steps: [{subtract: {from: refunds, default: 0}}]}", {"spend": 6000}, "4900"),
+        ("{from: [first, last]}", {"last": "Park"}, "Park"),
+    ],
+)
+def test_a_small_event_does_not_compute_with_nothing_where_an_earlier_had_a_value(
+    make_world, spec, later, expected, order
+):
+    world = make_world(files=DATED | mapped("people", "connection: app", {"F": spec, "T": "id"}))
+    world.deliver("app", *[dated(1, **KIM), dated(2, **later)][::order])
+    assert column(world, "people", "F") == {"1": expected}
+
+
+def test_and_says_so(make_world):
+    world = make_world(files=DATED | mapped("people", "connection: app", {"F": "{template: '{first} {last}'}"}))
+    world.deliver("app", dated(1, **KIM), dated(2, first="Jo", last="Lee"), dated(3, last="Park"), dated(4, a=1))
+    assert column(world, "people", "F") == {"1": "Jo Lee"}
+    assert ["partial_event" in codes(run) for run in world.runs()] == [False, False, True, False]
+
+
+def test_nor_does_another_kind_of_stripe_object(make_world):
+    fields = {"F": "{cases: [{when: [{field: email, op: isEmpty}], value: No email}, {value: Has one}]}"}
+    world = make_world(files=CONNECTIONS | mapped("people", "connection: stripe, key: {from: [customer, id]}", fields))
+    world.deliver("stripe", stripe_event("customer.created", {"id": "cus_1", "email": "kim@example.com"}))
+    world.deliver("stripe", stripe_event("customer.subscription.updated", {"id": "sub_1", "customer": "cus_1"}))
+    assert column(world, "people", "F") == {"cus_1": "Has one"}
+
+
+def test_a_restored_contact_is_read_whole(make_world):
+    source = "connection: hubspot, events: [contact.*], deleteOn: [contact.deletion]"
+    world = contacts(make_world, {"Phone": "properties.phone"}, source=source, token=True)
+    world.deliver("hubspot", change(1, 1, "phone", "555"), happened("deletion", 2, 1), happened("restore", 3, 1))
+    assert column(world, "contacts", "Phone") == {"0-1:1": "555"}

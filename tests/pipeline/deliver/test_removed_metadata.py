@@ -19,7 +19,7 @@ def customer(at, metadata, before=None):
         ("$.data.object.metadata.tier", {"metadata": {"tier": "gold"}}, None),
         ("{template: '{metadata.tier}'}", {"metadata": {"tier": "gold"}}, None),
         ("{from: metadata.tier, onNull: keep}", {"metadata": {"tier": "gold"}}, "gold"),
-        ("metadata.tier", {"name": "K"}, "gold"),
+        ("metadata.tier", {"name": "K"}, None),
     ],
 )
 def test_the_event_that_removes_a_key_clears_its_cell(make_world, spec, before, expected, backwards):

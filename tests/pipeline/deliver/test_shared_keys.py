@@ -1,10 +1,12 @@
-"""Keys that events of several kinds, or with no time, have in common."""
+"""Keys that several objects, or events with no time, have in common."""
 
 from itertools import permutations
 from urllib.parse import urlencode
 
+import pytest
+
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import codes
+from tests.support.world import codes, stripe_event
 
 TWILIO = {"connections.yaml": CONNECTIONS["connections.yaml"].replace("{type: hubspot}", "{type: twilio}")}
 TWILIO["connections.yaml"] = TWILIO["connections.yaml"].replace("hubspot:", "sms:")
@@ -50,3 +52,97 @@ def test_a_key_that_the_mapping_names_joins_what_it_likes(make_world):
     github(world, "pull_request.opened", "pull_request")
     github(world, "issues.edited", "issue", 1)
     assert column(world, "work", "Title") == {"7": "issue"}
+
+
+@pytest.mark.parametrize(
+    ("late", "subject"),
+    [
+        ("pull_request_review.submitted", {"review": {"id": 9, "submitted_at": "2026-01-01T00:00:01Z"}}),
+        ("pull_request_review_comment.deleted", {"comment": {"id": 9, "updated_at": "2026-01-01T00:00:00Z"}}),
+    ],
+)
+def test_a_late_review_or_deleted_comment_does_not_reopen_its_pull_request(make_world, late, subject):
+    world = make_world(files=CONNECTIONS | mapped("work", "connection: github, record: $.pull_request", {"S": "state"}))
+    for event_type, state, second in (("pull_request.closed", "closed", 2), (late, "open", 1)):
+        pull = {"id": 7, "state": state, "updated_at": f"2026-01-01T00:00:0{second}Z"}
+        body = {"action": event_type.partition(".")[2], "pull_request": pull, **subject}
+        world.deliver("github", body, event_type=event_type)
+    assert column(world, "work", "S") == {"7": "closed"}
+
+
+OLD, NEW = ({"id": f"sub_{age}", "customer": "cus_1"} for age in ("old", "new"))
+SWITCH = [("created", OLD), ("created", NEW), ("updated", OLD | {"note": "ending"}), ("deleted", OLD)]
+
+
+def subscription(second, action, record):
+    return stripe_event(f"customer.subscription.{action}", record) | {"created": 1_750_000_000 + second}
+
+
+def test_a_row_outlives_one_of_its_objects_with_the_values_of_the_other(make_world):
+    source = "connection: stripe, key: customer, deleteOn: [customer.subscription.deleted]"
+    world = make_world(files=CONNECTIONS | mapped("plans", source, {"Sub": "id", "Note": "note"}))
+    orders = list(permutations(range(4)))
+
+    def of_customer(number, second, action, record):
+        return subscription(second, action, record | {"id": f"{record['id']}{number}", "customer": str(number)})
+
+    for step in range(4):
+        for number, order in enumerate(orders):
+            world.post("stripe", of_customer(number, order[step], *SWITCH[order[step]]))
+        world.settle()
+    assert sorted(world.rows("plans"), key=lambda row: int(row["Id"])) == [
+        {"Id": str(number), "Sub": f"sub_new{number}"} for number in range(len(orders))
+    ]
+    world.deliver("stripe", of_customer(0, 5, "deleted", NEW))
+    assert "0" not in column(world, "plans", "Sub")
+
+
+@pytest.mark.parametrize("key", ["email", "{from: [customer, id]}"])
+def test_but_objects_of_another_kind_keep_no_row(make_world, key):
+    source = f"connection: stripe, key: {key}, deleteOn: [customer.deleted]"
+    world = make_world(files=CONNECTIONS | mapped("plans", source, {"Sub": "id"}))
+    customer = {"id": "cus_1", "email": "kim@example.com"}
+    world.deliver("stripe", stripe_event("customer.created", customer) | {"created": 1_750_000_000})
+    world.deliver("stripe", subscription(1, "created", NEW | {"email": customer["email"]}))
+    assert len(world.rows("plans")) == 1
+    world.deliver("stripe", stripe_event("customer.deleted", customer) | {"created": 1_750_000_002})
+    assert world.rows("plans") == []
+
+
+def test_and_an_event_that_deletes_no_object_ends_the_row_whichever_made_it(make_world):
+    source = "connection: stripe, key: customer, events: [charge.failed], deleteOn: [charge.succeeded]"
+    world = make_world(files=CONNECTIONS | mapped("owing", source, {"Charge": "id"}))
+    for second, action in enumerate(["failed", "succeeded"]):
+        event = stripe_event(f"charge.{action}", {"id": f"ch_{second}", "customer": "cus_1"})
+        world.deliver("stripe", event | {"created": 1_750_000_000 + second})
+        assert len(world.rows("owing")) == 1 - second
+
+
+@pytest.mark.parametrize("first", ["u1", "u2"])
+def test_records_that_match_one_row_keep_it_until_the_last_is_deleted(make_world, first):
+    files = mapped("people", "connection: app, deleteOn: [gone]", {"Email": "email", "Name": "id"})
+    files["people.yaml"] = files["people.yaml"].replace("key: Id", "matchOn: Email")
+    world, (second,) = make_world(files=CONNECTIONS | files), {"u1", "u2"} - {first}
+    world.deliver("app", *({"id": key, "email": "kim@example.com"} for key in ("u1", "u2")))
+    world.deliver("app", {"type": "gone", "id": first})
+    assert world.rows("people") == [{"Email": "kim@example.com", "Name": second}]
+    world.deliver("app", {"type": "gone", "id": second})
+    assert world.rows("people") == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected", "level"),
+    [
+        ([{"id": 1, "sku": "nut"}], ("A", "bolt"), ["error"]),
+        ([{"id": 1, "sku": "bolt"}], ("B", "bolt"), ["warning"]),
+        ([{"id": 1, "sku": "nut"}, {"id": 7, "sku": "pin"}], ("B", "nut"), []),
+    ],
+)
+def test_a_line_number_does_not_overwrite_another_orders_line(make_world, lines, expected, level):
+    source = "connection: app, record: '$.order.lines[*]'"
+    world = make_world(files=CONNECTIONS | mapped("lines", source, {"Order": "$.order.id", "Sku": "sku"}))
+    world.deliver("app", {"order": {"id": "A", "lines": [{"id": 1, "sku": "pin"}]}})
+    world.deliver("app", {"order": {"id": "A", "lines": [{"id": 1, "sku": "bolt"}]}})
+    world.deliver("app", {"order": {"id": "B", "lines": lines}})
+    assert (column(world, "lines", "Order")["1"], column(world, "lines", "Sku")["1"]) == expected
+    assert [one.level for run in world.runs() for one in run.problems if one.code == "key_is_a_position"] == level

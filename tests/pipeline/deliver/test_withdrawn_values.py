@@ -1,9 +1,15 @@
 """An event that shows there is no such value any more takes back the one that an earlier event wrote."""
 
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 
+from hookmap.model.record import Choice, Rule
+from hookmap.pipeline.deliver.order.old_entries import kept_apart
+from hookmap.pipeline.deliver.order.ordering import cells_of
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.runs import run_id
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import stripe_event
 
@@ -133,21 +139,17 @@ def test_the_default_for_a_withdrawn_value_spares_what_a_person_has_typed(make_w
     ("key", "condition", "result", "before", "after", "expected"),
     [
         ("", "status", "value: Late", {"status": "x"}, {"status": "y"}, None),
-        (", key: id", "status", "value: Late", {"status": "x"}, {"status": "y"}, None),
+        ("", "status", "template: '{title} late'", {"status": "x"}, {"status": "y"}, None),
         ("", "status", "value: Late", {"status": "x"}, {}, "Late"),
         ("", "status", "from: note", {"status": "x", "note": "then"}, {"status": "y", "note": "now"}, "then"),
-        ("", "action", "value: Opened", {"action": "x"}, {"action": "y"}, "Opened"),
-        (
-            "",
-            "meta.event_name",
-            "value: Opened",
-            {"meta": {"event_name": "x"}},
-            {"meta": {"event_name": "y"}},
-            "Opened",
-        ),
+        ("", "kind", "value: Firm", {"kind": "x"}, {"kind": "y"}, None),
+        ("", "type", "value: Opened", {"type": "x"}, {"type": "y"}, "Opened"),
+        ("", "verb", "value: Opened", {"type": "a.x", "verb": "x"}, {"type": "a.y", "verb": "y"}, "Opened"),
+        ("", "verb", "value: Opened", {"type": None, "verb": "x"}, {"type": None, "verb": "y"}, "Opened"),
         ("", "$event.type", "value: Opened", {"type": "x"}, {"type": "y"}, "Opened"),
-        ("", "course", "value: Passed", {"course": "x"}, {"course": "y"}, None),
-        (", key: title", "course", "value: Passed", {"course": "x"}, {"course": "y"}, "Passed"),
+        (", key: title", "course", "value: Passed", {"course": "x"}, {"course": "y"}, None),
+        (", key: title", "course", "value: Passed", {"course": "x"}, {"id": "i2", "course": "y"}, "Passed"),
+        (", key: title", "status", "value: Late", {"status": "x"}, {"id": "i2", "status": "y"}, None),
     ],
 )
 def test_a_label_goes_with_its_case_and_what_tells_of_an_event_stays(
@@ -158,6 +160,99 @@ def test_a_label_goes_with_its_case_and_what_tells_of_an_event_stays(
     world.deliver("app", issue(1, **before))
     world.deliver("app", issue(2, **after))
     assert list(column(world, "issues", "F").values()) == [expected]
+
+
+MERGED_OR_CLOSED = (
+    "{cases: [{when: [{field: merged, op: equals, value: true}], value: Merged},"
+    " {when: [{field: state, op: equals, value: closed}], value: Closed}]}"
+)
+
+
+@pytest.mark.parametrize(("before", "expected"), [({"state": "closed"}, None), ({"merged": True}, "Merged")])
+def test_a_label_needs_only_the_members_that_the_event_which_wrote_it_had(make_world, before, expected):
+    world = issues(make_world, MERGED_OR_CLOSED)
+    world.deliver("app", issue(1, **before), issue(2, state="open"))
+    assert column(world, "issues", "F") == {"i1": expected}
+
+
+@pytest.mark.parametrize(("key", "expected"), [("", {}), (", key: email", {"Tier": "vip"})])
+def test_stripes_metadata_is_whole_in_the_row_of_its_own_object(make_world, key, expected):
+    fields = {
+        "Tier": "metadata.tier",
+        "Vip": "{cases: [{when: [{field: metadata.tier, op: equals, value: vip}], value: Y}]}",
+    }
+    world = make_world(files=CONNECTIONS | mapped("customers", f"connection: stripe{key}", fields))
+    for second, metadata in enumerate([{"tier": "vip"}, {}]):
+        event = stripe_event("customer.updated", {"id": "cus_1", "email": "cus_1", "metadata": metadata})
+        world.deliver("stripe", event | {"created": 1_750_000_000 + second})
+    assert world.rows("customers") == [{"Id": "cus_1", **expected}]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
+@pytest.mark.parametrize(
+    ("settings", "after", "expected"),
+    [
+        ("", {"accountId": "sam"}, None),
+        (", default: nobody", {"accountId": "sam"}, "nobody"),
+        (", onNull: keep", {"accountId": "sam"}, "alex@example.com"),
+        ("", {"accountId": "alex"}, "alex@example.com"),
+        (", default: nobody", {"accountId": "alex"}, "alex@example.com"),
+        ("", {"name": "Sam"}, "alex@example.com"),
+    ],
+)
+def test_a_member_goes_with_the_object_that_had_it(make_world, settings, after, expected, order):
+    world = issues(make_world, f"{{from: who.email{settings}}}")
+    world.deliver(
+        "app", *[issue(1, who={"accountId": "alex", "email": "alex@example.com"}), issue(2, who=after)][::order]
+    )
+    assert column(world, "issues", "F") == {"i1": expected}
+
+
+def test_but_not_with_the_object_around_the_key(make_world):
+    fields = {"F": "change.note", "T": "title"}
+    world = make_world(files=FEED | mapped("issues", "connection: app, key: change.order", fields))
+    world.deliver(
+        "app", issue(1, change={"id": 1, "order": "A", "note": "n"}), issue(2, change={"id": 2, "order": "A"})
+    )
+    assert column(world, "issues", "F") == {"A": "n"}
+
+
+def sender(make_world, kind, source, fields):
+    connections = {"connections.yaml": f"airtable: {{type: airtable}}\napp: {{type: {kind}}}"}
+    return make_world(files=connections | mapped("things", f"connection: app{source}", fields))
+
+
+@pytest.mark.parametrize("source", ["", ", key: {from: [customer_id, id]}"])
+def test_a_sender_of_whole_records_withdraws_what_it_leaves_out_of_one_of_that_kind(make_world, source):
+    world = sender(make_world, "chargebee", source, {"Why": "cancel_reason", "Email": "email"})
+    story = [
+        ("customer_created", {"customer": {"id": "1", "email": "kim@example.com"}}),
+        ("subscription_cancelled", {"subscription": {"id": "1", "customer_id": "1", "cancel_reason": "not_paid"}}),
+        ("subscription_reactivated", {"subscription": {"id": "1", "customer_id": "1"}}),
+    ]
+    for at, (name, content) in enumerate(story):
+        world.deliver(
+            "app", {"id": f"ev_{at}", "occurred_at": 1_750_000_000 + at, "event_type": name, "content": content}
+        )
+    assert world.rows("things") == [{"Id": "1", "Email": "kim@example.com"}]
+
+
+@pytest.mark.parametrize(("event_type", "expected"), [("order.updated", None), ("order.deleted", "n")])
+def test_any_connection_can_say_so(make_world, event_type, expected):
+    fields = {"Note": "note", "By": "$.by"}
+    world = sender(make_world, "webhook, eventType: type, wholeRecords: true", ", record: $.data", fields)
+    world.deliver("app", {"type": "order.created", "by": "kim", "data": {"id": 1, "note": "n"}})
+    world.deliver("app", {"type": event_type, "data": {"id": 1}})
+    assert [(row.get("Note"), row["By"]) for row in world.rows("things")] == [(expected, "kim")]
+
+
+def test_a_replay_takes_back_what_a_corrected_path_does_not_find(make_world):
+    world = issues(make_world, "fax")
+    world.deliver("app", issue(1, fax="1"), issue(1, id="i2", fax="2"))
+    world.by_hand("issues", list(world.rows_by_id("issues"))[1], {"F": "typed"})
+    world.edit("issues", "F: fax", "F: phone")
+    world.replay(runs=[run.id for run in world.runs()])
+    assert column(world, "issues", "F") == {"i1": None, "i2": "typed"}
 
 
 def paid(second, kind, number, network):
@@ -194,3 +289,14 @@ def test_one_kind_of_stripe_object_withdraws_only_its_own_value(make_world, mapp
     for step in range(len(story)):
         world.deliver("stripe", *(paid(o[step], story[o[step]][0], n, story[o[step]][1]) for n, o in enumerate(orders)))
     assert list(column(world, "paid", "F").values()) == [expected] * len(orders)
+
+
+def test_a_value_that_release_0_1_wrote_is_withdrawn_only_by_its_own_mapping():
+    mapping = SimpleNamespace(id="intents")
+    own, other = (
+        Entry(run_id(one, "pi_1", "stripe", "evt_1"), 1, 1, "evt_1", {one: "x"}) for one in ("intents", "sessions")
+    )
+    choices = dict.fromkeys(("intents", "sessions"), Choice("", None, (0,)))
+    new = Entry("new", 2, 1, "evt_2", dict.fromkeys(choices), dict.fromkeys(choices, Rule.CLEAR_OWN), choices=choices)
+    cells = cells_of([*kept_apart([own, other], mapping, "pi_1"), new])
+    assert {field: cell.value for field, cell in cells.items()} == {"intents": None, "sessions": "x"}

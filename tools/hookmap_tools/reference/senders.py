@@ -84,6 +84,7 @@ def _section(name: str, sender: Sender) -> str:
         f"Id: {_places(sender.event_id)}. Time: {_places(sender.event_time)}",
         *(f"{_code(pattern)}: {_record(sender, pattern)}" for pattern in rules),
         *([f"A batch is split at {_code(*sender.batch_paths)}"] if sender.each else []),
+        *(["Records are taken to be whole, so a member that is left out is empty"] if sender.whole_records else []),
         *([f"Amounts are in {sender.money_unit} units"] if sender.money_unit in ("minor", "major") else []),
     ]
     note = [sender.note, ""] if sender.note else []

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from hookmap.engine.event_patterns import event_matcher
 from hookmap.engine.read.compile_context import Reference
 from hookmap.engine.read.scope import RecordScope
+from hookmap.engine.record.inputs import ComputedInputs, Holders
 from hookmap.engine.record.records import OnError, RecordPlan
 from hookmap.engine.schema_binding import SchemaBinding
 from hookmap.mapping.model import MappingFile
@@ -40,6 +41,7 @@ class Plan:
         binding = SchemaBinding(mapping, schema)
         source = mapping.source
         self.dialect = dialect
+        self.inputs, self.holders = ComputedInputs(mapping), Holders(mapping)
         self.deletes = event_matcher(source.delete_on, dialect)
         heard = event_matcher([*(source.events or ["*"]), *source.delete_on], dialect)
         self.listens = lru_cache(_EVENT_TYPES_REMEMBERED)(heard)
@@ -98,6 +100,9 @@ class Plan:
         """The key of what the event's records are expanded from, even if its list is empty."""
         parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
         return parent.key if parent else None
+
+    def is_own_parent(self, event: Event) -> bool:
+        return self._route(event.type)[0].parents.is_the_record
 
     def is_parent_certain(self, event: Event) -> bool:
         parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))

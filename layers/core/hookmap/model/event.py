@@ -105,10 +105,23 @@ class Dialect:
     """For a member that is left out once it is removed: where an event that removes it gives what it was."""
     is_sent_whole: Callable[[tuple[str, ...]], bool] | None = None
     """Whether the object that these member names lead to has every member that applies to it."""
+    whole_records: bool = False
+    """So has each default record: a member that it leaves out is empty."""
     partial: frozenset[str] = frozenset()
     """The members of a record that hold only what the event changed, as HubSpot's `properties` does."""
     merge_event: Callable[[str], str | None] = lambda event_type: None
     """The type of the event that merges the kind of record that this event type (or pattern) is about."""
+
+    @property
+    def sends_whole(self) -> bool:
+        return self.whole_records or self.is_sent_whole is not None
+
+    def object_kind(self, event_type: str) -> str:
+        """As `kind`. A sender that names no kinds may show them by where its records are, or by its event types."""
+        if not self.whole_records:
+            return self.kind(event_type)
+        record, kind = self.record(event_type), before_action(event_type)
+        return record if record != self.record("") else kind if kind != event_type else ""
 
     @property
     def may_count_cents(self) -> bool:

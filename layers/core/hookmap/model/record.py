@@ -89,6 +89,12 @@ class Record(Struct):
     rules: dict[str, Rule] | None = None
     withdrawn: tuple[str, ...] = ()
     """Absent fields of which the event shows that there is no value, so that an earlier event's does not stay."""
+    of_one_object: tuple[str, ...] = ()
+    """Those that withdraw only what the same object wrote, where several share a row."""
+    cases: dict[str, int] = {}
+    """By field, the position of the case that gave its value."""
+    item_fields: frozenset[str] | None = None
+    """Set where the keys of its list count 1, 2, 3: the fields that show it to be no item of another such list."""
     defaults: tuple[str, ...] = ()
     """The fields that hold their `default`."""
     choices: dict[str, Choice] | None = None

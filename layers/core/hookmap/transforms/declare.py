@@ -71,8 +71,9 @@ Use = Literal["number", "fraction", "amount", "money"]
 or both parts."""
 
 Effect = Literal[
-    "exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled", "minor_units", "emptied"
-]
+    "exchanged", "may_be_converted", "priced", "unit_given", "hundredth", "rescaled", "minor_units", "emptied",
+    "of_one_object",
+]  # fmt: skip
 """What steps have done to a number, so that its place in the body no longer tells all of its unit.
 
 - `exchanged`: an exchange rate has taken it out of its currency.
@@ -83,6 +84,7 @@ Effect = Literal[
 - `rescaled`: it is no longer the fraction that it may have been.
 - `minor_units`: a step such as `toMinorUnits` has made it a count of cents.
 - `emptied`: a step has found that there is no such value, as `first` does in an empty list.
+- `of_one_object`: that is so for the event's own object, and may not be for others that share its row.
 """
 
 

@@ -42,6 +42,7 @@ class HubSpotApi(SourceApi):
         self.property_types: dict[str, str] = {}
         """By name. A property that a webhook brings is a `string` unless it is here."""
         self._records: defaultdict[str, dict[str, _Record]] = defaultdict(dict)
+        self._recycled: dict[tuple[str, str], _Record] = {}
         self._merged: dict[tuple[str, str], str] = {}
 
     def takes(self, request: Request) -> bool:
@@ -57,7 +58,10 @@ class HubSpotApi(SourceApi):
             return
         records = self._records[type_id]
         if action in ("deletion", "privacyDeletion"):
-            records.pop(key, None)
+            if (deleted := records.pop(key, None)) and action == "deletion":
+                self._recycled[type_id, key] = deleted
+        elif action == "restore":
+            records.setdefault(key, self._recycled.pop((type_id, key), _Record(key, 0)))
         elif action == "merge":
             self._merge(type_id, body)
         elif action in ("creation", "propertyChange") and (type_id, key) not in self._merged:

@@ -22,6 +22,8 @@ from hookmap.pipeline.events import FOUND_BY, IN_HISTORY
 from hookmap.pipeline.reading.connect import reader_type
 from hookmap.project.compile import plan_for
 from hookmap.sources import source_for
+from hookmap.sources.hubspot.source import OBJECT_TYPES
+from hookmap.sources.kit.members import member
 from hookmap.sources.kit.sample import is_whole_event, sample_events
 from hookmap.store import messages
 from hookmap.store.messages import Arrival, Backfill
@@ -73,11 +75,15 @@ class Backfiller:
             fix = f"give --event one of: {', '.join(source.events)}"
             raise ProblemError("not_listening", f'{mapping} does not listen to "{event_type}".', fix=fix)
         self._event_type = event_type
-        self._usual_type = next(iter(named), "")
         self._stack = stack
         self._connection = source.connection
         self._settings = catalog.connections[source.connection]
         self._source = source_for(self._settings)
+        matching = (name for name in self._source.event_types if source.events and self._plan.listens(name))
+        self._usual_type = next((name for name in (*named, *matching) if not self._plan.deletes(name)), "")
+        kinds = {self._plan.dialect.kind(name) for name in source.events}
+        is_one_kind = len(kinds) == 1 and kinds <= OBJECT_TYPES.keys()
+        self._needs_kind = self._settings["type"] == "hubspot" and not (source.key or event_type or is_one_kind)
         self._reader = reader_type(catalog.connections, source.connection)
         self._time = compile_path(time) if time else None
         self._last_sent = 0.0
@@ -142,6 +148,9 @@ class Backfiller:
             raise ProblemError(
                 "bad_usage", f"{self._name} reads $event.type, which this record lacks.", fix="give --event"
             )
+        if self._needs_kind and not (own or member(record, "objectTypeId")):
+            message = "The record does not say what kind of HubSpot object it is, and that is part of its key."
+            raise ProblemError("bad_usage", message, fix="give --event, such as contact.creation")
         if self._needs_time:
             message = f"{self._name} reads $event.time, which this record lacks."
             raise ProblemError("bad_usage", message, fix="give --time or --as-of")

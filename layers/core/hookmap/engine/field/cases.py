@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from hookmap.engine.field.labels import label_test
+from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.scope import NOTHING, Holds, Reader, RecordScope, one_of
 from hookmap.engine.read.unsent import PARTIAL_EVENT, comparisons, list_id, unsent_test, verdict
@@ -34,8 +34,8 @@ class _Cases:
             self.readers.append(result_of(case, position))
         self.conditions = [each for case in cases for each in comparisons(case.when)]
         self._id = list_id([(each.field, each.op, each.value) for each in self.conditions])
-        self._unmatched = Reader(NOTHING.read, is_withdrawn=label_test(cases, context.setting))
-        self._is_label = self._unmatched.is_withdrawn is not None
+        self._unmatched = unmatched_label(cases, context.setting) or NOTHING
+        self._is_label = self._unmatched is not NOTHING
         are_fallbacks = all(each.op == "isNotEmpty" for each in self.conditions)
         self._fallbacks = {position for position, case in enumerate(cases) if are_fallbacks and case.when}
         """Cases that only list where a value may come from. One that is in doubt holds none of them back."""
@@ -64,7 +64,8 @@ class _Cases:
 
     def _read_case(self, position: int | None, scope: RecordScope) -> Value:
         scope.source = self._unmatched if position is None else self.readers[position]
-        return scope.source.read(scope)
+        value, scope.case = scope.source.read(scope), position
+        return value
 
     def _first_to_hold(self, scope: RecordScope) -> int | None:
         return next((position for position, holds in enumerate(self._tests) if holds(scope)), None)

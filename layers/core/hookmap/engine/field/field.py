@@ -76,7 +76,9 @@ class FieldPlan:
         self._rule = None if spec.write == "always" else Rule(spec.write)
         self._creates_options = spec.create_options and self._options is not None
         self._ordinary = self._rule is None and not self._creates_options
-        self.fill = _noting_choice(self._compile(), name) if self._reader.makes_choices else self._compile()
+        self.fill = (
+            self._noting_choice(self._compile()) if self._reader.makes_choices or spec.cases else self._compile()
+        )
         """Puts the field's value, input, rule and problems into a record."""
 
         _check_settings(spec, field, context)
@@ -126,6 +128,17 @@ class FieldPlan:
 
         return fill
 
+    def _noting_choice(self, fill: Fill) -> Fill:
+        def fill_and_note(record: Record, scope: RecordScope) -> None:
+            scope.choice = scope.case = None
+            fill(record, scope)
+            if scope.case is not None:
+                record.cases[self.name] = scope.case
+            if scope.choice and self._reader.makes_choices:
+                record.choices = (record.choices or {}) | {self.name: scope.choice}
+
+        return fill_and_note
+
     def _note_unreadable_input(self, record: Record, scope: RecordScope) -> None:
         """An amount in an unknown currency cannot be read, and history should still show it."""
         source, raw = scope.source, ABSENT
@@ -150,6 +163,8 @@ class FieldPlan:
         if cell is None and self._keeps_on_null:
             cell = ABSENT
         is_withdrawn = cell is ABSENT and not self._keeps_on_null and self._is_withdrawn(scope)
+        if is_withdrawn and "of_one_object" in scope.source.effects:
+            record.of_one_object += (self.name,)
         if self._default is not ABSENT and is_blank(cell):
             if cell is ABSENT and rule is not Rule.ON_CREATE:
                 rule = Rule.REPLACE_OWN if is_withdrawn and rule is None else Rule.FALLBACK
@@ -215,6 +230,8 @@ class SharedField:
         record.problems += shared.problems
         record.withdrawn += shared.withdrawn
         record.defaults += shared.defaults
+        record.of_one_object += shared.of_one_object
+        record.cases |= shared.cases
         record.failed |= shared.failed
         record.new_options |= shared.new_options
         if shared.rules:
@@ -223,16 +240,6 @@ class SharedField:
             record.choices = (record.choices or {}) | shared.choices
         if record.trace is not None:
             record.trace |= shared.trace or {}
-
-
-def _noting_choice(fill: Fill, name: str) -> Fill:
-    def fill_and_note(record: Record, scope: RecordScope) -> None:
-        scope.choice = None
-        fill(record, scope)
-        if scope.choice:
-            record.choices = (record.choices or {}) | {name: scope.choice}
-
-    return fill_and_note
 
 
 def _constants(spec: ValueSpec, context: CompileContext) -> Iterator[tuple[Value, CompileContext]]:

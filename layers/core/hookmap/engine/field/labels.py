@@ -1,54 +1,60 @@
-"""Tells `cases` that label the state of a record from those that pick out events. Only a label goes with its case."""
+"""Tells `cases` that label the state of a record from those that mark an event. Only a label goes with its case."""
 
 from collections.abc import Sequence
 
 from hookmap.engine.read.compile_context import Setting
-from hookmap.engine.read.scope import Holds, Location, RecordScope
-from hookmap.engine.read.search import Search
+from hookmap.engine.read.presence import Presence
+from hookmap.engine.read.scope import NOTHING, Reader, RecordScope
 from hookmap.engine.read.unsent import comparisons
 from hookmap.mapping.model import Case, Condition
+from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
-from hookmap.model.values import ABSENT
 from hookmap.transforms.number.operand_names import words_of
 
-_NAME_AN_EVENT = frozenset({"action", "event", "field", "kind", "operation", "property", "topic", "trigger", "type"})
 _NAME_A_STATE = frozenset({"priority", "stage", "state", "status"})
 _MEASURE = frozenset({"greaterThan", "greaterOrEqual", "lessThan", "lessOrEqual", "isEmpty", "isNotEmpty"})
 
 
-def label_test(cases: Sequence[Case], setting: Setting) -> Holds | None:
-    """For a label: whether the event has all that its cases test. None for other cases."""
-    if setting.in_item or setting.in_operand or not all(case.has("value") for case in cases):
+def unmatched_label(cases: Sequence[Case], setting: Setting) -> Reader | None:
+    """What a label reads as when none of its cases holds. None for other cases."""
+    record = setting.record_names
+    if setting.in_item or setting.in_operand or record is None or not all(map(_gives_a_label, cases)):
         return None
     conditions = [each for case in cases for each in comparisons(case.when)]
     try:
-        searches = [Search(each.field.strip()) for each in conditions]
+        paths = [Presence(each.field) for each in conditions]
     except ProblemError:  # `$event`, or a fault that its reader reports.
         return None
-    if not all(_tests_state(each, search, setting) for each, search in zip(conditions, searches, strict=True)):
+    names = [path.names_within(record) for path in paths]
+    partial = setting.dialect.partial
+    if not all(own and (not partial or own[0] in partial) for own in names):
         return None
-    from_body = [each.field.lstrip().startswith("$") for each in conditions]
-    return lambda scope: all(_has(*pair, scope) for pair in zip(searches, from_body, strict=True))
+    texts = [] if partial else [path for path, each in zip(paths, conditions, strict=True) if _is_any_text(each, path)]
+
+    def is_withdrawn(scope: RecordScope) -> bool:
+        body, location = scope.event.body, scope.record
+        if not record and any(_may_name_the_event(path.value(body, location.value), scope) for path in texts):
+            return False
+        return setting.dialect.sends_whole or any(path.is_in(body, location.value) for path in paths)
+
+    # Where several things fill one row, as a commit's checks do, text may pick out which one a cell is about.
+    may_pick = setting.has_own_key and bool(texts)
+    return Reader(NOTHING.read, is_withdrawn=is_withdrawn, effects=frozenset({"of_one_object"} if may_pick else ()))
 
 
-def _tests_state(condition: Condition, search: Search, setting: Setting) -> bool:
-    record, names = setting.record_names, search.path.pattern
-    if record is None or not names:
+def _gives_a_label(case: Case) -> bool:
+    """One that reads a path more likely keeps what was so at the time, such as the day that an order shipped."""
+    return case.has("value") or (case.template is not None and "$event" not in case.template)
+
+
+def _is_any_text(condition: Condition, path: Presence) -> bool:
+    is_state = _NAME_A_STATE.intersection(words_of(path.last_name))
+    return not (is_state or condition.op in _MEASURE or type(condition.value) is bool)
+
+
+def _may_name_the_event(value: object, scope: RecordScope) -> bool:
+    """Where the connection does not say which member does, any text at the top of the body may."""
+    if type(value) is not str:
         return False
-    if condition.field.lstrip().startswith("$") and names[: len(record)] != record:
-        return False
-    if setting.dialect.partial:
-        return names[0] in setting.dialect.partial
-    words = words_of(names[-1])
-    if condition.op in _MEASURE or type(condition.value) is bool or _NAME_A_STATE.intersection(words):
-        return True
-    # Where several things fill one row, as a commit's checks do, text picks out which of them the event is about.
-    return not (setting.has_own_key or (not record and _NAME_AN_EVENT.intersection(words)))
-
-
-def _has(search: Search, from_body: bool, scope: RecordScope) -> bool:
-    walk = search.start_at(Location(scope.event.body, (), ()) if from_body else scope.record, scope)
-    try:
-        return bool(walk.routes()) or walk.without_a_match() is not ABSENT
-    except ProblemError:  # Its parent is an id.
-        return False
+    words, name = split_words(value), split_words(scope.event.type)
+    return not name or (bool(words) and set(words) <= set(name))

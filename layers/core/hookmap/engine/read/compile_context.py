@@ -40,6 +40,8 @@ class Setting:
     """The member names that lead to a record, where they are certain."""
     has_own_key: bool = False
     filters_delete: bool = False
+    whole_record: tuple[str, ...] | None = None
+    """The member names that lead to the record, if the source sends it whole."""
     repeats: bool = False
     """What is compiled here runs for each record of a list, or for each item."""
     in_item: bool = False
@@ -47,6 +49,14 @@ class Setting:
     item_kinds: Kind = Kind.ANY
     in_operand: bool = False
     """Paths read the item that the operand's step is working on, where it has such a member."""
+
+    def is_sent_whole(self, names: tuple[str, ...]) -> bool:
+        """Of the object that these member names lead to."""
+        dialect = self.dialect
+        if dialect.is_sent_whole is None:
+            return self.whole_record is not None and names[: len(self.whole_record)] == self.whole_record
+        drops_members = dialect.earlier_value((*names, "")) is not None
+        return dialect.is_sent_whole(names) or (drops_members and not self.has_own_key)
 
     def without_locale(self) -> Self:
         return replace(self, locale=None)

@@ -23,7 +23,7 @@ from hookmap.engine.read.scope import (
 from hookmap.engine.read.search import Search, Walk, has_extents, require_whole
 from hookmap.engine.read.taken import take_from_record
 from hookmap.engine.read.work_limit import charged
-from hookmap.model.event import Dialect
+from hookmap.model.event import Dialect, Phase
 from hookmap.model.meaning import MACHINE_NUMBERS, Meaning
 from hookmap.model.problem import ProblemError
 from hookmap.model.references import SourceData
@@ -59,6 +59,7 @@ class _PathReading:
 
     def __init__(self, search: Search, from_body: bool, setting: Setting, purpose: Purpose) -> None:
         self._may_leave_subject = from_body or setting.in_item
+        self._is_sent_whole = setting.is_sent_whole
         self._search = search
         self._from_body = from_body
         self._minds_cuts = has_extents(setting.dialect) and not purpose.partial
@@ -102,9 +103,11 @@ class _PathReading:
         return end is not None and end.lacks_item
 
     def is_withdrawn(self, scope: RecordScope) -> bool:
-        end, is_whole, start = self._walk(scope).dead_end(), scope.dialect.is_sent_whole, self._start(scope).names
+        if scope.dialect.whole_records and scope.event.phase is Phase.DELETED:  # It may hold only the id.
+            return False
+        end, start = self._walk(scope).dead_end(), self._start(scope).names
         holders = (match.location for match in (end.matches if end else ()) if type(match.value) is dict)
-        return any(is_whole and is_whole((*start, *(key for key in route if type(key) is str))) for route in holders)
+        return any(self._is_sent_whole((*start, *(key for key in route if type(key) is str))) for route in holders)
 
     def items_around(self, location: Location, scope: RecordScope) -> Sequence[Location]:
         return self._search.items_around(location, self._start(scope))
@@ -172,7 +175,6 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
     kinds = source_units.KINDS[meaning] | (Kind.LIST if search.path.many else Kind(0))
     if text == "@" and setting.in_item and meaning is None:
         kinds = setting.item_kinds
-    is_whole = setting.dialect.is_sent_whole
     return Reader(
         chosen,
         text,
@@ -187,7 +189,7 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
         from_body=from_body,
         is_markdown=purpose.markdown and meaning is Meaning.MARKDOWN,
         lacks_item=once_an_event(reading.lacks_item) if from_body else reading.lacks_item,
-        is_withdrawn=reading.is_withdrawn if names and is_whole and is_whole(names[:-1]) else None,
+        is_withdrawn=reading.is_withdrawn if names and setting.is_sent_whole(names[:-1]) else None,
         items_around=reading.items_around,
     )
 

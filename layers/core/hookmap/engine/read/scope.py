@@ -182,6 +182,7 @@ class RecordScope:
         "_asked_of",
         "_locations",
         "_number_format",
+        "case",
         "choice",
         "data",
         "dialect",
@@ -206,6 +207,8 @@ class RecordScope:
         """What is costly to read and the same for every record of the event."""
         self.reported: list[Problem] = []
         self.source = NOTHING
+        self.case: int | None = None
+        """The position of the one that `cases` last took."""
         self.choice: Choice | None = None
         self._number_format: tuple[Location, Reader, bool] | None = None
         self.item: int | None = None

@@ -116,7 +116,7 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds | None:
     """Whether the event says nothing of the value. None where each event is the whole of its row's one object."""
-    if setting.dialect.is_sent_whole and not setting.has_own_key:
+    if setting.dialect.sends_whole and not setting.has_own_key:
         return None
 
     def is_absent(scope: RecordScope) -> bool:

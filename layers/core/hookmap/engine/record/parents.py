@@ -51,6 +51,8 @@ class ParentPlan:
         self._names = records.path.pattern if records else None
         self._takes_all = records is not None and _takes_every_item(records.path.text)
         self._key: KeyPlan | None = None
+        self.is_the_record = False
+        """It is the source's id of a record that the mapping knows by another key."""
         if source.parent:
             self._subject = Search("$")
             self._key = KeyPlan(Origin.model_validate(source.parent), (), context.under("source", "parent"))
@@ -60,6 +62,7 @@ class ParentPlan:
             # A deletion often holds only the source's id, which then has to lead to the row under the mapping's key.
             renamed = not self._expands and names == subject and bool(source.key and source.delete_on)
             self._key = KeyPlan(None, default_key, context.under("source")) if in_subject or renamed else None
+            self.is_the_record = renamed
         elif self._expands and (source.delete_on or source.on_removed == "delete"):
             context.under("source", "record").add(_UNNAMED_PARENT)
 

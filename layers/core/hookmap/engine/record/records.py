@@ -19,7 +19,7 @@ from hookmap.engine.record.parents import ParentPlan, require_no_other_name
 from hookmap.engine.record.unmatched_people import Notes
 from hookmap.engine.schema_binding import SchemaBinding
 from hookmap.mapping.model import MappingFile
-from hookmap.model.event import Dialect
+from hookmap.model.event import Dialect, Phase
 from hookmap.model.gaps import ERASED, is_gap
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem, ProblemError, errors
@@ -74,7 +74,10 @@ class RecordPlan:
         self._default_key = default_key
         expands = self._search is not None and self._search.path.many
         record_names = self._search.path.pattern if self._search else None
-        context = replace(context, setting=replace(setting, record_names=record_names, repeats=expands))
+        is_default = record_names is not None and record_names[: len(pattern or ())] == pattern and bool(default_key)
+        whole = record_names if dialect.whole_records and is_default else None
+        setting = replace(setting, record_names=record_names, repeats=expands, whole_record=whole)
+        context = replace(context, setting=setting)
         context.note_read(record_names or ())
         self._key: KeyPlan | None = KeyPlan(source.key, default_key, context.under("source", "key"))
         if errors(self.findings.problems):
@@ -90,6 +93,7 @@ class RecordPlan:
         fields = [FieldPlan(name, spec, binding, context.of_field(name)) for name, spec in mapping.fields.items()]
         self._reads_members = self.findings.named_paths > named_paths
         self._fills = [SharedField(each).fill if expands and not each.reads_record else each.fill for each in fields]
+        self._item_fields = frozenset(field.name for field in fields if field.reads_record)
         self._show_currency = {field.name for field in fields if field.shows_currency}
         self._key_cell = None if destination.key is None else KeyCell(destination.key, binding, context)
         people_fields = [field.name for field in fields if field.holds_people]
@@ -115,6 +119,9 @@ class RecordPlan:
             for position, one in enumerate(numbering.locations)
         ]
         self._fail_duplicates(records)
+        if found and _are_numbered(records):
+            for record in records:  # Under an id that may be the event's own, two lists may be one.
+                record.item_fields = self._item_fields if found.certain else frozenset()
         if self.parents.extent(scope.event.body, scope.dialect) is Extent.CUT and not self._all_held_back(records):
             records.append(Record(None, {}, [_CUT_LIST.at(path=self._path, value=parent)], failed=True, parent=parent))
         return records
@@ -156,6 +163,8 @@ class RecordPlan:
         named = {record.key: record for record in reversed(records) if record.key is not None}
         # Where the records are named, an id that may be the hook's, or one beside a record's own key, adds nothing.
         whole_family = parent is not None and (parent.certain if has_list and records else not named)
+        if parent and self.parents.is_the_record and parent.key not in named and scope.event.phase is Phase.DELETED:
+            whole_family = True  # Under the mapping's key, other objects may still hold the row.
         try:
             if parent and whole_family:
                 require_no_other_name(parent, scope.event)
@@ -259,7 +268,7 @@ class RecordPlan:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
-                    may_be_doubted = scope.event.partial or (self._on_filtered == "delete" and not result)
+                    may_be_doubted = scope.event.partial or self._on_filtered == "delete"
                     verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
@@ -294,3 +303,7 @@ class RecordPlan:
             if counts[record.key] > 1:
                 record.problems.append(_DUPLICATE_KEY.at(value=record.key))
                 record.failed = True
+
+
+def _are_numbered(records: Sequence[Record]) -> bool:
+    return any(all(record.key == str(number) for number, record in enumerate(records, first)) for first in (0, 1))

@@ -54,6 +54,10 @@ class LiveMapping:
         return frozenset(one.field for one in self.bare.references if one.field and one.links_rows)
 
     @cached_property
+    def has_cases(self) -> bool:
+        return any(field.cases for field in self.model.fields.values())
+
+    @cached_property
     def key_rule(self) -> str:
         """Equal for versions that give a record the same key."""
         source = self.model.source
@@ -89,6 +93,11 @@ class BoundMapping:
     @cached_property
     def match_field(self) -> str | None:
         return self.field_id(self.mapping.model.destination.match_on)
+
+    @property
+    def joins_by_match(self) -> bool:
+        """With no key field, records that share a `matchOn` value are one row, and so need one lease and one order."""
+        return self.match_field is not None and self.key_field is None
 
     @cached_property
     def traits(self) -> Traits:

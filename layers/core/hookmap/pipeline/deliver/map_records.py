@@ -67,7 +67,7 @@ class RecordMapper:
             keys = (pending.record.key for pending in self._keys_only(routed))
             return pending_records_of(routed, self._mapping, (Record(key, {}, [ahead], failed=True) for key in keys))
         listens = routed.arrival.backfill or plan.listens(event.type)
-        merges = event.merged_keys and not bound.traits.own_rows and (bound.key_field or not bound.match_field)
+        merges = event.merged_keys and not (bound.traits.own_rows or bound.joins_by_match)
         has_survivor = merges and not event.partial  # A cell may depend on properties of both records.
         records = plan.map(event, references, on_error=problem_or_raise) if listens or has_survivor else []
         if CORRECTION in routed.arrival.headers:

@@ -22,8 +22,7 @@ class RowIdentity:
     def __init__(self, store: Store, bound: BoundMapping) -> None:
         self._store = store
         self._bound = bound
-        # With no key field, records that share a `matchOn` value are one row, and so need one lease and one order.
-        self._by_match = bound.match_field is not None and bound.key_field is None
+        self._by_match = bound.joins_by_match
 
     def row_of(self, key: str) -> str:
         """The apps find a row by an email address in any case, so its spellings need one lease and one order."""

@@ -43,7 +43,8 @@ SUBJECTS = {
 _MARKDOWN = {(name, "body") for name in ("comment", "discussion", "issue", "pull_request", "release", "review")}
 # Only times that move on with each change: by `created_at` or `published_at`, an edit could look stale.
 _TIMES = ("updated_at", "completed_at", "started_at")
-_OPENINGS = ("issues.opened", "pull_request.opened")
+_HOLDERS = ("issue", "pull_request", "discussion")
+_OPENINGS = ("issues.opened", "pull_request.opened", "pull_request_review.submitted")
 """Not `milestone.opened`, which opens a closed one again."""
 _MEMBERS_BY_EVENT = (
     ("issue_comment", {"issue", "comment"}),
@@ -123,11 +124,17 @@ def _event(body: Any, delivery: Delivery, name: str) -> Event:
     phase = Phase.CREATED if event_type in _OPENINGS else phase_of(event_type)
     stage = stage_of(kind, subject, event_type) if kind and type(subject) is dict else None
     event_id = delivery.headers.get("x-github-delivery") or delivery.id
-    return Event(event_type, event_id, _time(subject, phase, delivery), body, delivery.headers, phase, stage)
+    return Event(event_type, event_id, _time(body, kind, phase, delivery), body, delivery.headers, phase, stage)
 
 
-def _time(subject: Any, phase: Phase, delivery: Delivery) -> datetime:
+def _time(body: Any, kind: str | None, phase: Phase, delivery: Delivery) -> datetime:
+    times = [from_iso(member(body, kind or "", name)) for name in _TIMES]
+    # These state no time of their own. By their arrival, a mapping of their issue would take them for its newest state.
+    if kind == "review" or (kind == "comment" and phase is Phase.DELETED):
+        of_holder = [from_iso(member(body, name, "updated_at")) for name in _HOLDERS]
+        if any(of_holder):
+            return max(filter(None, (*times, *of_holder, from_iso(member(body, kind, "submitted_at")))))
     # The latest, since a job that was skipped can end before it starts.
-    stated = max(filter(None, (from_iso(member(subject, name)) for name in _TIMES)), default=delivery.received)
+    stated = max(filter(None, times), default=delivery.received)
     # A deletion does not move `updated_at`. No id is used twice, so nothing of the subject's can come after it.
     return max(stated, delivery.received) if phase is Phase.DELETED else stated

@@ -36,7 +36,7 @@ class Sender(WebhookSource):
             "tolerance": source.scheme.is_timed,
         }
         needed = [name for name, applies in optional.items() if applies]
-        return (*needed, "event_type", "event_id", "event_time", "keep_headers", "timezone", "locale")
+        return (*needed, "event_type", "event_id", "event_time", "keep_headers", "whole_records", "timezone", "locale")
 
 
 def read_sender_file(name: str) -> dict[str, Any]:

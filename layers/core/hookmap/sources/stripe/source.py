@@ -50,7 +50,7 @@ def _earlier_metadata(names: tuple[str, ...]) -> tuple[str, ...] | None:
 
 
 def _is_sent_whole(names: tuple[str, ...]) -> bool:
-    """Not the subject or its `metadata`, as objects of several kinds may fill one row."""
+    """Not the subject or its `metadata`, as several objects may fill one row."""
     return names[:2] == ("data", "object") and names[2:] not in ((), ("metadata",))
 
 

@@ -25,6 +25,7 @@ def dialect_of(settings: WebhookSettings) -> Dialect:
         key=lambda event_type: tuple(rule_for(event_type, rules).get("key", ["id"])),
         kind=lambda event_type: kind_of(event_type, kinds),
         key_optional=not rules if settings.key_optional is None else settings.key_optional,
+        whole_records=bool(settings.whole_records),
         meaning=meaning_reader(settings.fields) if settings.fields else Dialect().meaning,
         money_unit=None if settings.money_unit == "unconfirmed" else settings.money_unit,
         unit_unconfirmed=settings.money_unit == "unconfirmed",

@@ -69,6 +69,9 @@ class WebhookSettings(ConfigurableSource):
         dict[str, RecordRule] | None, RecordPathsChecked(), About("The default record and key, by event type pattern.")
     ] = None
     key_optional: Annotated[bool | None, About("Whether an event that lacks the default key is a new record.")] = None
+    whole_records: Annotated[
+        bool | None, About("Whether each event has all of its record, so that a member left out is empty.")
+    ] = None
     fields: Annotated[Fields | None, About("Which fields hold money, times, numbers or markup.")] = None
     money_unit: Annotated[
         Literal["minor", "major", "unconfirmed"] | None, About("Whether amounts count cents or dollars.")

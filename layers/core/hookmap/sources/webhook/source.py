@@ -33,7 +33,8 @@ class WebhookSource(WebhookSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.records or self.kinds or self.fields or self.money_unit or self.exponents or self.key_optional is False:
+        declared = self.records, self.kinds, self.fields, self.money_unit, self.exponents, self.whole_records
+        if any(declared) or self.key_optional is False:
             object.__setattr__(self, "dialect", dialect_of(self))
 
     @property

@@ -48,6 +48,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     test_mode: bool = False
     parent: str | None = None
     """Whose list the record is in; with `deletes`, whose list it has left."""
+    is_own_parent: bool = False
+    """`parent` is the record's own id, and others may share its row."""
+    in_doubt: bool = False
+    """It passed the filters for want of a value, so it brings back no row that they have deleted."""
     merged_cells: tuple[str, ...] = ()
     """Those of a merged record's cells that replace its older ones, though they only fill the survivor's gaps."""
     merged_at: int = 0
@@ -58,6 +62,16 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """By field id, where the event tells of only some alternatives for its value."""
     kind: str = ""
     """Of its object, where objects of several kinds may fill the row."""
+    subject: str = ""
+    """A digest of that object's id."""
+    of_one_object: tuple[str, ...] = ()
+    """The fields where it withdraws only what that object wrote."""
+    size: int = 0
+    """How many members its record has, where the source may send only some."""
+    had: tuple[int, ...] = ()
+    """Marks of the paths that the event has, of those that computed fields read."""
+    missed: dict[str, tuple[int, ...]] = {}
+    """By field id, marks of those that its value was made without."""
     id_kind: str = ""
     """The kind of object within which its key is unique, where others may have the same."""
     undated: bool = False
@@ -65,9 +79,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     removed_rival: str = ""
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
     read_for: dict[str, str] = {}
-    """By field id, a digest of the id that a lookup followed."""
-    deleted_lookups: tuple[str, ...] = ()
-    """The fields whose lookup met a deleted record. They clear only what was read for another id."""
+    """By field id, a digest of the id that a lookup followed, or of the object that the value is a member of."""
+    unread: tuple[str, ...] = ()
+    """The fields where that is deleted, or lacks the member. They clear only what was read for another id."""
     links: dict[str, tuple[str, ...]] = {}
     """By field id, the records that it links to, each as `mapping:key`."""
 

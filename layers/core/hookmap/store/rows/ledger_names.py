@@ -52,6 +52,8 @@ def _renamed_entry(entry: Entry, rename: Callable[[str], str | None]) -> Entry:
         links=by_field(entry.links),
         made_from_empty=by_field(entry.made_from_empty),
         choices=by_field(entry.choices),
+        missed=by_field(entry.missed),
+        of_one_object=tuple(filter(None, map(rename, entry.of_one_object))),
         merged_cells=tuple(filter(None, map(rename, entry.merged_cells))),
-        deleted_lookups=tuple(filter(None, map(rename, entry.deleted_lookups))),
+        unread=tuple(filter(None, map(rename, entry.unread))),
     )

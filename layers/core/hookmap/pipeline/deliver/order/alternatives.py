@@ -4,7 +4,7 @@ A HubSpot event tells of one path of a `from`, and a Stripe event of one kind of
 alternative with a value of its own, and an event replaces or withdraws only those that it tells of.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from hookmap.model.record import NEWEST_WINS
 from hookmap.store.rows.ledger import Entry
@@ -13,14 +13,18 @@ _Alternative = tuple[str, int]
 """What it is among, and its position there."""
 
 
-def overruled(living: Sequence[Entry]) -> set[tuple[str, str]]:
-    """The cells, by token and field, that give way to another alternative's."""
+def overruled(living: Sequence[Entry], gone: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+    """The cells, by token and field, that give way to another alternative's. Those that are `gone` have no say."""
     cells: set[tuple[str, str]] = set()
     for field in {field for entry in living for field in entry.choices}:
-        if held := _held(living, field):
+        if held := _held([entry for entry in living if (entry.token, field) not in gone], field):
             newest_among, _ = next(reversed(held))
             winner = held[min(one for one in held if one[0] == newest_among)]
-            cells |= {(entry.token, field) for entry in living if entry is not winner and _competes(entry, field)}
+            # Those of its own kind are played in turn, as the newest may know too little to replace the cell.
+            rivals = (
+                one for one in living if field in one.choices or field in winner.choices or one.kind != winner.kind
+            )
+            cells |= {(entry.token, field) for entry in rivals if entry is not winner and _competes(entry, field)}
     return cells
 
 

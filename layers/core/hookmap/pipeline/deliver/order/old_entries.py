@@ -10,6 +10,7 @@ from msgspec import structs
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.events import MOST_SECONDS_AHEAD, stored_event
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
+from hookmap.store.runs import is_run_of
 from hookmap.store.store import Store
 
 
@@ -20,6 +21,14 @@ def is_from_the_future(entry: Entry, now: float) -> bool:
 def without_future_times(entries: Sequence[Entry], new: Entry, now: float) -> tuple[Entry, ...]:
     """An entry dated far ahead would make every later event stale, so it goes just before the new one."""
     return tuple(structs.replace(one, time=new.time - 1) if is_from_the_future(one, now) else one for one in entries)
+
+
+def kept_apart(entries: Sequence[Entry], mapping: LiveMapping, key: str) -> tuple[Entry, ...]:
+    """Another mapping's entry may be of another kind of object, whose values this one's events must not withdraw."""
+    foreign = {
+        one.token for one in entries if one.arrived == NOT_RECORDED and not is_run_of(one.token, mapping.id, key)
+    }
+    return tuple(structs.replace(one, kind="unknown") if one.token in foreign else one for one in entries)
 
 
 def completed(store: Store, mapping: LiveMapping, entries: Sequence[Entry], new: Entry) -> tuple[Entry, ...]:

@@ -6,16 +6,17 @@ The ledger keeps those parts of past events that can still matter. Playing them 
 row; playing them again with a new event among them gives what has to change.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Any
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.model.record import Rule
 from hookmap.model.values import is_blank
-from hookmap.pipeline.deliver.order import alternatives
+from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
@@ -121,14 +122,18 @@ def parents_of(entries: Iterable[Entry]) -> list[str]:
 
 
 def since_deletion(ordered: Sequence[Entry]) -> Sequence[Entry]:
-    """The last deletion, if any, and all after it. Leaving a list is not a deletion while another has the record."""
-    last, parents = 0, set[str | None]()
+    """The last deletion, if any, and all after it. Leaving a list is not a deletion while another has the record.
+
+    Nor is an object's deletion while another of its kind shares the row.
+    """
+    last, kinds = 0, dict[str, str]()
     for place, entry in enumerate(ordered):
         if entry.deletes:
-            parents = parents - {entry.parent} if entry.parent else set()
-            last = last if parents else place
+            kinds = {parent: kind for parent, kind in kinds.items() if entry.parent not in (None, parent)}
+            if not (entry.kind in kinds.values() if entry.is_own_parent else kinds):
+                last, kinds = place, {}
         elif entry.parent:
-            parents.add(entry.parent)
+            kinds[entry.parent] = entry.kind
     return ordered[last:]
 
 
@@ -156,26 +161,29 @@ def _overtakes(rule: Rule | None, held: Cell | None, creating: bool) -> bool:
     return True
 
 
-def _leaves_alone(entry: Entry, earlier: Entry, field: str) -> bool:
-    """What was read of a record stays right when that record is deleted."""
-    return field in entry.deleted_lookups and earlier.read_for.get(field) in (None, entry.read_for.get(field))
-
-
 def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
     creator = next((entry for entry in living if entry.creates), None)
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
-    overruled = alternatives.overruled(living)
+    gone, largest = shared_rows.of_deleted_objects(living), 0
+    overruled = gone | alternatives.overruled(living, gone)
     for entry in living:
+        largest = max(largest, entry.size)
         for field, value in entry.cells.items():
             rule, held = entry.rules.get(field), cells.get(field)
-            if (entry.token, field) in overruled or (held and _leaves_alone(entry, authors[field], field)):
+            if (entry.token, field) in overruled:
+                continue
+            if (
+                held
+                and held.rule is not Rule.FALLBACK
+                and shortfalls.leaves_alone(entry, authors[field], field, largest)
+            ):
                 continue
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
     for field, entry in _merged_values(living).items():
-        if authors[field].time < entry.merged_at and not has_value(authors[field], field):
+        if field in authors and authors[field].time < entry.merged_at and not has_value(authors[field], field):
             cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
 
@@ -195,34 +203,50 @@ def is_shut_out(entries: Sequence[Entry], new: Entry) -> bool:
     return new.test_mode and not all(entry.test_mode for entry in entries)
 
 
-def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool) -> list[Entry]:
-    """The events, in order, with `new` among them. An event that is there already stays unless it `corrects`."""
+def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: Collection[str] = ()) -> list[Entry]:
+    """The events, in order, with `new` among them. An event that is there already stays unless it `corrects`.
+
+    It then takes back its values of the `mapped` fields for which it now has none.
+    """
     entries = [entry for entry in entries if new.test_mode or not entry.test_mode]  # Live mode takes over.
     others = [entry for entry in entries if entry.token != new.token]
     place = len(others)
     if earlier := next((entry for entry in entries if entry.token == new.token), None):
         place = entries.index(earlier)  # Entries with no recorded arrival keep their stored order.
-        new = _corrected(earlier, new) if corrects else earlier
+        new = _corrected(earlier, new, mapped) if corrects else earlier
     if new.time < TIMELESS and not new.deletes and any(entry.creates for entry in others):
         # It would count as the first event, and so take back what a live event wrote once.
         held = cells_of(in_order(others))
-        cells = {field: value for field, value in new.cells.items() if field not in held or field not in new.rules}
+        once = new.rules.keys() - set(new.merged_cells)
+        cells = {field: value for field, value in new.cells.items() if field not in held or field not in once}
         new = structs.replace(with_cells(new, cells), creates=False)
-    return in_order(with_stage_times(with_true_times([*others[:place], new, *others[place:]])))
+    return list(_kept_out(in_order(with_stage_times(with_true_times([*others[:place], new, *others[place:]])))))
 
 
-def _corrected(earlier: Entry, new: Entry) -> Entry:
+def _kept_out(ordered: Iterable[Entry]) -> Iterator[Entry]:
+    """A row that a filter has deleted comes back only for an event that shows the filter to hold."""
+    is_out = False
+    for entry in ordered:
+        if not entry.in_doubt:
+            is_out = entry.deletes and entry.phase != Phase.DELETED and (entry.is_own_parent or not entry.parent)
+        yield structs.replace(entry, creates=False) if is_out and entry.in_doubt else entry
+
+
+def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:
     """A field that the mapping has dropped is left as it is, not cleared."""
-    if kept := {field for field in earlier.cells if _leaves_alone(new, earlier, field)} - set(earlier.deleted_lookups):
+    if kept := {field for field in earlier.cells if shortfalls.reads_the_same(new, earlier, field)} - set(
+        earlier.unread
+    ):
         new = structs.replace(
             new,
             cells={field: value for field, value in new.cells.items() if field not in kept},
             rules={field: rule for field, rule in new.rules.items() if field not in kept},
-            deleted_lookups=tuple(field for field in new.deleted_lookups if field not in kept),
+            unread=tuple(field for field in new.unread if field not in kept),
         )
-    dropped = {field: rule for field, rule in earlier.rules.items() if field not in new.cells}
+    staying = {field: value for field, value in earlier.cells.items() if field in kept or field not in mapped}
+    dropped = {field: rule for field, rule in earlier.rules.items() if field in staying and field not in new.cells}
     arrived = NOT_RECORDED if earlier.arrived == NOT_RECORDED and new.time >= TIMELESS else new.arrived
-    cells, rules = {**earlier.cells, **new.cells}, {**dropped, **new.rules}
+    cells, rules = {**staying, **new.cells}, {**dropped, **new.rules}
     new = structs.replace(new, removed_rival=earlier.removed_rival, confirmed=earlier.confirmed)
     time = min(earlier.time, new.time) if is_ahead(new) else new.time  # It may have been shown false.
     return structs.replace(new, time=time, cells=cells, rules=rules, arrived=arrived)
@@ -235,7 +259,7 @@ def joined(entries: Sequence[Entry], new: Entry, *, corrects: bool) -> list[Entr
 
 def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     """Drops what cannot affect the row again, whatever arrives later."""
-    winners = cells_of(living)
+    winners, gone = cells_of(living), shared_rows.of_deleted_objects(living)
     newest = {field: entry for entry in living for field in entry.cells}
     creators = [entry for entry in living if entry.creates]
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
@@ -251,7 +275,8 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = alternatives.in_reserve(living) | {
+    in_reserve = alternatives.in_reserve(living) | shared_rows.in_reserve(living)
+    in_reserve |= {
         (one.token, field) for field, one in _merged_values(living).items() if newest[field].time < one.merged_at
     }
     kept = []
@@ -262,7 +287,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         cells = {
             field: value
             for field, value in entry.cells.items()
-            if entry.token == newest[field].token
+            if (entry.token == newest[field].token and (entry.token, field) not in gone)
             or (entry.token, field) in in_reserve
             or (field in winners and winners[field].token == entry.token)
             or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
@@ -279,7 +304,8 @@ def with_cells(entry: Entry, cells: dict[str, Any]) -> Entry:
     """Some of its own. The links of the others go with them, or a relink would bring those back."""
     links = {field: linked for field, linked in entry.links.items() if field in cells or field not in entry.cells}
     made_from_empty = {field: was for field, was in entry.made_from_empty.items() if field in cells}
-    return structs.replace(entry, cells=cells, links=links, made_from_empty=made_from_empty)
+    missed = {field: marks for field, marks in entry.missed.items() if field in cells}
+    return structs.replace(entry, cells=cells, links=links, made_from_empty=made_from_empty, missed=missed)
 
 
 def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:

@@ -4,19 +4,21 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import structs
 
 from hookmap.destinations.base import Change, FileCopy, Probe, Row, Traits
-from hookmap.model.problem import Problem
+from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Record, Rule
+from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.schema import Field, Schema
 from hookmap.model.values import ABSENT, Value, is_blank
-from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.order import ordering, ties
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
-from hookmap.pipeline.deliver.write.key_kinds import require_one_kind
+from hookmap.pipeline.deliver.write import notes
+from hookmap.pipeline.deliver.write.key_clashes import position_clash, require_one_kind
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
 from hookmap.store.rows.ledger import FORGOTTEN, Entry, RowState
@@ -24,21 +26,6 @@ from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import digest, untagged
 
 MOST_POSTED = 200
-
-
-def _note(code: str, message: str) -> tuple[Problem, ...]:
-    return (Problem(code, message, level="note"),)
-
-
-_ROW_EXISTS = _note("row_exists", "The row exists, and the mapping's mode is create.")
-_TEST_MODE = _note("test_mode", "This is a test event, and the row belongs to live mode.")
-_DELETED_SINCE = _note("deleted_since", "A newer event has deleted this record.")
-_FILTER_IN_DOUBT = Problem(
-    "filter_in_doubt",
-    "The event leaves out what a filter tests, so the row was updated and not deleted.",
-    "if the sender leaves out what is empty or false, give that filter a defaultIfEmpty step",
-    "warning",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +47,8 @@ class RecordFacts:
     record: Record
     row: str
     only_key: bool = False
-    spared: bool = False
-    """A filter would have deleted its row, but for want of a value."""
+    in_doubt: bool = False
+    """Of its filters, where nothing else says so."""
     replay: bool = False
     wrote_before: bool = False
     absorbs: bool = False
@@ -98,9 +85,13 @@ class WriteDecision:
         for entry in self.added:
             known = tuple(ordering.joined(known, entry, corrects=False))
         corrects = self.facts.replay or self._fills_in()
-        self._ordered = (
-            list(known) if self._barred_test_event else ordering.with_event(known, self.entry, corrects=corrects)
-        )
+        unresolved = {one.field for one in self.facts.record.problems if one.code in UNRESOLVED_CODES}
+        mapped = {
+            one for name, one in self.settings.schema.bindings.items() if self.facts.replay and name not in unresolved
+        }
+        self._ordered = list(known)
+        if not self._barred_test_event:
+            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=mapped)
         self._living = list(ordering.since_deletion(self._ordered))
         self._after = ordering.cells_of(self._living)
         # A deletion may be in the ledger already, under another token, with the row still to be removed.
@@ -267,17 +258,19 @@ class WriteDecision:
     def decide(self) -> Change | Done:
         """Raises `ProblemError` where the row is another object's."""
         require_one_kind(self.entry, self.state.entries)
+        if self._position_clash and self._position_clash.level == "error":
+            raise ProblemError.of(self._position_clash)
         if self._barred_test_event:
-            return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=_TEST_MODE)
+            return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=(notes.TEST_MODE,))
         if self._posts_every_event:
             return self._post()
         if self._overtaken and not (self._removes_row and not self.entry.deletes):
-            return self._clear_stray_fields() or self._done("stale", _DELETED_SINCE)
+            return self._clear_stray_fields() or self._done("stale", (notes.DELETED_SINCE,))
         if self._removes_row:
             traits = self.settings.traits
             may_be_there = self.unconfirmed and traits.own_rows and traits.upserts  # It could not be looked for.
             if self.state.record_id is None and not may_be_there:
-                return self._done("delivered", () if self._repeat else _note("no_row", "There was no row to delete."))
+                return self._done("delivered", () if self._repeat else (notes.NOTHING_TO_DELETE,))
             return self._change({}, delete=True)
         if self.state.record_id is None and not (self._should_exist and not self.entry.deletes):
             return self._no_row()
@@ -317,7 +310,7 @@ class WriteDecision:
         if not self.entry.creates and not self.state.record_id:
             return self._no_row()
         if self.settings.mode == "create" and self.state.record_id and not self._may_have_landed:
-            return self._done("filtered", _ROW_EXISTS)
+            return self._done("filtered", (notes.ROW_EXISTS,))
         own = {field: Cell("", value, None) for field, value in self.entry.cells.items()}
         return self._change(
             {field: cell for field, cell in own.items() if self.entry.rules.get(field) is not Rule.CLEAR_OWN}
@@ -332,16 +325,16 @@ class WriteDecision:
         if cells or self.state.record_id is None:
             return self._change(cells)
         if self._other_parents and self._living[0].token != self.entry.token:
-            return self._done("filtered", (_still_listed(self._other_parents),))
+            return self._done("filtered", (notes.still_listed(self.entry, self._other_parents),))
         if self.facts.absorbs and not self._repeat:  # The row may still hold another record's key.
             return self._change({})
         if self.settings.mode == "create" and not self._repeat:
-            return self._done("filtered", _ROW_EXISTS)
+            return self._done("filtered", (notes.ROW_EXISTS,))
         if self._repeat and (newest or any(cell.token == self.entry.token for cell in self._after.values())):
             return self._done("delivered")
         if newest or self._new_row:
             return self._change({})
-        return self._done("stale", _note("overtaken", "Newer events have set all of these fields."))
+        return self._done("stale", (notes.OVERTAKEN,))
 
     def _emptied_by_hand(self, field: str) -> bool:
         unchanged = self._after[field] == self._before.get(field)
@@ -353,17 +346,37 @@ class WriteDecision:
             return self._done("filtered")
         if not (record.deleted or self.facts.absorbs) and self.facts.only_key:
             return self._done("filtered", (NOTHING_TO_WRITE,))
-        return self._done("filtered", _note("no_row", "There is no such row, and this event creates none."))
+        return self._done("filtered", (notes.MAKES_NO_ROW,))
 
-    def _done(self, status: DoneStatus, notes: tuple[Problem, ...] = ()) -> Done:
+    def _done(self, status: DoneStatus, said: tuple[Problem, ...] = ()) -> Done:
         status = "filtered" if self.facts.record.filtered else status
-        return Done(status, None, self.state.record_id, self.state.url, notes=(*notes, *self.warnings()))
+        return Done(status, None, self.state.record_id, self.state.url, notes=(*said, *self.warnings()))
 
     def warnings(self) -> tuple[Problem, ...]:
         is_ordered = not (self._posts_every_event or self._barred_test_event)
         of_time = ties.time_warning_for(self._ordered, self.entry) if is_ordered else None
-        of_filter = _FILTER_IN_DOUBT if self.facts.spared and self.state.record_id else None
-        return (*self.tie_warnings(), *filter(None, [of_time, of_filter]))
+        kept_as_it_is = self.state.record_id if self.facts.record.filtered else not self._should_exist
+        of_filter = notes.FILTER_IN_DOUBT if self.facts.in_doubt and kept_as_it_is else None
+        of_inputs = notes.left_alone(names) if is_ordered and (names := self._left_alone()) else None
+        return (*self.tie_warnings(), *filter(None, [of_time, of_filter, of_inputs, self._position_clash]))
+
+    def _left_alone(self) -> list[str]:
+        """The names of the fields where an older event's value stays, for want of an input."""
+        older = {one.token: one for one in takewhile(lambda one: one.token != self.entry.token, self._living)}
+        cells = ((field, self._after.get(field)) for field in (() if self._overtaken else self.entry.missed))
+        kept = (
+            self.settings.schema.by_id(field)
+            for field, cell in cells
+            if cell and cell.token in older and cell.value != self.entry.cells[field] and field not in self.entry.rules
+        )
+        return [field.name for field in kept if field]
+
+    @cached_property
+    def _position_clash(self) -> Problem | None:
+        names, ids = self.facts.record.item_fields, self.settings.schema.bindings
+        if names is None or self._barred_test_event or self._takes_over:
+            return None
+        return position_clash(self.entry, self.state.entries, {ids[name] for name in names})
 
     @property
     def times_to_replay(self) -> range | None:
@@ -452,11 +465,6 @@ class WriteDecision:
             entries=entries,
             posted=posted,
         )
-
-
-def _still_listed(parents: Sequence[str]) -> Problem:
-    message = f"The record has left one list, and its row was kept, as it is in the list of {first_few(parents, 5)}."
-    return Problem("still_listed", message, level="note")
 
 
 def _still_fits(field: Field, value: Value, new_options: frozenset[str]) -> bool:

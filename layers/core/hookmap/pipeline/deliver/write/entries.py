@@ -1,15 +1,19 @@
 """Turns a pending record and its mapping into the plain data that `decide` takes. Pure."""
 
+from collections.abc import Iterable, Sequence
+
 from msgspec import structs
 
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Phase
-from hookmap.model.record import Choice, Record, Rule
+from hookmap.model.record import Record, Rule
 from hookmap.model.references import UNRESOLVED_CODES
+from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.decide import RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.provenance import kind_of, with_provenance
 from hookmap.pipeline.events import FOUND_BY
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry
@@ -18,44 +22,78 @@ from hookmap.transforms.value_types import items_of
 
 
 def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
-    record, model, ids = pending.record, bound.mapping.model, bound.schema.bindings
-    if pending.child.removal and record.deleted:
-        return structs.replace(pending.child.removal, token=pending.run.id)
+    record, event, ids = pending.record, pending.routed.event, bound.schema.bindings
     if pending.run.relink:
         cells = {ids[name]: value for name, value in record.fields.items()}
         return structs.replace(pending.order, token=pending.run.id, cells=cells, creates=False)
-    rules = dict.fromkeys(record.fields, Rule.ON_CREATE) if model.destination.mode == "create" else record.rules or {}
-    unresolved = _fields_to_clear(pending, model)
-    looked_up = (name for name in bound.mapping.lookup_fields if name in record.fields or name in unresolved)
-    looking_up = {one.step for one in bound.plan.references if not one.links_rows}
-    deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
+    if record.deleted and (removal := removal_of(pending, bound)):
+        entry = structs.replace(removal, token=pending.run.id)
+    else:
+        entry = with_provenance(_with_values(_without_values(pending, bound), pending, bound), record, event, bound)
+    if entry.parent and bound.plan.is_own_parent(event):
+        entry = structs.replace(entry, is_own_parent=True)
+    elif bound.joins_by_match and not entry.parent and _can_delete(bound.mapping.model):
+        entry = structs.replace(entry, parent=record.key, is_own_parent=True)
+    return as_fallback(entry, pending.merge.merged_at) if pending.merge.secondary else entry
+
+
+def removal_of(pending: PendingRecord, bound: BoundMapping) -> Entry | None:
+    """What says that the record has left its list, or that the object which it was made from is deleted."""
+    event, removal = pending.routed.event, pending.child.removal
+    if removal is None or not bound.plan.is_own_parent(event):
+        return removal
+    return structs.replace(removal, is_own_parent=True, kind=kind_of(event, bound))
+
+
+def _can_delete(model: MappingFile) -> bool:
+    return bool(model.source.delete_on) or model.on_filtered == "delete"
+
+
+def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
+    record, model = pending.record, bound.mapping.model
     deletes = record.deleted or (record.filtered and model.on_filtered == "delete" and not record.in_doubt)
     makes_none = deletes or record.filtered or model.destination.mode == "update" or holds_only_its_key(record, model)
-    event, dialect, cells = pending.routed.event, bound.plan.dialect, record.fields | dict.fromkeys(unresolved)
-    kind = dialect.kind(event.type) if dialect.is_sent_whole and model.has_own_key else ""
-    choices = record.choices or {}
-    if dialect.is_sent_whole:
-        withdrawn = (name for name in cells if name in record.withdrawn or rules.get(name) is Rule.REPLACE_OWN)
-        choices = dict.fromkeys(withdrawn, Choice(kind, None, (0,)))
-    entry = structs.replace(
+    return structs.replace(
         pending.order,
         token=pending.run.id,
         phase=Phase.DELETED if record.deleted else pending.order.phase,
-        cells={ids[name]: tagged(value) for name, value in cells.items()},
-        rules={ids[name]: rule for name, rule in rules.items() if name in record.fields}
-        | {ids[name]: Rule.CLEAR_OWN for name in unresolved},
         creates=pending.child.may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
-        made_from_empty={ids[name]: was for name, was in made_from_empty(record, cells, event, bound.plan).items()},
-        choices={ids[name]: choice for name, choice in choices.items()},
-        kind=kind,
-        id_kind="" if model.has_own_key or model.source.record else dialect.id_kind(event.type),
-        read_for={ids[name]: _id_read(record, name) for name in looked_up},
-        deleted_lookups=tuple(ids[name] for name in unresolved if name in deleted),
-        links={ids[name]: links for name, links in pending.links.items()},
+        in_doubt=record.in_doubt and model.on_filtered == "delete",
         parent=None if deletes and not record.deleted else record.parent,
     )
-    return as_fallback(entry, pending.merge.merged_at) if pending.merge.secondary else entry
+
+
+def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> Entry:
+    record, event, model, ids = pending.record, pending.routed.event, bound.mapping.model, bound.schema.bindings
+    rules = dict.fromkeys(record.fields, Rule.ON_CREATE) if model.destination.mode == "create" else record.rules or {}
+    holders = _holder_ids(pending, bound)
+    unread = [name for name in holders if record.inputs.get(name, (None, None))[1] is ABSENT]
+    unread = _clearable(_unless_from_a_file(unread, pending), model)
+    unresolved = [problem.field for problem in record.problems if problem.code in UNRESOLVED_CODES]
+    withdrawn = _clearable([*unresolved, *unread, *_unless_from_a_file(record.withdrawn, pending)], model)
+    cleared = [name for name in withdrawn if name not in record.fields]
+    cells = record.fields | dict.fromkeys(cleared)
+    looking_up = {one.step for one in bound.plan.references if not one.links_rows}
+    deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
+    read_for = holders | {name: _id_read(record, name) for name in bound.mapping.lookup_fields}
+    defaults = {name: Rule.REPLACE_OWN for name in unread if rules.get(name) is Rule.FALLBACK}
+    rules = rules | defaults | dict.fromkeys(cleared, Rule.CLEAR_OWN)
+    return structs.replace(
+        entry,
+        cells={ids[name]: tagged(value) for name, value in cells.items()},
+        rules={ids[name]: rule for name, rule in rules.items() if name in cells},
+        made_from_empty={ids[name]: was for name, was in made_from_empty(record, cells, event, bound.plan).items()},
+        read_for={ids[name]: read for name, read in read_for.items() if name in cells},
+        unread=tuple(ids[name] for name in cells if name in unread or (name in cleared and name in deleted)),
+        links={ids[name]: links for name, links in pending.links.items()},
+    )
+
+
+def _holder_ids(pending: PendingRecord, bound: BoundMapping) -> dict[str, str]:
+    """A source that sends objects whole withdraws a member whether or not its object has changed."""
+    ids = {} if bound.plan.dialect.sends_whole else bound.plan.holders.ids(pending.record, pending.routed.event)
+    return {name: digest(own, length=8) for name, own in ids.items() if name not in bound.mapping.lookup_fields}
 
 
 def _id_read(record: Record, name: str) -> str:
@@ -68,7 +106,7 @@ def facts_of(pending: PendingRecord, model: MappingFile) -> RecordFacts:
         pending.record,
         pending.row,
         only_key=holds_only_its_key(pending.record, model),
-        spared=pending.record.filtered and pending.record.in_doubt and not pending.routed.event.partial,
+        in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),
@@ -85,17 +123,13 @@ def settings_of(bound: BoundMapping) -> WriteSettings:
     )
 
 
-def _fields_to_clear(pending: PendingRecord, model: MappingFile) -> list[str]:
-    """Those whose reference was not found, or whose value is gone. They would keep an earlier event's."""
-    record, arrival = pending.record, pending.routed.arrival
-    unresolved = [problem.field for problem in record.problems if problem.code in UNRESOLVED_CODES]
-    is_from_a_file = arrival.is_snapshot and FOUND_BY not in arrival.headers  # An export has only some members.
-    return [
-        name
-        for name in (*unresolved, *(() if is_from_a_file else record.withdrawn))
-        if name is not None
-        and name in model.fields
-        and name not in record.fields
-        and (model.fields[name].write, model.fields[name].on_null) == ("always", "clear")
-        and model.destination.mode != "create"
-    ]
+def _unless_from_a_file(absent: Sequence[str], pending: PendingRecord) -> Sequence[str]:
+    """An export has only some members."""
+    arrival = pending.routed.arrival
+    return () if arrival.is_snapshot and FOUND_BY not in arrival.headers else absent
+
+
+def _clearable(names: Iterable[str | None], model: MappingFile) -> list[str]:
+    fields = ((name, model.fields[name]) for name in names if name is not None and name in model.fields)
+    wanted = [name for name, field in fields if (field.write, field.on_null) == ("always", "clear")]
+    return [] if model.destination.mode == "create" else wanted

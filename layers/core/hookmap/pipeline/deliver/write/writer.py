@@ -20,7 +20,7 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import absorbing
-from hookmap.pipeline.deliver.order.old_entries import completed
+from hookmap.pipeline.deliver.order.old_entries import completed, kept_apart
 from hookmap.pipeline.deliver.order.ordering import at_one_moment
 from hookmap.pipeline.deliver.order.relinked import relinked
 from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker, confirming
@@ -29,7 +29,7 @@ from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY
 from hookmap.pipeline.deliver.units import Action, Done, DoneStatus, PendingRecord, Result, in_parallel
 from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
-from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, settings_of
+from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
@@ -97,8 +97,11 @@ class Writer:
                 return self._delete_leftover(pending, lease)
             entry = entry_of(pending, self._bound)
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
+            if entry.choices and self._bound.plan.dialect.sends_whole:
+                entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
-            added = [pending.child.removal] if pending.child.removal and not pending.record.deleted else []
+            removal = removal_of(pending, self._bound)
+            added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, lease, state, added), formers=formers)
         except AWS_ERRORS:
             return STORE_BUSY

@@ -1,0 +1,37 @@
+"""What a run says of why its row was, or was not, written."""
+
+from collections.abc import Sequence
+
+from hookmap.model.problem import Problem
+from hookmap.model.wording import first_few
+from hookmap.store.rows.ledger import Entry
+
+ROW_EXISTS = Problem("row_exists", "The row exists, and the mapping's mode is create.", level="note")
+TEST_MODE = Problem("test_mode", "This is a test event, and the row belongs to live mode.", level="note")
+DELETED_SINCE = Problem("deleted_since", "A newer event has deleted this record.", level="note")
+OVERTAKEN = Problem("overtaken", "Newer events have set all of these fields.", level="note")
+NOTHING_TO_DELETE = Problem("no_row", "There was no row to delete.", level="note")
+MAKES_NO_ROW = Problem("no_row", "There is no such row, and this event creates none.", level="note")
+FILTER_IN_DOUBT = Problem(
+    "filter_in_doubt",
+    "The event leaves out what a filter tests, so it neither deletes a row nor brings one back.",
+    "if the sender leaves out what is empty or false, give that filter a defaultIfEmpty step",
+    "warning",
+)
+
+
+def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:
+    others = first_few(parents, 5)
+    if entry.is_own_parent:
+        return Problem("still_listed", f"The row was kept, as it is also that of {others}.", level="note")
+    message = f"The record has left one list, and its row was kept, as it is in the list of {others}."
+    return Problem("still_listed", message, level="note")
+
+
+def left_alone(names: Sequence[str]) -> Problem:
+    return Problem(
+        "partial_event",
+        f"The event lacks a member that an earlier one had, so these were left alone: {first_few(names, 10)}.",
+        "have the sender include it; or, if it leaves out only what is empty, give its connection `wholeRecords: true`",
+        "warning",
+    )

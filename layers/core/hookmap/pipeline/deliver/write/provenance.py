@@ -1,0 +1,60 @@
+"""Adds to an entry what its cells were made from, which says whether a later event may replace them. Pure."""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+from msgspec import structs
+
+from hookmap.engine.record.inputs import member_count
+from hookmap.model.event import Event
+from hookmap.model.record import Choice, Record, Rule
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.sources.kit.members import member, text_of
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.serialize import digest
+
+
+def kind_of(event: Event, bound: BoundMapping) -> str:
+    """For `Entry.kind`. A row under one object's own id needs none, unless objects of other kinds may have that id."""
+    dialect = bound.plan.dialect
+    is_needed = dialect.whole_records or (bound.mapping.model.has_own_key and not dialect.partial)
+    return dialect.object_kind(event.type) if is_needed else ""
+
+
+def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> Entry:
+    plan, ids, has_own_key = bound.plan, bound.schema.bindings, bound.mapping.model.has_own_key
+    dialect, kind = plan.dialect, kind_of(event, bound)
+    choices = {ids[name]: choice for name, choice in (record.choices or {}).items()}
+    of_one_object = tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells)
+    if dialect.sends_whole:
+        withdrawn = {ids[name] for name in record.withdrawn} | {
+            field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN
+        }
+        choices = {field: Choice(kind, None, (0,)) for field in entry.cells if field in withdrawn - {*of_one_object}}
+    entry = structs.replace(
+        entry,
+        choices=choices,
+        kind=kind,
+        of_one_object=of_one_object,
+        subject=_subject(record, bound) if has_own_key and bound.mapping.has_cases else "",
+        id_kind="" if has_own_key or bound.mapping.model.source.record else dialect.id_kind(event.type),
+    )
+    if dialect.partial or (dialect.sends_whole and not has_own_key) or not entry.cells:
+        return entry
+    present = plan.inputs.present(record, event)
+    missed = plan.inputs.missed(record, present)
+    return structs.replace(
+        entry,
+        had=_marks(present),
+        missed={ids[name]: _marks(paths) for name, paths in missed.items() if ids[name] in entry.cells},
+        size=member_count(record.data) if (present or missed) and not dialect.sends_whole else 0,
+    )
+
+
+def _subject(record: Record, bound: BoundMapping) -> str:
+    own_id = record.key if bound.mapping.record_search.path.many else text_of(member(record.data, "id"))
+    return digest(own_id, length=8) if own_id else ""
+
+
+def _marks(paths: Iterable[str]) -> tuple[int, ...]:
+    return tuple(sorted({crc32(path.encode()) & 0xFFFFF for path in paths}))
