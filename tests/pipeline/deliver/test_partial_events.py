@@ -269,3 +269,22 @@ def test_a_restored_contact_is_read_whole(make_world):
     world = contacts(make_world, {"Phone": "properties.phone"}, source=source, token=True)
     world.deliver("hubspot", change(1, 1, "phone", "555"), happened("deletion", 2, 1), happened("restore", 3, 1))
     assert column(world, "contacts", "Phone") == {"0-1:1": "555"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "story", "expected"),
+    [
+        ("{template: '{first} {last}'}", [KIM | {"last": None}, {"first": "Jo"}, {"last": "Park"}], "Kim"),
+        (
+            "{template: '{first} {last}'}",
+            [{"first": "A", **dict.fromkeys("abcdefghij")}, {"first": "B"}, {"last": "C"}],
+            "B",
+        ),
+        ("who.email", [{"who": {"id": 1, "email": "a"}}, {"who": {"id": 2, "email": "b"}}, {"who": {"id": 1}}], None),
+    ],
+)
+def test_what_is_left_alone_is_the_same_in_any_order(make_world, spec, story, expected):
+    world = make_world(files=DATED | mapped("people", "connection: app", {"F": spec, "T": "id"}))
+    for key, order in enumerate(permutations(range(3))):
+        world.deliver("app", *(dated(step, **story[step], id=key) for step in order))
+    assert list(column(world, "people", "F").values()) == [expected] * 6

@@ -266,6 +266,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     living = _with_few_parents(living)
     landmarks |= {entry.token for entry in {entry.parent: entry for entry in living if entry.parent}.values()}
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
+    landmarks |= {entry.token for entry in [max(living, key=lambda entry: entry.size)] if entry.size}
     landmarks |= alternatives.last_to_rule_out(living)
     moments = {_moment(entry) for entry in newest.values()}
     contested = [entry for entry in living if _moment(entry) in moments]
@@ -275,7 +276,9 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = alternatives.in_reserve(living) | shared_rows.in_reserve(living)
+    in_reserve = (
+        alternatives.in_reserve(living) | shared_rows.in_reserve(living) | (shortfalls.in_reserve(living) - gone)
+    )
     in_reserve |= {
         (one.token, field) for field, one in _merged_values(living).items() if newest[field].time < one.merged_at
     }

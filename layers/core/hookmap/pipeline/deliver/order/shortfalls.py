@@ -1,7 +1,12 @@
 """When a newer event knows too little to replace a cell. Pure."""
 
-from hookmap.model.record import Rule
+from collections.abc import Sequence
+from operator import attrgetter
+
+from hookmap.model.record import NEWEST_WINS, Rule
 from hookmap.store.rows.ledger import Entry
+
+MOST_SORTS = 5
 
 
 def leaves_alone(entry: Entry, author: Entry, field: str, largest: int) -> bool:
@@ -23,3 +28,22 @@ def lacks_an_input(entry: Entry, author: Entry, field: str, largest: int) -> boo
         return True
     withdraws = entry.rules.get(field) in (Rule.CLEAR_OWN, Rule.REPLACE_OWN)
     return entry.size > 0 and (withdraws or 2 * (entry.size - 1) <= largest - 1)  # Each has its id.
+
+
+def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, that decide whether the newest replaces that of an event which is still to come.
+
+    They are the last that replaces any cell, and after it the newest and the largest of each sort of shortfall.
+    """
+    cells: set[tuple[str, str]] = set()
+    for field in {field for entry in living for field in (*entry.missed, *entry.unread, *entry.of_one_object)}:
+        sorts: dict[object, list[Entry]] = {}
+        for entry in (entry for entry in living if field in entry.cells):
+            is_own = field in entry.of_one_object
+            if not (is_own or field in entry.missed or field in entry.unread):
+                sorts = {} if entry.rules.get(field) in NEWEST_WINS else sorts
+            sort = entry.missed.get(field), entry.kind, entry.read_for.get(field), is_own and entry.subject
+            sorts[sort] = [*sorts.pop(sort, ()), entry]
+        for alike in list(sorts.values())[-MOST_SORTS:]:
+            cells |= {(entry.token, field) for entry in (alike[-1], max(reversed(alike), key=attrgetter("size")))}
+    return cells
