@@ -10,7 +10,8 @@ from hookmap.model.event import Phase, Succession
 from hookmap.model.record import Record, Rule
 from hookmap.model.schema import Field, Schema
 from hookmap.pipeline.deliver.units import Done
-from hookmap.pipeline.deliver.write.decide import RecordFacts, WriteDecision, WriteSettings
+from hookmap.pipeline.deliver.write.decide import WriteDecision
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.store.rows.ledger import Entry, RowState
 
 RULES = {

@@ -8,7 +8,7 @@ from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.support.hubspot_events import merge, with_token
 from tests.support.peak_memory import assert_peak_below, peak_of
 from tests.support.tables import CONNECTIONS, mapped
-from tests.support.world import ROOT, body, charge
+from tests.support.world import ROOT, body, charge, stripe_event
 
 PAYMENTS = (ROOT / "events/exports/stripe-payments.csv").read_text(encoding="utf-8")
 ORDERS = (ROOT / "events/exports/shopify-orders.csv").read_text(encoding="utf-8")
@@ -266,3 +266,23 @@ def test_hubspot_records_get_the_keys_of_their_webhooks_and_merge_like_them(make
 @pytest.mark.parametrize("events", ["'*'", "contact.creation, deal.creation", "object.*"])
 def test_or_their_kind_has_to_be_given(make_world, run, events):
     assert "give --event" in run(contacts(make_world, events), "backfill", "contacts", CONTACTS).err
+
+
+@pytest.mark.parametrize("export", ["id,name\ncus_1,Jo\n", "id,Name,Created (UTC)\ncus_1,Jo,2025-06-15 15:06\n"])
+def test_a_column_that_an_export_lacks_deletes_clears_and_computes_nothing(make_world, run, export):
+    gold = "{field: metadata.tier, op: equals, value: gold}"
+    fields = {
+        "Name": "name",
+        "Tier": "metadata.tier",
+        "Segment": f"{{cases: [{{when: [{gold}], value: Gold}}, {{value: Standard}}]}}",
+        "Late": "{cases: [{when: [{field: delinquent, op: equals, value: true}], value: Late}]}",
+    }
+    more = f"filters: [{gold}]\nonFiltered: delete"
+    world = make_world(
+        files=CONNECTIONS | mapped("people", "connection: stripe, events: [customer.updated]", fields, more)
+    )
+    customer = {"id": "cus_1", "object": "customer", "name": "Kim", "delinquent": True, "metadata": {"tier": "gold"}}
+    world.deliver("stripe", stripe_event("customer.updated", customer))
+    run(world, "backfill", "people", export, "--as-of", "now")
+    world.settle()
+    assert world.rows("people") == [{"Id": "cus_1", "Name": "Jo", "Tier": "gold", "Segment": "Gold", "Late": "Late"}]

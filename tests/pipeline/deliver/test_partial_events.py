@@ -218,7 +218,7 @@ def test_nor_does_it_bring_one_back(make_world, order):
     assert world.rows("tickets") == [{"Id": "1", "Note": "c"}]
 
 
-KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE", "a": 1, "b": 2, "c": 3, "d": 4}
+KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE"}
 VIP = "{when: [{field: spend, op: greaterThan, value: 1000}], value: VIP}"
 
 

@@ -146,3 +146,91 @@ def test_a_line_number_does_not_overwrite_another_orders_line(make_world, lines,
     world.deliver("app", {"order": {"id": "B", "lines": lines}})
     assert (column(world, "lines", "Order")["1"], column(world, "lines", "Sku")["1"]) == expected
     assert [one.level for run in world.runs() for one in run.problems if one.code == "key_is_a_position"] == level
+
+
+ACTIVE = "filters: [{field: status, op: equals, value: active}]\nonFiltered: delete"
+DELETE_ON = ", deleteOn: [customer.subscription.deleted]"
+
+
+@pytest.mark.parametrize(
+    ("source", "more", "story", "expected"),
+    [
+        ("", ACTIVE, "old active, new active, old canceled", ["sub_new"]),
+        ("", ACTIVE, "old active, new incomplete", ["sub_old"]),
+        (DELETE_ON, ACTIVE, "old active, new incomplete", ["sub_old"]),
+        ("", ACTIVE, "old active, new active, new past_due", ["sub_old"]),
+        ("", ACTIVE, "old active, new active, new past_due, old canceled", []),
+        (DELETE_ON, "", "old active, new incomplete, new incomplete_expired, old canceled", []),
+    ],
+)
+def test_a_customer_has_a_row_while_any_subscription_earns_one(make_world, source, more, story, expected):
+    world = make_world(
+        files=CONNECTIONS | mapped("plans", f"connection: stripe, key: customer{source}", {"Sub": "id"}, more)
+    )
+    steps = [(second, *step.split()) for second, step in enumerate(story.split(", "))]
+    for customer, order in enumerate(orders := list(permutations(steps))):
+        for second, age, state in order:
+            record = {"id": f"sub_{age} {customer}", "customer": f"cus_{customer}", "status": state}
+            world.deliver("stripe", subscription(second, "deleted" if state == "canceled" else "updated", record))
+    assert [row["Sub"].split()[0] for row in world.rows("plans")] == expected * len(orders)
+
+
+def test_but_of_payments_the_newest_decides(make_world):
+    more = ACTIVE.replace("active", "failed")
+    world = make_world(files=CONNECTIONS | mapped("owing", "connection: stripe, key: customer", {"Charge": "id"}, more))
+    for second, state in enumerate(["failed", "succeeded"]):
+        event = stripe_event(f"charge.{state}", {"id": f"ch_{second}", "customer": "cus_1", "status": state})
+        world.deliver("stripe", event | {"created": 1_750_000_000 + second})
+        assert len(world.rows("owing")) == 1 - second
+
+
+def test_the_object_that_the_key_names_takes_the_row_with_it(make_world):
+    source = "connection: stripe, key: customer, events: [customer.subscription.*], deleteOn: [customer.deleted]"
+    world = make_world(files=CONNECTIONS | mapped("plans", source, {"Sub": "id"}))
+    world.deliver("stripe", subscription(0, "created", NEW), subscription(0, "created", OLD | {"customer": "cus_2"}))
+    world.deliver("stripe", stripe_event("customer.deleted", {"id": "cus_1"}) | {"created": 1_750_000_001})
+    assert list(column(world, "plans", "Sub")) == ["cus_2"]
+
+
+def product(world, second, number, price, status="active", sku="Z", topic="products/update"):
+    variants = [{"id": number * 100, "sku": sku, "price": price}]
+    body = {"id": number, "status": status, "variants": variants, "updated_at": f"2026-01-01T00:00:0{second}Z"}
+    world.deliver("shopify", {"id": number} if topic == "products/delete" else body, event_type=topic)
+
+
+@pytest.mark.parametrize("end", [{"status": "draft"}, {"sku": "Y"}, {"topic": "products/delete"}])
+def test_a_copy_of_a_product_leaves_the_sku_as_it_was(make_world, end):
+    source = "connection: shopify, record: '$.variants[*]', key: sku, deleteOn: [products/delete]"
+    world = make_world(
+        files=CONNECTIONS | mapped("skus", source, {"Price": "price"}, ACTIVE.replace("status", "$.status"))
+    )
+    product(world, 1, 1, "99.00")
+    product(world, 2, 2, "1.00")
+    product(world, 3, 2, "1.00", **end)
+    assert column(world, "skus", "Price")["Z"] == "99.00"
+
+
+def test_a_childs_label_may_test_its_parent(make_world):
+    fields = {"Price": "price", "Hidden": "{cases: [{when: [{field: $.status, op: equals, value: draft}], value: Y}]}"}
+    world = make_world(files=CONNECTIONS | mapped("skus", "connection: shopify, record: '$.variants[*]'", fields))
+    for second, (state, expected) in enumerate([("draft", "Y"), ("active", None)]):
+        product(world, second, 1, "1.00", state)
+        assert column(world, "skus", "Hidden") == {"100": expected}
+
+
+def test_a_reviews_short_pull_request_computes_nothing_from_what_it_lacks(make_world):
+    fields = {"S": "{cases: [{when: [{field: merged, op: equals, value: true}], value: Merged}, {value: Other}]}"}
+    world = make_world(files=CONNECTIONS | mapped("work", "connection: github, record: $.pull_request", fields))
+    for second, (name, more) in enumerate([("pull_request", {"merged": True}), ("pull_request_review", {})]):
+        pull = {"id": 7, "a": 1, "b": 2, "c": 3, "updated_at": f"2026-01-01T00:00:0{second}Z", **more}
+        world.deliver("github", {"action": "edited", "pull_request": pull, "review": {"id": 1}}, event_type=name)
+    assert column(world, "work", "S") == {"7": "Merged"}
+
+
+def test_a_record_that_takes_a_shared_row_to_another_address_says_so(make_world):
+    files = mapped("people", "connection: app", {"Email": "email"})
+    files["people.yaml"] = files["people.yaml"].replace("key: Id", "matchOn: Email")
+    world = make_world(files=CONNECTIONS | files)
+    story = [("u1", "a@x.com"), ("u2", "A@x.com"), ("u2", "b@x.com"), ("u3", "c@x.com"), ("u3", "d@x.com")]
+    world.deliver("app", *({"id": key, "email": email} for key, email in story))
+    assert ["shared_match" in codes(run) for run in world.runs()] == [False, False, True, False, False]

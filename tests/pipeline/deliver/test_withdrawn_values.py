@@ -237,6 +237,24 @@ def test_a_sender_of_whole_records_withdraws_what_it_leaves_out_of_one_of_that_k
     assert world.rows("things") == [{"Id": "1", "Email": "kim@example.com"}]
 
 
+@pytest.mark.parametrize(
+    ("source", "path"),
+    [
+        (", record: $.content.invoice", "retry"),
+        (", record: $.content, key: invoice.id", "invoice.retry"),
+        ("", "$.content.invoice.retry"),
+    ],
+)
+def test_and_of_chargebees_other_objects(make_world, source, path):
+    world = sender(make_world, "chargebee", source, {"Retry": path, "Type": "$.event_type"})
+    for at, (name, more) in enumerate([("payment_failed", {"retry": "soon"}), ("payment_succeeded", {})]):
+        content = {"transaction": {"id": "1"}, "invoice": {"id": "1", **more}}
+        world.deliver(
+            "app", {"id": f"ev_{at}", "occurred_at": 1_750_000_000 + at, "event_type": name, "content": content}
+        )
+    assert world.rows("things") == [{"Id": "1", "Type": "payment_succeeded"}]
+
+
 @pytest.mark.parametrize(("event_type", "expected"), [("order.updated", None), ("order.deleted", "n")])
 def test_any_connection_can_say_so(make_world, event_type, expected):
     fields = {"Note": "note", "By": "$.by"}

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
 from hookmap.model.meaning import Extent, Meaning
+from hookmap.model.names import split_words
 from hookmap.model.problem import Problem
 
 EXPANDED = "$expanded"
@@ -52,6 +53,8 @@ class Event:
     """The id under which release 0.1.0 stored this event's runs, where that differs from `id`."""
     partial: bool = False
     """The members that `Dialect.partial` names hold only what has changed."""
+    abridged: bool = False
+    """It is a record from a file, which may lack members whatever its source sends."""
     shortened: bool = False
     """An erasure has taken items out of its lists."""
     unwanted: Problem | None = None
@@ -122,6 +125,10 @@ class Dialect:
             return self.kind(event_type)
         record, kind = self.record(event_type), before_action(event_type)
         return record if record != self.record("") else kind if kind != event_type else ""
+
+    def noun(self, event_type: str) -> str:
+        """`subscription` for `customer.subscription.updated`, and `product` for `products/update`."""
+        return "".join(split_words(self.object_kind(event_type))[-1:]).lower().removesuffix("s")
 
     @property
     def may_count_cents(self) -> bool:

@@ -23,6 +23,8 @@ MOST_SECONDS_AHEAD = 86_400
 FOUND_BY = "hookmap-found-by"
 """The header of an arrival that was read from the source's API."""
 IN_HISTORY, IN_CATCH_UP = "history", "catch-up"
+FROM_FILE = "hookmap-from-file"
+"""The header of a file's record that counts as found in history."""
 FOUND_GONE = "hookmap-found-gone"
 """The header of a deletion that was made because the source no longer has the object."""
 CORRECTION = "hookmap-correction"
@@ -85,6 +87,7 @@ def _read(arrival: Arrival, body: bytes, connections: Connections) -> list[Event
             event.id, event.format1_id = f"{name}-{place}", None
         event.headers = {**event.headers, **arrival.headers}
         if not backfill.is_event:
+            event.abridged = FOUND_BY not in arrival.headers or FROM_FILE in arrival.headers
             event.time, event.phase = (
                 datetime.fromisoformat(backfill.time) if backfill.time else received,
                 Phase.CREATED,

@@ -18,7 +18,7 @@ from hookmap.model.problem import ProblemError
 from hookmap.model.values import format_instant, is_blank
 from hookmap.model.wording import first_few
 from hookmap.paths import compile_path
-from hookmap.pipeline.events import FOUND_BY, IN_HISTORY
+from hookmap.pipeline.events import FOUND_BY, FROM_FILE, IN_HISTORY
 from hookmap.pipeline.reading.connect import reader_type
 from hookmap.project.compile import plan_for
 from hookmap.sources import source_for
@@ -125,7 +125,7 @@ class Backfiller:
         backfill = Backfill(self._listing.id, ready.event_type, ready.time, ready.is_event)
         # Of two records with one key, the later in the file counts, so no two may arrive at the same time.
         self._last_sent = max(self._stack.store.clock.now(), self._last_sent + 1e-6)
-        headers = {FOUND_BY: IN_HISTORY} if self._as_of and not ready.is_event else {}
+        headers = {FOUND_BY: IN_HISTORY, FROM_FILE: "true"} if self._as_of and not ready.is_event else {}
         return Arrival(secrets.token_hex(12), self._connection, self._last_sent, headers, ready.body, backfill)
 
     def _ready(self, exported: Exported) -> Ready | None:

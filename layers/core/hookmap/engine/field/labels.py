@@ -25,17 +25,20 @@ def unmatched_label(cases: Sequence[Case], setting: Setting) -> Reader | None:
         paths = [Presence(each.field) for each in conditions]
     except ProblemError:  # `$event`, or a fault that its reader reports.
         return None
-    names = [path.names_within(record) for path in paths]
+    subject = record if setting.subject_names is None else setting.subject_names
+    names = [path.names_within(subject) for path in paths]
     partial = setting.dialect.partial
     if not all(own and (not partial or own[0] in partial) for own in names):
         return None
     texts = [] if partial else [path for path, each in zip(paths, conditions, strict=True) if _is_any_text(each, path)]
+    at_the_top = [path for path in texts if not (subject if path.from_body else record)]
 
     def is_withdrawn(scope: RecordScope) -> bool:
         body, location = scope.event.body, scope.record
-        if not record and any(_may_name_the_event(path.value(body, location.value), scope) for path in texts):
+        if any(_may_name_the_event(path.value(body, location.value), scope) for path in at_the_top):
             return False
-        return setting.dialect.sends_whole or any(path.is_in(body, location.value) for path in paths)
+        is_whole = setting.has_whole_record and scope.may_be_whole()
+        return is_whole or any(path.is_in(body, location.value) for path in paths)
 
     # Where several things fill one row, as a commit's checks do, text may pick out which one a cell is about.
     may_pick = setting.has_own_key and bool(texts)

@@ -40,6 +40,8 @@ class Setting:
     """The member names that lead to a record, where they are certain."""
     has_own_key: bool = False
     filters_delete: bool = False
+    subject_names: tuple[str, ...] | None = None
+    """Those that lead to what the event is about, where the records are its items."""
     whole_record: tuple[str, ...] | None = None
     """The member names that lead to the record, if the source sends it whole."""
     repeats: bool = False
@@ -52,11 +54,18 @@ class Setting:
 
     def is_sent_whole(self, names: tuple[str, ...]) -> bool:
         """Of the object that these member names lead to."""
-        dialect = self.dialect
-        if dialect.is_sent_whole is None:
-            return self.whole_record is not None and names[: len(self.whole_record)] == self.whole_record
-        drops_members = dialect.earlier_value((*names, "")) is not None
-        return dialect.is_sent_whole(names) or (drops_members and not self.has_own_key)
+        dialect, record = self.dialect, self.whole_record
+        if (record is not None and names[: len(record)] == record) or (
+            dialect.is_sent_whole and dialect.is_sent_whole(names)
+        ):
+            return True
+        return dialect.earlier_value((*names, "")) is not None and not self.has_own_key
+
+    @property
+    def has_whole_record(self) -> bool:
+        if self.dialect.whole_records:
+            return self.record_names is not None and self.is_sent_whole(self.record_names)
+        return self.dialect.sends_whole
 
     def without_locale(self) -> Self:
         return replace(self, locale=None)

@@ -23,7 +23,7 @@ from hookmap.engine.read.scope import (
 from hookmap.engine.read.search import Search, Walk, has_extents, require_whole
 from hookmap.engine.read.taken import take_from_record
 from hookmap.engine.read.work_limit import charged
-from hookmap.model.event import Dialect, Phase
+from hookmap.model.event import Dialect
 from hookmap.model.meaning import MACHINE_NUMBERS, Meaning
 from hookmap.model.problem import ProblemError
 from hookmap.model.references import SourceData
@@ -103,7 +103,7 @@ class _PathReading:
         return end is not None and end.lacks_item
 
     def is_withdrawn(self, scope: RecordScope) -> bool:
-        if scope.dialect.whole_records and scope.event.phase is Phase.DELETED:  # It may hold only the id.
+        if not scope.may_be_whole():
             return False
         end, start = self._walk(scope).dead_end(), self._start(scope).names
         holders = (match.location for match in (end.matches if end else ()) if type(match.value) is dict)

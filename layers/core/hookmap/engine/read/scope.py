@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookmap.model.event import Dialect, Event
+from hookmap.model.event import Dialect, Event, Phase
 from hookmap.model.meaning import MACHINE_NUMBERS, Meaning
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Choice, FieldTrace
@@ -366,6 +366,10 @@ class RecordScope:
         return any(
             self.dialect.meaning(location.names) is Meaning.NUMBER_OR_DAY for location in self.source_locations()
         )
+
+    def may_be_whole(self) -> bool:
+        """A sender's deletion may hold only the id."""
+        return not (self.event.abridged or (self.dialect.whole_records and self.event.phase is Phase.DELETED))
 
     def is_withdrawn(self) -> bool:
         """Of an absent value at hand: whether the event shows that there is none."""

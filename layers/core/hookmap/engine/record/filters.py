@@ -114,12 +114,13 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
 
 
-def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds | None:
-    """Whether the event says nothing of the value. None where each event is the whole of its row's one object."""
-    if setting.dialect.sends_whole and not setting.has_own_key:
-        return None
+def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
+    """Whether the event says nothing of the value. One that is the whole of its row's only object says all."""
+    says_all = setting.has_whole_record and not setting.has_own_key
 
     def is_absent(scope: RecordScope) -> bool:
+        if says_all and scope.may_be_whole():
+            return False
         scope.source = reader
         try:
             return chain.run(reader.read(scope), scope) is ABSENT and not scope.is_withdrawn()

@@ -1,6 +1,7 @@
 """What a record's values were made without. The ledger holds that against what earlier events had."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from hookmap.paths import compile_path
 from hookmap.transforms.text.template import parse_template
 
 _ID_NAMES = ("id", "accountId", "gid", "uuid")
+_TIME = re.compile(r"(^|_)(at|time|timestamp)$|At$")
 
 
 class ComputedInputs:
@@ -71,8 +73,11 @@ class Holders:
         return found
 
 
-def member_count(value: Any) -> int:
-    return sum(map(member_count, value.values())) if type(value) is dict else 1
+def member_count(value: Any, envelope: Collection[str | None]) -> int:
+    """Without what even the smallest event has: times, and the values of its `envelope`."""
+    if type(value) is not dict:
+        return int(type(value) not in (str, int) or str(value) not in envelope)
+    return sum(member_count(member, envelope) for name, member in value.items() if not _TIME.search(name))
 
 
 def _presences(paths: Iterable[str]) -> Iterator[Presence]:

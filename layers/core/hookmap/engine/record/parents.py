@@ -50,6 +50,9 @@ class ParentPlan:
         self._expands = records is not None and records.path.many
         self._names = records.path.pattern if records else None
         self._takes_all = records is not None and _takes_every_item(records.path.text)
+        self._dialect = dialect
+        plain_key = source.key.from_ if source.key and not source.key.steps else ()
+        self._key_names = {"_".join(split_words(path)).lower().removesuffix("_id") for path in plain_key}
         self._key: KeyPlan | None = None
         self.is_the_record = False
         """It is the source's id of a record that the mapping knows by another key."""
@@ -75,6 +78,10 @@ class ParentPlan:
         else:
             return None
         return None if key is None or (key == scope.event.id and not certain) else Parent(key, certain)
+
+    def is_named_by_key(self, event: Event) -> bool:
+        """Whether the mapping's key is this object's id in others, as `customer` is in a subscription."""
+        return self.is_the_record and self._dialect.noun(event.type) in self._key_names
 
     def extent(self, body: Value, dialect: Dialect) -> Extent | None:
         """None where the event has no such list."""

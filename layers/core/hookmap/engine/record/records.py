@@ -76,7 +76,10 @@ class RecordPlan:
         record_names = self._search.path.pattern if self._search else None
         is_default = record_names is not None and record_names[: len(pattern or ())] == pattern and bool(default_key)
         whole = record_names if dialect.whole_records and is_default else None
-        setting = replace(setting, record_names=record_names, repeats=expands, whole_record=whole)
+        subject = pattern if expands else None
+        setting = replace(
+            setting, record_names=record_names, repeats=expands, subject_names=subject, whole_record=whole
+        )
         context = replace(context, setting=setting)
         context.note_read(record_names or ())
         self._key: KeyPlan | None = KeyPlan(source.key, default_key, context.under("source", "key"))
@@ -160,6 +163,8 @@ class RecordPlan:
         records = [
             self._keyed(location, scope, None, None, trace) for location in locations if not is_gap(location.value)
         ]
+        if parent and len(records) == 1 and records[0].key is None and self.parents.is_named_by_key(scope.event):
+            records = [Record(parent.key, {}, [], data=records[0].data, location=records[0].location)]
         named = {record.key: record for record in reversed(records) if record.key is not None}
         # Where the records are named, an id that may be the hook's, or one beside a record's own key, adds nothing.
         whole_family = parent is not None and (parent.certain if has_list and records else not named)

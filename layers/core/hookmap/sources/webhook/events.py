@@ -9,7 +9,7 @@ from hookmap.sources.base import Delivery, Incoming
 from hookmap.sources.kit.base_source import phase_of
 from hookmap.sources.kit.batches import split
 from hookmap.sources.kit.configurable import format_places, header_of, listed, value_at
-from hookmap.sources.kit.declared import kind_of, mark_utc, meaning_reader, rule_for
+from hookmap.sources.kit.declared import kind_of, mark_utc, matches, meaning_reader, rule_for
 from hookmap.sources.kit.forms import nest_brackets
 from hookmap.sources.kit.lifecycle import Lifecycle
 from hookmap.sources.kit.members import scalar_text, text_of
@@ -20,12 +20,14 @@ from hookmap.sources.webhook.settings import WebhookSettings
 
 def dialect_of(settings: WebhookSettings) -> Dialect:
     rules, kinds = settings.records or {}, settings.kinds or ()
+    whole = settings.whole_objects if settings.whole_records else None
     return Dialect(
         record=lambda event_type: rule_for(event_type, rules).get("record", "$"),
         key=lambda event_type: tuple(rule_for(event_type, rules).get("key", ["id"])),
         kind=lambda event_type: kind_of(event_type, kinds),
         key_optional=not rules if settings.key_optional is None else settings.key_optional,
         whole_records=bool(settings.whole_records),
+        is_sent_whole=(lambda names: matches(".".join(names), whole)) if whole else None,
         meaning=meaning_reader(settings.fields) if settings.fields else Dialect().meaning,
         money_unit=None if settings.money_unit == "unconfirmed" else settings.money_unit,
         unit_unconfirmed=settings.money_unit == "unconfirmed",

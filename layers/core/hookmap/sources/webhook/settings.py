@@ -72,6 +72,9 @@ class WebhookSettings(ConfigurableSource):
     whole_records: Annotated[
         bool | None, About("Whether each event has all of its record, so that a member left out is empty.")
     ] = None
+    whole_objects: Annotated[
+        list[str] | None, About("With wholeRecords: patterns of other objects that are whole, such as content.*.")
+    ] = None
     fields: Annotated[Fields | None, About("Which fields hold money, times, numbers or markup.")] = None
     money_unit: Annotated[
         Literal["minor", "major", "unconfirmed"] | None, About("Whether amounts count cents or dollars.")

@@ -49,7 +49,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     parent: str | None = None
     """Whose list the record is in; with `deletes`, whose list it has left."""
     is_own_parent: bool = False
-    """`parent` is the record's own id, and others may share its row."""
+    """`parent` is the object that the values are of, and others may share its row."""
+    is_idle: bool = False
+    """That object has not begun or has ended, so it keeps no row when another is deleted."""
     in_doubt: bool = False
     """It passed the filters for want of a value, so it brings back no row that they have deleted."""
     merged_cells: tuple[str, ...] = ()
@@ -67,7 +69,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     of_one_object: tuple[str, ...] = ()
     """The fields where it withdraws only what that object wrote."""
     size: int = 0
-    """How many members its record has, where the source may send only some."""
+    """One more than the members that its record has, where the source may send only some."""
+    abridged: bool = False
+    """It is from a file, which is known to have only some."""
     had: tuple[int, ...] = ()
     """Marks of the paths that the event has, of those that computed fields read."""
     missed: dict[str, tuple[int, ...]] = {}

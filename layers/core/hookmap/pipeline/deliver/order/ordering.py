@@ -132,6 +132,8 @@ def since_deletion(ordered: Sequence[Entry]) -> Sequence[Entry]:
             kinds = {parent: kind for parent, kind in kinds.items() if entry.parent not in (None, parent)}
             if not (entry.kind in kinds.values() if entry.is_own_parent else kinds):
                 last, kinds = place, {}
+        elif entry.parent and entry.is_idle:
+            kinds.pop(entry.parent, None)
         elif entry.parent:
             kinds[entry.parent] = entry.kind
     return ordered[last:]

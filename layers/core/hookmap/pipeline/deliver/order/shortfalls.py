@@ -24,10 +24,10 @@ def lacks_an_input(entry: Entry, author: Entry, field: str, largest: int) -> boo
     """A sender may leave out what is empty, or what has not changed. An event of half the size does the second."""
     if field not in entry.missed or set(entry.missed[field]).isdisjoint(author.had):
         return False
-    if entry.kind and author.kind and entry.kind != author.kind:
+    if entry.abridged or (entry.kind and author.kind and entry.kind != author.kind):
         return True
     withdraws = entry.rules.get(field) in (Rule.CLEAR_OWN, Rule.REPLACE_OWN)
-    return entry.size > 0 and (withdraws or 2 * (entry.size - 1) <= largest - 1)  # Each has its id.
+    return entry.size > 0 and (withdraws or 2 * (entry.size - 1) <= largest - 1)
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:

@@ -1,23 +1,22 @@
 """Decides what to write, from a record and its row's ledger. Pure: Deliver and dry runs both use it."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 
 from msgspec import structs
 
-from hookmap.destinations.base import Change, FileCopy, Probe, Row, Traits
+from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem, ProblemError
-from hookmap.model.record import Record, Rule
+from hookmap.model.record import Rule
 from hookmap.model.references import UNRESOLVED_CODES
-from hookmap.model.schema import Field, Schema
+from hookmap.model.schema import Field
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, ties
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
 from hookmap.pipeline.deliver.write import notes
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import position_clash, require_one_kind
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
@@ -26,35 +25,6 @@ from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import digest, untagged
 
 MOST_POSTED = 200
-
-
-@dataclass(frozen=True, slots=True)
-class WriteSettings:
-    """What the decision needs to know of a mapping and its destination."""
-
-    schema: Schema
-    traits: Traits
-    key_field: str | None = None
-    match_field: str | None = None
-    mode: str = "upsert"
-    new_options: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True, slots=True)
-class RecordFacts:
-    """What the decision needs to know of a record and its run, beside its ledger entry."""
-
-    record: Record
-    row: str
-    only_key: bool = False
-    in_doubt: bool = False
-    """Of its filters, where nothing else says so."""
-    replay: bool = False
-    wrote_before: bool = False
-    absorbs: bool = False
-    """Other records are being merged into it."""
-    survivor: str | None = None
-    files: Mapping[str, FileCopy] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -85,13 +55,9 @@ class WriteDecision:
         for entry in self.added:
             known = tuple(ordering.joined(known, entry, corrects=False))
         corrects = self.facts.replay or self._fills_in()
-        unresolved = {one.field for one in self.facts.record.problems if one.code in UNRESOLVED_CODES}
-        mapped = {
-            one for name, one in self.settings.schema.bindings.items() if self.facts.replay and name not in unresolved
-        }
         self._ordered = list(known)
         if not self._barred_test_event:
-            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=mapped)
+            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=self._mapped_anew())
         self._living = list(ordering.since_deletion(self._ordered))
         self._after = ordering.cells_of(self._living)
         # A deletion may be in the ledger already, under another token, with the row still to be removed.
@@ -100,6 +66,12 @@ class WriteDecision:
         frees = self.entry.deletes and bool(known) and self._living[0].token != ordering.since_deletion(known)[0].token
         self._ends_a_life = (same_deletion or frees) and not self._barred_test_event
         self._overtaken = not (same_deletion or frees or any(one.token == self.entry.token for one in self._living))
+
+    def _mapped_anew(self) -> set[str]:
+        """The fields of a replay, but for those whose reference may have gone since."""
+        unresolved = {one.field for one in self.facts.record.problems if one.code in UNRESOLVED_CODES}
+        bindings = self.settings.schema.bindings if self.facts.replay else {}
+        return {field for name, field in bindings.items() if name not in unresolved}
 
     def _fills_in(self) -> bool:
         """Whether this try resolved a reference that an earlier one skipped without leaving a run to be woken."""
@@ -353,23 +325,18 @@ class WriteDecision:
         return Done(status, None, self.state.record_id, self.state.url, notes=(*said, *self.warnings()))
 
     def warnings(self) -> tuple[Problem, ...]:
-        is_ordered = not (self._posts_every_event or self._barred_test_event)
-        of_time = ties.time_warning_for(self._ordered, self.entry) if is_ordered else None
-        kept_as_it_is = self.state.record_id if self.facts.record.filtered else not self._should_exist
-        of_filter = notes.FILTER_IN_DOUBT if self.facts.in_doubt and kept_as_it_is else None
-        of_inputs = notes.left_alone(names) if is_ordered and (names := self._left_alone()) else None
-        return (*self.tie_warnings(), *filter(None, [of_time, of_filter, of_inputs, self._position_clash]))
-
-    def _left_alone(self) -> list[str]:
-        """The names of the fields where an older event's value stays, for want of an input."""
-        older = {one.token: one for one in takewhile(lambda one: one.token != self.entry.token, self._living)}
-        cells = ((field, self._after.get(field)) for field in (() if self._overtaken else self.entry.missed))
-        kept = (
-            self.settings.schema.by_id(field)
-            for field, cell in cells
-            if cell and cell.token in older and cell.value != self.entry.cells[field] and field not in self.entry.rules
-        )
-        return [field.name for field in kept if field]
+        facts, settings, entry = self.facts, self.settings, self.entry
+        kept_as_it_is = self.state.record_id if facts.record.filtered else not self._should_exist
+        found = [notes.FILTER_IN_DOUBT if facts.in_doubt and kept_as_it_is else None, self._position_clash]
+        if not (self._posts_every_event or self._barred_test_event):
+            found.append(ties.time_warning_for(self._ordered, entry))
+            found.append(
+                None if self._overtaken else notes.left_alone(entry, self._living, self._after, settings.schema)
+            )
+        if settings.match_field and not settings.key_field:
+            was, now = self._before.get(settings.match_field), self._after.get(settings.match_field)
+            found.append(notes.shared_match(entry, self._living, was, now, facts.is_own_token))
+        return (*self.tie_warnings(), *filter(None, found))
 
     @cached_property
     def _position_clash(self) -> Problem | None:

@@ -1,6 +1,6 @@
 """Turns a pending record and its mapping into the plain data that `decide` takes. Pure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import structs
 
@@ -9,14 +9,15 @@ from hookmap.model.event import Phase
 from hookmap.model.record import Record, Rule
 from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.values import ABSENT
-from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.units import PendingRecord
-from hookmap.pipeline.deliver.write.decide import RecordFacts, WriteSettings
-from hookmap.pipeline.deliver.write.provenance import kind_of, with_provenance
-from hookmap.pipeline.events import FOUND_BY
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.owners import with_owner
+from hookmap.pipeline.deliver.write.provenance import with_provenance
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry
+from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest, tagged
 from hookmap.transforms.value_types import items_of
 
@@ -26,27 +27,18 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
     if pending.run.relink:
         cells = {ids[name]: value for name, value in record.fields.items()}
         return structs.replace(pending.order, token=pending.run.id, cells=cells, creates=False)
-    if record.deleted and (removal := removal_of(pending, bound)):
-        entry = structs.replace(removal, token=pending.run.id)
+    if record.deleted and pending.child.removal:
+        entry = structs.replace(pending.child.removal, token=pending.run.id)
     else:
         entry = with_provenance(_with_values(_without_values(pending, bound), pending, bound), record, event, bound)
-    if entry.parent and bound.plan.is_own_parent(event):
-        entry = structs.replace(entry, is_own_parent=True)
-    elif bound.joins_by_match and not entry.parent and _can_delete(bound.mapping.model):
-        entry = structs.replace(entry, parent=record.key, is_own_parent=True)
+    entry = with_owner(entry, record, event, bound)
     return as_fallback(entry, pending.merge.merged_at) if pending.merge.secondary else entry
 
 
 def removal_of(pending: PendingRecord, bound: BoundMapping) -> Entry | None:
     """What says that the record has left its list, or that the object which it was made from is deleted."""
-    event, removal = pending.routed.event, pending.child.removal
-    if removal is None or not bound.plan.is_own_parent(event):
-        return removal
-    return structs.replace(removal, is_own_parent=True, kind=kind_of(event, bound))
-
-
-def _can_delete(model: MappingFile) -> bool:
-    return bool(model.source.delete_on) or model.on_filtered == "delete"
+    removal = pending.child.removal
+    return removal and with_owner(removal, pending.record, pending.routed.event, bound)
 
 
 def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
@@ -69,9 +61,9 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
     rules = dict.fromkeys(record.fields, Rule.ON_CREATE) if model.destination.mode == "create" else record.rules or {}
     holders = _holder_ids(pending, bound)
     unread = [name for name in holders if record.inputs.get(name, (None, None))[1] is ABSENT]
-    unread = _clearable(_unless_from_a_file(unread, pending), model)
+    unread = _clearable(unread, model)
     unresolved = [problem.field for problem in record.problems if problem.code in UNRESOLVED_CODES]
-    withdrawn = _clearable([*unresolved, *unread, *_unless_from_a_file(record.withdrawn, pending)], model)
+    withdrawn = _clearable([*unresolved, *unread, *record.withdrawn], model)
     cleared = [name for name in withdrawn if name not in record.fields]
     cells = record.fields | dict.fromkeys(cleared)
     looking_up = {one.step for one in bound.plan.references if not one.links_rows}
@@ -101,11 +93,12 @@ def _id_read(record: Record, name: str) -> str:
     return digest([str(item.get("id") if isinstance(item, dict) else item) for item in items_of(raw)], length=8)
 
 
-def facts_of(pending: PendingRecord, model: MappingFile) -> RecordFacts:
+def facts_of(pending: PendingRecord, mapping: LiveMapping) -> RecordFacts:
     return RecordFacts(
         pending.record,
         pending.row,
-        only_key=holds_only_its_key(pending.record, model),
+        only_key=holds_only_its_key(pending.record, mapping.model),
+        is_own_token=lambda token: is_run_of(token, mapping.id, pending.record.key or ""),
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
         wrote_before=pending.run.action is not None,
@@ -121,12 +114,6 @@ def settings_of(bound: BoundMapping) -> WriteSettings:
     return WriteSettings(
         bound.schema, bound.traits, bound.key_field, bound.match_field, model.destination.mode, new_options
     )
-
-
-def _unless_from_a_file(absent: Sequence[str], pending: PendingRecord) -> Sequence[str]:
-    """An export has only some members."""
-    arrival = pending.routed.arrival
-    return () if arrival.is_snapshot and FOUND_BY not in arrival.headers else absent
 
 
 def _clearable(names: Iterable[str | None], model: MappingFile) -> list[str]:

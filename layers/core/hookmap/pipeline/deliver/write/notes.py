@@ -1,9 +1,12 @@
 """What a run says of why its row was, or was not, written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 
 from hookmap.model.problem import Problem
+from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
+from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.store.rows.ledger import Entry
 
 ROW_EXISTS = Problem("row_exists", "The row exists, and the mapping's mode is create.", level="note")
@@ -28,10 +31,31 @@ def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:
     return Problem("still_listed", message, level="note")
 
 
-def left_alone(names: Sequence[str]) -> Problem:
+def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell], schema: Schema) -> Problem | None:
+    """Where an older event's value stays, for want of an input."""
+    older = {one.token for one in takewhile(lambda one: one.token != entry.token, living)}
+    held = ((field, cells.get(field)) for field in entry.missed if field not in entry.rules)
+    kept = (field for field, cell in held if cell and cell.token in older and cell.value != entry.cells[field])
+    if not (names := [field.name for field in map(schema.by_id, kept) if field]):
+        return None
     return Problem(
         "partial_event",
         f"The event lacks a member that an earlier one had, so these were left alone: {first_few(names, 10)}.",
         "have the sender include it; or, if it leaves out only what is empty, give its connection `wholeRecords: true`",
+        "warning",
+    )
+
+
+def shared_match(
+    entry: Entry, living: Sequence[Entry], was: Cell | None, now: Cell | None, is_own: Callable[[str], bool]
+) -> Problem | None:
+    """`was` and `now` are of the field that `matchOn` names."""
+    changes = was and now and now.token == entry.token and str(was.value).lower() != str(now.value).lower()
+    if not changes or all(is_own(one.token) for one in living if one.creates):
+        return None
+    return Problem(
+        "shared_match",
+        "This record changes the value that it was matched on, and another record shares its row.",
+        "make the second row by hand, and set destination.key to give each record a row of its own",
         "warning",
     )

@@ -15,10 +15,12 @@ from hookmap.store.serialize import digest
 
 
 def kind_of(event: Event, bound: BoundMapping) -> str:
-    """For `Entry.kind`. A row under one object's own id needs none, unless objects of other kinds may have that id."""
-    dialect = bound.plan.dialect
-    is_needed = dialect.whole_records or (bound.mapping.model.has_own_key and not dialect.partial)
-    return dialect.object_kind(event.type) if is_needed else ""
+    """For `Entry.kind`. A row under one object's own id needs none, unless events of other kinds may fill it."""
+    dialect, model = bound.plan.dialect, bound.mapping.model
+    if dialect.whole_records:  # Where its other objects are whole too, any event may hold the mapping's.
+        return (dialect.is_sent_whole and model.source.record) or dialect.object_kind(event.type)
+    is_shared = model.has_own_key or (model.source.record and not dialect.sends_whole)
+    return dialect.object_kind(event.type) if is_shared and not dialect.partial else ""
 
 
 def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> Entry:
@@ -39,15 +41,18 @@ def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapp
         subject=_subject(record, bound) if has_own_key and bound.mapping.has_cases else "",
         id_kind="" if has_own_key or bound.mapping.model.source.record else dialect.id_kind(event.type),
     )
-    if dialect.partial or (dialect.sends_whole and not has_own_key) or not entry.cells:
+    if not entry.cells:
         return entry
     present = plan.inputs.present(record, event)
-    missed = plan.inputs.missed(record, present)
+    may_miss = event.abridged or (not dialect.partial and (kind or not dialect.sends_whole))
+    missed = plan.inputs.missed(record, present) if may_miss else {}
+    is_measured = (present or missed) and not (dialect.sends_whole or dialect.partial)
     return structs.replace(
         entry,
         had=_marks(present),
         missed={ids[name]: _marks(paths) for name, paths in missed.items() if ids[name] in entry.cells},
-        size=member_count(record.data) if (present or missed) and not dialect.sends_whole else 0,
+        size=1 + member_count(record.data, (event.type, event.id, record.key)) if is_measured else 0,
+        abridged=event.abridged and bool(missed),
     )
 
 

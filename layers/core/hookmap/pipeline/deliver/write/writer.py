@@ -151,7 +151,7 @@ class Writer:
         if pending.run.relink:
             decide = partial(RelinkDecision, relinked=relinked(state.entries, pending.linked_rows, self._bound))
         return decide(
-            facts_of(pending, self._bound.mapping.model),
+            facts_of(pending, self._bound.mapping),
             self._settings,
             entry_of(pending, self._bound),
             state,

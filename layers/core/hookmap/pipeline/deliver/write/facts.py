@@ -1,0 +1,39 @@
+"""What a write's decision is given, beside the row's ledger."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from hookmap.destinations.base import FileCopy, Traits
+from hookmap.model.record import Record
+from hookmap.model.schema import Schema
+
+
+@dataclass(frozen=True, slots=True)
+class WriteSettings:
+    """What the decision needs to know of a mapping and its destination."""
+
+    schema: Schema
+    traits: Traits
+    key_field: str | None = None
+    match_field: str | None = None
+    mode: str = "upsert"
+    new_options: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class RecordFacts:
+    """What the decision needs to know of a record and its run, beside its ledger entry."""
+
+    record: Record
+    row: str
+    only_key: bool = False
+    is_own_token: Callable[[str], bool] = lambda token: True
+    """Whether an entry is of this record, and not of another that shares its row."""
+    in_doubt: bool = False
+    """Of its filters, where nothing else says so."""
+    replay: bool = False
+    wrote_before: bool = False
+    absorbs: bool = False
+    """Other records are being merged into it."""
+    survivor: str | None = None
+    files: Mapping[str, FileCopy] = field(default_factory=dict)
