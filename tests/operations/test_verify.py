@@ -2,6 +2,7 @@ import pytest
 
 from hookmap_tools.operations.verify.job import verified
 from tests.support.reading import SHOP, Happened, connections, happening, invoice, iso, product
+from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import ROOT, body, charge
 
 AIRTABLE = "connection: airtable, base: appExample0000001, table: Things, key: Key"
@@ -426,3 +427,14 @@ def test_a_live_row_that_a_test_object_cannot_correct_is_counted(make_world, cli
     world.deliver("stripe", happening(world, "customer.created", customer("cus_1", name="Lee", livemode=True)))
     happen(world, "customer.updated", customer("cus_1", name="Kim", livemode=False), sent=False)
     assert "in test mode and its row has live or imported data: 1." in cli(world, "verify", "things").out
+
+
+def test_a_label_that_no_longer_holds_is_found_and_withdrawn(make_world, cli):
+    fields = {"Late": "{cases: [{when: [{field: delinquent, op: equals, value: true}], value: Late}]}", "Name": "name"}
+    world = make_world(files=CONNECTIONS | mapped("people", "connection: stripe, events: [customer.updated]", fields))
+    happen(world, "customer.updated", customer("cus_1", delinquent=True))
+    happen(world, "customer.updated", customer("cus_1", delinquent=False), sent=False)
+    assert column(world, "people", "Late") == {"cus_1": "Late"}
+    cli(world, "verify", "people", "--fix")
+    world.settle()
+    assert column(world, "people", "Late") == {"cus_1": None}

@@ -180,3 +180,16 @@ def test_with_a_token_so_does_one_of_two_properties_and_the_merge_makes_no_row(m
     world.deliver("hubspot", happened("creation", 2, 11), happened("creation", 2, 12))
     world.deliver("hubspot", merge(3, 11, 12, 13), merge(3, 21, 22))
     assert world.rows("contacts") == [{"Id": "0-1:13", "Name": "Kim Lee"}]
+
+
+def test_a_merge_that_the_mapping_does_not_listen_to_leaves_what_tells_of_an_event(make_world):
+    fields = {"Phone": "properties.phone", "Via": "{from: changeSource, required: true}", "At": "$event.time"}
+    world = make_world(
+        files=CONNECTIONS | mapped("contacts", "connection: hubspot, events: [contact.creation]", fields)
+    )
+    with_token(world, token=True)
+    world.deliver(
+        "hubspot", change(0, 12, "phone", "555"), happened("creation", 1, 11, changeSource="FORM"), merge(9, 11, 12)
+    )
+    assert world.rows("contacts") == [{"Id": "0-1:11", "Phone": "555", "Via": "FORM", "At": "2025-06-15T15:06:41Z"}]
+    assert world.failures_queue() == []

@@ -288,3 +288,13 @@ def test_what_is_left_alone_is_the_same_in_any_order(make_world, spec, story, ex
     for key, order in enumerate(permutations(range(3))):
         world.deliver("app", *(dated(step, **story[step], id=key) for step in order))
     assert list(column(world, "people", "F").values()) == [expected] * 6
+
+
+def test_an_event_in_doubt_posts_no_message(make_world):
+    mapping = (
+        "source: {connection: app}\nfilters: [{field: urgent, op: equals, value: true}]\nonFiltered: delete\n"
+        "destination: {connection: slack, channel: C0000000001, onRepeat: post, text: '{Name}'}\nfields: {Name: name}"
+    )
+    world = make_world(files=CONNECTIONS | {"urgent.yaml": mapping})
+    world.deliver("app", {"id": 1, "name": "a", "urgent": True}, {"id": 1, "name": "b"})
+    assert len(world.rows("urgent")) == 1

@@ -1,6 +1,7 @@
 """Keys that several objects, or events with no time, have in common."""
 
 from itertools import permutations
+from itertools import product as product_of
 from urllib.parse import urlencode
 
 import pytest
@@ -234,3 +235,58 @@ def test_a_record_that_takes_a_shared_row_to_another_address_says_so(make_world)
     story = [("u1", "a@x.com"), ("u2", "A@x.com"), ("u2", "b@x.com"), ("u3", "c@x.com"), ("u3", "d@x.com")]
     world.deliver("app", *({"id": key, "email": email} for key, email in story))
     assert ["shared_match" in codes(run) for run in world.runs()] == [False, False, True, False, False]
+
+
+def plans(make_world, more="", events="customer.subscription.*"):
+    source = f"connection: stripe, key: customer, events: [{events}]{DELETE_ON}"
+    return make_world(files=CONNECTIONS | mapped("plans", source, {"Plan": "nickname"}, more))
+
+
+@pytest.mark.parametrize("on_filtered", ["update", "delete"])
+def test_a_subscription_that_fails_the_filter_keeps_no_row(make_world, on_filtered):
+    world = plans(make_world, f"filters: [{{field: metadata.sync, op: isNotEmpty}}]\nonFiltered: {on_filtered}")
+    flagged = OLD | {"nickname": "old", "metadata": {"sync": "y"}}
+    world.deliver(
+        "stripe",
+        subscription(1, "created", flagged),
+        subscription(2, "created", NEW | {"nickname": "new", "metadata": {}}),
+    )
+    assert column(world, "plans", "Plan") == {"cus_1": "old" if on_filtered == "delete" else "new"}
+    world.deliver("stripe", subscription(3, "deleted", flagged))
+    assert world.rows("plans") == []
+
+
+@pytest.mark.parametrize(
+    "others", [["invoice.paid"], ["customer.subscription.created", "customer.subscription.deleted"]]
+)
+def test_many_other_objects_crowd_out_no_subscription(make_world, others):
+    world = plans(make_world, events="customer.subscription.*, invoice.paid")
+    world.deliver("stripe", subscription(0, "created", NEW | {"nickname": "new"}))
+    for number, event_type in product_of(range(1, 22), others):
+        event = stripe_event(event_type, {"id": f"other_{number}", "customer": "cus_1"})
+        world.deliver("stripe", event | {"created": 1_750_000_000 + number})
+    world.deliver("stripe", subscription(30, "updated", OLD | {"nickname": "old"}), subscription(31, "deleted", OLD))
+    assert column(world, "plans", "Plan") == {"cus_1": "new"}
+    world.deliver("stripe", subscription(32, "deleted", NEW))
+    assert world.rows("plans") == []
+
+
+def test_a_real_id_of_1_is_no_line_number(make_world):
+    world = make_world(
+        files=CONNECTIONS | mapped("goods", "connection: app, record: '$.order.goods[*]'", {"Stock": "stock"})
+    )
+    world.deliver("app", {"order": {"id": "A", "goods": [{"id": 1, "stock": 10}, {"id": 77, "stock": 5}]}})
+    world.deliver("app", {"order": {"id": "B", "goods": [{"id": 1, "stock": 9}]}})
+    assert column(world, "goods", "Stock") == {"1": "9", "77": "5"}
+
+
+@pytest.mark.parametrize(("second", "expected"), [("shipment.updated", "Failed"), ("payment.retry.done", None)])
+def test_any_senders_kinds_withdraw_only_their_own(make_world, second, expected):
+    fields = {"F": "{cases: [{when: [{field: status, op: equals, value: failed}], value: Failed}]}"}
+    world = make_world(files=CONNECTIONS | mapped("orders", "connection: app, key: order", fields))
+    world.deliver(
+        "app",
+        {"type": "payment.updated", "order": "A", "status": "failed"},
+        {"type": second, "order": "A", "status": "ok"},
+    )
+    assert column(world, "orders", "F") == {"A": expected}

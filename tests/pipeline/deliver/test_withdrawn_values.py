@@ -1,5 +1,6 @@
 """An event that shows there is no such value any more takes back the one that an earlier event wrote."""
 
+import json
 from itertools import permutations
 from types import SimpleNamespace
 
@@ -264,13 +265,14 @@ def test_any_connection_can_say_so(make_world, event_type, expected):
     assert [(row.get("Note"), row["By"]) for row in world.rows("things")] == [(expected, "kim")]
 
 
-def test_a_replay_takes_back_what_a_corrected_path_does_not_find(make_world):
-    world = issues(make_world, "fax")
+@pytest.mark.parametrize(("settings", "expected"), [("", None), (", onNull: keep", "1"), (", write: onCreate", "1")])
+def test_a_replay_takes_back_what_a_corrected_path_does_not_find(make_world, settings, expected):
+    world = issues(make_world, f"{{from: fax{settings}}}")
     world.deliver("app", issue(1, fax="1"), issue(1, id="i2", fax="2"))
     world.by_hand("issues", list(world.rows_by_id("issues"))[1], {"F": "typed"})
-    world.edit("issues", "F: fax", "F: phone")
+    world.edit("issues", "from: fax", "from: phone")
     world.replay(runs=[run.id for run in world.runs()])
-    assert column(world, "issues", "F") == {"i1": None, "i2": "typed"}
+    assert column(world, "issues", "F") == {"i1": expected, "i2": "typed"}
 
 
 def paid(second, kind, number, network):
@@ -318,3 +320,18 @@ def test_a_value_that_release_0_1_wrote_is_withdrawn_only_by_its_own_mapping():
     new = Entry("new", 2, 1, "evt_2", dict.fromkeys(choices), dict.fromkeys(choices, Rule.CLEAR_OWN), choices=choices)
     cells = cells_of([*kept_apart([own, other], mapping, "pi_1"), new])
     assert {field: cell.value for field, cell in cells.items()} == {"intents": None, "sessions": "x"}
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH"])
+def test_a_request_has_a_null_only_for_what_an_earlier_one_had(make_world, method):
+    label = "{cases: [{when: [{field: status, op: equals, value: late}], value: Late}]}"
+    world = make_world(files={
+        "connections.yaml": "app: {type: webhook}\nout: {type: http, baseUrl: 'https://api.example.com'}",
+        "out.yaml": f"source: {{connection: app}}\n"
+        f"destination: {{connection: out, path: '/in/{{key}}', method: {method}}}\n"
+        f"fields: {{n: n, flag: {label}}}",
+    })  # fmt: skip
+    world.deliver("app", *({"id": 1, "n": n, "status": status} for n, status in enumerate(["ok", "ok", "late", "ok"])))
+    assert [json.loads(call.body) for call in world.apps["http"].received] == [
+        {"n": 0}, {"n": 1}, {"n": 2, "flag": "Late"}, {"n": 3, "flag": None}
+    ]  # fmt: skip

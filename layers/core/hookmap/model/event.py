@@ -121,10 +121,11 @@ class Dialect:
 
     def object_kind(self, event_type: str) -> str:
         """As `kind`. A sender that names no kinds may show them by where its records are, or by its event types."""
-        if not self.whole_records:
-            return self.kind(event_type)
-        record, kind = self.record(event_type), before_action(event_type)
-        return record if record != self.record("") else kind if kind != event_type else ""
+        record = self.record(event_type)
+        if self.whole_records and record != self.record(""):
+            return record
+        first, dot, _ = event_type.replace("/", ".").partition(".")
+        return self.kind(event_type) or (first if dot else "")
 
     def noun(self, event_type: str) -> str:
         """`subscription` for `customer.subscription.updated`, and `product` for `products/update`."""

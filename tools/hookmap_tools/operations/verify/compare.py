@@ -145,7 +145,8 @@ class Comparison:
         if record.failed or record.filtered or record.deleted or any(one.level != "note" for one in record.problems):
             return False
         ids = self._bound.schema.bindings
-        return not self._differences({ids[name]: value for name, value in record.fields.items()}, row, {})
+        values = dict.fromkeys(record.withdrawn) | record.fields
+        return not self._differences({ids[name]: value for name, value in values.items()}, row, {})
 
     def _states_of(self, records: Sequence[PendingRecord], rows: RowIdentity) -> dict[PendingRecord, RowState]:
         keys = {pending: pending.record.key for pending in records if pending.record.key is not None}

@@ -40,6 +40,8 @@ class Setting:
     """The member names that lead to a record, where they are certain."""
     has_own_key: bool = False
     filters_delete: bool = False
+    hears_one_kind: bool = False
+    """All of the mapping's events are about one kind of object."""
     subject_names: tuple[str, ...] | None = None
     """Those that lead to what the event is about, where the records are its items."""
     whole_record: tuple[str, ...] | None = None

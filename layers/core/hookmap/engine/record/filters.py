@@ -110,13 +110,14 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
 
     lacks_input = reads_unsent(condition, context.setting)
     if context.setting.filters_delete and not in_case:
-        lacks_input = lacks_input or _absence_test(reader, chain, context.setting)
+        is_absent = _absence_test(reader, chain, context.setting)
+        lacks_input = lacks_input or (once_an_event(is_absent) if is_shared else is_absent)
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
-    """Whether the event says nothing of the value. One that is the whole of its row's only object says all."""
-    says_all = setting.has_whole_record and not setting.has_own_key
+    """Whether the event says nothing of the value. A whole object says all, unless other kinds share its row."""
+    says_all = setting.has_whole_record and (setting.hears_one_kind or not setting.has_own_key)
 
     def is_absent(scope: RecordScope) -> bool:
         if says_all and scope.may_be_whole():

@@ -61,7 +61,9 @@ class RecordPlan:
         source, destination = mapping.source, mapping.destination
         self.findings = Findings()
         pattern = Search(default_record).path.pattern
-        setting = Setting(dialect, timezone, locale, pattern, mapping.has_own_key, mapping.on_filtered == "delete")
+        kind, *other_kinds = set(map(dialect.object_kind, source.events)) or {""}
+        is_one_kind, deletes = not (other_kinds or "*" in (kind or "*")), mapping.on_filtered == "delete"
+        setting = Setting(dialect, timezone, locale, pattern, mapping.has_own_key, deletes, is_one_kind)
         context = CompileContext(setting, self.findings, _COMPILERS)
 
         self._path = source.record or default_record

@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.merge.records import with_merge
+from hookmap.pipeline.deliver.merge.records import of_the_survivor, with_merge
 from hookmap.pipeline.deliver.new_runs import carried_on, new_run, pending_records_of
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.reading.completing import explain
@@ -70,6 +70,8 @@ class RecordMapper:
         merges = event.merged_keys and not (bound.traits.own_rows or bound.joins_by_match)
         has_survivor = merges and not event.partial  # A cell may depend on properties of both records.
         records = plan.map(event, references, on_error=problem_or_raise) if listens or has_survivor else []
+        if not listens:
+            records = of_the_survivor(records, plan, event, self._mapping.model)
         if CORRECTION in routed.arrival.headers:
             spare_event_fields(records, self._mapping.model)
         if routed.lacking:

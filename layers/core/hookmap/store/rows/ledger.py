@@ -48,10 +48,12 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     test_mode: bool = False
     parent: str | None = None
     """Whose list the record is in; with `deletes`, whose list it has left."""
+    is_numbered: bool = False
+    """The keys of that list count 1, 2, 3."""
     is_own_parent: bool = False
     """`parent` is the object that the values are of, and others may share its row."""
     is_idle: bool = False
-    """That object has not begun or has ended, so it keeps no row when another is deleted."""
+    """That object is filtered, has not begun or has ended, so it keeps no row when another is deleted."""
     in_doubt: bool = False
     """It passed the filters for want of a value, so it brings back no row that they have deleted."""
     merged_cells: tuple[str, ...] = ()

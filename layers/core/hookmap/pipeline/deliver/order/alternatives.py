@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from hookmap.model.record import NEWEST_WINS
 from hookmap.store.rows.ledger import Entry
 
+MOST_KEPT = 12
 _Alternative = tuple[str, int]
 """What it is among, and its position there."""
 
@@ -31,7 +32,7 @@ def overruled(living: Sequence[Entry], gone: Collection[tuple[str, str]]) -> set
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
     """The cells, by token and field, that count again once a newer alternative is withdrawn."""
     fields = {field for entry in living for field in (entry.cells if entry.kind else entry.choices)}
-    return {(entry.token, field) for field in fields for entry in _held(living, field).values()}
+    return {(entry.token, field) for field in fields for entry in [*_held(living, field).values()][-MOST_KEPT:]}
 
 
 def last_to_rule_out(living: Sequence[Entry]) -> set[str]:
@@ -39,7 +40,8 @@ def last_to_rule_out(living: Sequence[Entry]) -> set[str]:
     last = {
         (field, one): entry.token for entry in living for field in entry.choices for one in _ruled_out(entry, field)
     }
-    return set(last.values())
+    tokens = set(last.values())
+    return set([entry.token for entry in living if entry.token in tokens][-MOST_KEPT:])
 
 
 def _competes(entry: Entry, field: str) -> bool:

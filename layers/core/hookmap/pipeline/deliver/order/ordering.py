@@ -6,6 +6,7 @@ The ledger keeps those parts of past events that can still matter. Playing them 
 row; playing them again with a new event among them gives what has to change.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -134,7 +135,7 @@ def since_deletion(ordered: Sequence[Entry]) -> Sequence[Entry]:
                 last, kinds = place, {}
         elif entry.parent and entry.is_idle:
             kinds.pop(entry.parent, None)
-        elif entry.parent:
+        elif entry.parent and (entry.creates or not entry.is_own_parent):
             kinds[entry.parent] = entry.kind
     return ordered[last:]
 
@@ -266,7 +267,9 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     creators = [entry for entry in living if entry.creates]
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
     living = _with_few_parents(living)
-    landmarks |= {entry.token for entry in {entry.parent: entry for entry in living if entry.parent}.values()}
+    landmarks |= {
+        *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
+    }
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
     landmarks |= {entry.token for entry in [max(living, key=lambda entry: entry.size)] if entry.size}
     landmarks |= alternatives.last_to_rule_out(living)
@@ -326,10 +329,18 @@ def _first_value_wins(entries: Sequence[Entry]) -> bool:
 
 def _with_few_parents(living: Sequence[Entry]) -> Sequence[Entry]:
     """A record in very many lists, such as a label of issues, must not make its ledger grow with them."""
-    newest_first = list(dict.fromkeys(entry.parent for entry in reversed(living) if entry.parent))
-    if not (others := set(newest_first[MOST_PARENTS:])):
+    last: dict[str, Entry] = {}
+    for entry in (entry for entry in reversed(living) if entry.parent):
+        last.setdefault(entry.parent or "", entry)
+    # Objects that share a row are counted by sort, so that charges and ended subscriptions crowd out no live one.
+    counts, others = Counter[object](), set[str | None]()
+    for parent, entry in last.items():
+        counts[sort := entry.is_own_parent and (entry.kind, entry.deletes)] += 1
+        others |= {parent} if counts[sort] > MOST_PARENTS else set()
+    if not others:
         return living
-    stand_in = OTHER_PARENTS if others.intersection(parents_of(living)) else None
+    is_listed = any(not (entry.deletes or entry.is_own_parent) for parent, entry in last.items() if parent in others)
+    stand_in = OTHER_PARENTS if is_listed else None
     return [
         structs.replace(entry, parent=stand_in) if entry.parent in others else entry
         for entry in living

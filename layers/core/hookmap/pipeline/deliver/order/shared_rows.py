@@ -1,29 +1,28 @@
 """Rows that several of the source's objects fill, as a customer's subscriptions do under `key: customer`. Pure."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from hookmap.store.rows.ledger import Entry
 
 MOST_OBJECTS = 3
-"""Whose values the ledger keeps, for when the newest is deleted."""
+"""Of each kind, whose values the ledger keeps for when the newest is deleted."""
 
 
 def of_deleted_objects(living: Sequence[Entry]) -> set[tuple[str, str]]:
     """The cells, by token and field."""
-    deleted = {entry.parent: place for place, entry in enumerate(living) if entry.is_own_parent and entry.deletes}
-    gone = (entry for place, entry in enumerate(living) if place < deleted.get(entry.parent, 0))
+    deletions = ((entry.parent, place) for place, entry in enumerate(living) if entry.is_own_parent and entry.deletes)
+    deleted = dict(deletions)
+    gone = (entry for place, entry in enumerate(living) if entry.parent and place < deleted.get(entry.parent, 0))
     return {(entry.token, field) for entry in gone for field in entry.cells}
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
-    gone = of_deleted_objects(living)
-    own = [entry for entry in living if entry.is_own_parent]
-    alive = {entry.parent for entry in {entry.parent: entry for entry in own}.values() if not entry.deletes}
-    kept = [parent for parent in dict.fromkeys(entry.parent for entry in reversed(own)) if parent in alive]
-    others = [entry for entry in living if not entry.is_own_parent] if own else []
-    newest = {
-        (entry.parent, field): (entry.token, field)
-        for entry in (*others, *(entry for entry in own if entry.parent in kept[:MOST_OBJECTS]))
-        for field in entry.cells
-    }
-    return set(newest.values()) - gone
+    if not any(entry.is_own_parent for entry in living):
+        return set()
+    counts, is_kept = Counter[str](), dict[str | None, bool]({None: True})
+    for entry in (entry for entry in reversed(living) if entry.parent not in is_kept):
+        counts[entry.kind] += not entry.deletes
+        is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= MOST_OBJECTS
+    newest = {(one.parent, field): (one.token, field) for one in living if is_kept[one.parent] for field in one.cells}
+    return set(newest.values()) - of_deleted_objects(living)

@@ -9,7 +9,6 @@ from msgspec import structs
 from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Rule
-from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.schema import Field
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, ties
@@ -57,7 +56,7 @@ class WriteDecision:
         corrects = self.facts.replay or self._fills_in()
         self._ordered = list(known)
         if not self._barred_test_event:
-            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=self._mapped_anew())
+            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=self.facts.mapped_anew)
         self._living = list(ordering.since_deletion(self._ordered))
         self._after = ordering.cells_of(self._living)
         # A deletion may be in the ledger already, under another token, with the row still to be removed.
@@ -66,12 +65,6 @@ class WriteDecision:
         frees = self.entry.deletes and bool(known) and self._living[0].token != ordering.since_deletion(known)[0].token
         self._ends_a_life = (same_deletion or frees) and not self._barred_test_event
         self._overtaken = not (same_deletion or frees or any(one.token == self.entry.token for one in self._living))
-
-    def _mapped_anew(self) -> set[str]:
-        """The fields of a replay, but for those whose reference may have gone since."""
-        unresolved = {one.field for one in self.facts.record.problems if one.code in UNRESOLVED_CODES}
-        bindings = self.settings.schema.bindings if self.facts.replay else {}
-        return {field for name, field in bindings.items() if name not in unresolved}
 
     def _fills_in(self) -> bool:
         """Whether this try resolved a reference that an earlier one skipped without leaving a run to be woken."""
@@ -210,7 +203,7 @@ class WriteDecision:
             return rule is not Rule.CLEAR_OWN
         outdated = was != cell or field in self._stray_fields
         if self.settings.traits.own_rows:
-            return outdated
+            return outdated and not (cell and self._has_nothing_to_clear(field, cell))
         if self._repeats_its_default(field):
             return False
         held = (self.current or {}).get(field)
@@ -279,7 +272,7 @@ class WriteDecision:
     def _post(self) -> Change | Done:
         if self.entry.token in self.state.posted or self.facts.wrote_before:
             return self._done("delivered")
-        if not self.entry.creates and not self.state.record_id:
+        if not self.entry.creates and (self.entry.in_doubt or not self.state.record_id):
             return self._no_row()
         if self.settings.mode == "create" and self.state.record_id and not self._may_have_landed:
             return self._done("filtered", (notes.ROW_EXISTS,))

@@ -9,7 +9,7 @@ from hookmap.model.event import Phase
 from hookmap.model.record import Record, Rule
 from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.values import ABSENT
-from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
@@ -52,6 +52,7 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
         creates=pending.child.may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
         in_doubt=record.in_doubt and model.on_filtered == "delete",
+        is_numbered=record.item_fields is not None,
         parent=None if deletes and not record.deleted else record.parent,
     )
 
@@ -93,7 +94,9 @@ def _id_read(record: Record, name: str) -> str:
     return digest([str(item.get("id") if isinstance(item, dict) else item) for item in items_of(raw)], length=8)
 
 
-def facts_of(pending: PendingRecord, mapping: LiveMapping) -> RecordFacts:
+def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
+    mapping, ids = bound.mapping, bound.schema.bindings
+    replayed = _clearable(mapping.model.fields, mapping.model) if pending.run.replay else []
     return RecordFacts(
         pending.record,
         pending.row,
@@ -101,6 +104,7 @@ def facts_of(pending: PendingRecord, mapping: LiveMapping) -> RecordFacts:
         is_own_token=lambda token: is_run_of(token, mapping.id, pending.record.key or ""),
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
+        mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),
         survivor=pending.merge.survivor,

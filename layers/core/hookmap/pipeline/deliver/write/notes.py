@@ -26,7 +26,7 @@ FILTER_IN_DOUBT = Problem(
 def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:
     others = first_few(parents, 5)
     if entry.is_own_parent:
-        return Problem("still_listed", f"The row was kept, as it is also that of {others}.", level="note")
+        return Problem("still_listed", "The row was kept, as another record shares it.", level="note")
     message = f"The record has left one list, and its row was kept, as it is in the list of {others}."
     return Problem("still_listed", message, level="note")
 

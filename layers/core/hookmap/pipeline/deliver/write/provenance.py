@@ -24,11 +24,12 @@ def kind_of(event: Event, bound: BoundMapping) -> str:
 
 
 def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> Entry:
-    plan, ids, has_own_key = bound.plan, bound.schema.bindings, bound.mapping.model.has_own_key
-    dialect, kind = plan.dialect, kind_of(event, bound)
+    plan, ids, model = bound.plan, bound.schema.bindings, bound.mapping.model
+    dialect, kind, has_own_key = plan.dialect, kind_of(event, bound), model.has_own_key
     choices = {ids[name]: choice for name, choice in (record.choices or {}).items()}
     of_one_object = tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells)
-    if dialect.sends_whole:
+    # Under a record path, a known app's events of all kinds are about the one object there.
+    if dialect.sends_whole or (kind and has_own_key and (dialect.key_optional or not model.source.record)):
         withdrawn = {ids[name] for name in record.withdrawn} | {
             field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN
         }
@@ -39,7 +40,7 @@ def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapp
         kind=kind,
         of_one_object=of_one_object,
         subject=_subject(record, bound) if has_own_key and bound.mapping.has_cases else "",
-        id_kind="" if has_own_key or bound.mapping.model.source.record else dialect.id_kind(event.type),
+        id_kind="" if has_own_key or model.source.record or event.abridged else dialect.id_kind(event.type),
     )
     if not entry.cells:
         return entry

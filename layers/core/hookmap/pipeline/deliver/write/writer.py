@@ -97,7 +97,7 @@ class Writer:
                 return self._delete_leftover(pending, lease)
             entry = entry_of(pending, self._bound)
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
-            if entry.choices and self._bound.plan.dialect.sends_whole:
+            if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
             removal = removal_of(pending, self._bound)
@@ -151,7 +151,7 @@ class Writer:
         if pending.run.relink:
             decide = partial(RelinkDecision, relinked=relinked(state.entries, pending.linked_rows, self._bound))
         return decide(
-            facts_of(pending, self._bound.mapping),
+            facts_of(pending, self._bound),
             self._settings,
             entry_of(pending, self._bound),
             state,
