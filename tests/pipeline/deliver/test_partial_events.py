@@ -298,3 +298,15 @@ def test_an_event_in_doubt_posts_no_message(make_world):
     world = make_world(files=CONNECTIONS | {"urgent.yaml": mapping})
     world.deliver("app", {"id": 1, "name": "a", "urgent": True}, {"id": 1, "name": "b"})
     assert len(world.rows("urgent")) == 1
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (0, 2, 1)])
+def test_nor_does_one_that_brings_a_filtered_row_back(make_world, order):
+    fields = {"F": f"{{cases: [{VIP}, {{value: Standard}}]}}", "T": "id"}
+    more = "filters: [{field: active, op: equals, value: true}]\nonFiltered: delete"
+    world = make_world(files=DATED | mapped("people", "connection: app", fields, more))
+    story = [dated(1, **KIM, active=True), dated(2, active=False), dated(3, active=True)]
+    world.deliver("app", *(story[step] for step in order))
+    assert column(world, "people", "F") == {"1": None}
+    world.deliver("app", dated(4, spend=5))
+    assert column(world, "people", "F") == {"1": "Standard"}

@@ -174,13 +174,11 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
         largest = max(largest, entry.size)
         for field, value in entry.cells.items():
             rule, held = entry.rules.get(field), cells.get(field)
-            if (entry.token, field) in overruled:
-                continue
-            if (
-                held
-                and held.rule is not Rule.FALLBACK
-                and shortfalls.leaves_alone(entry, authors[field], field, largest)
-            ):
+            if held and held.rule is not Rule.FALLBACK:
+                knows_too_little = shortfalls.leaves_alone(entry, authors[field], field, largest)
+            else:
+                knows_too_little = living[0].deletes and shortfalls.lacks_an_input(entry, living[0], field, largest)
+            if knows_too_little or (entry.token, field) in overruled:
                 continue
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
@@ -227,12 +225,19 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: 
 
 
 def _kept_out(ordered: Iterable[Entry]) -> Iterator[Entry]:
-    """A row that a filter has deleted comes back only for an event that shows the filter to hold."""
-    is_out = False
+    """A row that a filter has deleted comes back only for an event that shows the filter to hold.
+
+    The record lives on with values that the ledger forgets, so the deletion notes which members it had.
+    """
+    is_out, had, size = False, set[int](), 0
     for entry in ordered:
+        had, size = had.union(entry.had), max(size, entry.size)
         if not entry.in_doubt:
             is_out = entry.deletes and entry.phase != Phase.DELETED and (entry.is_own_parent or not entry.parent)
-        yield structs.replace(entry, creates=False) if is_out and entry.in_doubt else entry
+        if is_out and entry.in_doubt:
+            yield structs.replace(entry, creates=False)
+        else:
+            yield structs.replace(entry, had=tuple(sorted(had)), size=size) if is_out and had else entry
 
 
 def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:

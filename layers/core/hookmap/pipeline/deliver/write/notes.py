@@ -35,7 +35,7 @@ def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell],
     """Where an older event's value stays, for want of an input."""
     older = {one.token for one in takewhile(lambda one: one.token != entry.token, living)}
     held = ((field, cells.get(field)) for field in entry.missed if field not in entry.rules)
-    kept = (field for field, cell in held if cell and cell.token in older and cell.value != entry.cells[field])
+    kept = (field for field, cell in held if not cell or (cell.token in older and cell.value != entry.cells[field]))
     if not (names := [field.name for field in map(schema.by_id, kept) if field]):
         return None
     return Problem(
