@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hookmap.engine.read.scope import Location, RecordScope, subject_currency
+from hookmap.engine.read.location import Location
+from hookmap.engine.read.scope import RecordScope, subject_currency
 from hookmap.engine.read.search import Search
 from hookmap.engine.read.source_units import ALWAYS, interpret
 from hookmap.model.event import Event

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
-from hookmap.engine.read.scope import CURRENCY_NAMES
+from hookmap.engine.read.location import CURRENCY_NAMES
 from hookmap.engine.read.search import Search
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Event

@@ -7,7 +7,8 @@ from hookmap.engine.field.percent import is_a_percentage
 from hookmap.engine.field.steps import Chain
 from hookmap.engine.read import source_units
 from hookmap.engine.read.compile_context import CompileContext
-from hookmap.engine.read.scope import CURRENCY_NAMES, Location, RecordScope
+from hookmap.engine.read.location import CURRENCY_NAMES, Location
+from hookmap.engine.read.scope import RecordScope
 from hookmap.mapping.model import FieldMapping
 from hookmap.model.meaning import MONEY
 from hookmap.model.problem import Level, Problem, ProblemError

@@ -19,8 +19,9 @@ from hookmap.engine.field.steps import compile_chain
 from hookmap.engine.field.value_source import compile_origin
 from hookmap.engine.nested.repetition import check_repetition
 from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.location import Location
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import NOTHING, Location, RecordScope
+from hookmap.engine.read.scope import NOTHING, RecordScope
 from hookmap.engine.schema_binding import SchemaBinding
 from hookmap.mapping.model import FieldMapping, ValueSpec
 from hookmap.model.event import Event

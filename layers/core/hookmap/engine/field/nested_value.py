@@ -10,8 +10,9 @@ from hookmap.engine.field.steps import Chain, compile_chain
 from hookmap.engine.field.value_source import compile_origin
 from hookmap.engine.nested.repetition import check_repetition
 from hookmap.engine.read.compile_context import CompileContext, NestedValue
+from hookmap.engine.read.location import Location
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import Location, Reader, RecordScope
+from hookmap.engine.read.scope import Reader, RecordScope
 from hookmap.engine.read.work_limit import charge
 from hookmap.mapping.model import ValueSpec
 from hookmap.model.problem import Problem, ProblemError

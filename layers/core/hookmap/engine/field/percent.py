@@ -9,7 +9,8 @@ from math import prod
 from hookmap.engine.field.convert import Convert, number_of
 from hookmap.engine.field.steps import since_lookup
 from hookmap.engine.read.compile_context import Setting
-from hookmap.engine.read.scope import NOTHING, Location, RecordScope
+from hookmap.engine.read.location import Location
+from hookmap.engine.read.scope import NOTHING, RecordScope
 from hookmap.mapping.steps import ResolvedStep
 from hookmap.model.meaning import Meaning
 from hookmap.model.problem import ProblemError

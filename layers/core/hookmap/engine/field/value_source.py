@@ -6,9 +6,10 @@ from functools import partial
 from hookmap.engine.field.cases import cases_reader
 from hookmap.engine.field.markdown import as_markdown
 from hookmap.engine.read.compile_context import CompileContext, inside
+from hookmap.engine.read.location import Location
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import NOTHING, Location, Read, Reader, RecordScope, one_of
+from hookmap.engine.read.scope import NOTHING, Read, Reader, RecordScope, one_of
 from hookmap.engine.read.unsent import PARTIAL_EVENT, list_id, unsent_test
 from hookmap.mapping.model import Case, Origin
 from hookmap.model.problem import ProblemError

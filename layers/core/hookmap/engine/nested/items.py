@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from hookmap.engine.read.scope import COMPUTED, COMPUTED_IN_MACHINE_FORMAT, Location, RecordScope
+from hookmap.engine.read.location import COMPUTED, COMPUTED_IN_MACHINE_FORMAT, Location
+from hookmap.engine.read.scope import RecordScope
 from hookmap.model.meaning import Meaning
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.transforms.declare import Operand

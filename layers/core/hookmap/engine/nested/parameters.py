@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from hookmap.engine.nested.items import as_operand, become_source, locate_items
 from hookmap.engine.nested.table import Table
 from hookmap.engine.read.compile_context import CompileContext, Findings, NestedValue, inside
+from hookmap.engine.read.location import Location
 from hookmap.engine.read.paths import compile_reader
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import Location, RecordScope
+from hookmap.engine.read.scope import RecordScope
 from hookmap.mapping.model import Condition, ValueSpec
 from hookmap.mapping.steps import ResolvedStep
 from hookmap.mapping.validation import validate

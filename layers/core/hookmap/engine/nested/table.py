@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from hookmap.engine.read.location import COMPUTED, Location
 from hookmap.engine.read.operands import item_locator
-from hookmap.engine.read.scope import COMPUTED, Location, Read, Reader, RecordScope
+from hookmap.engine.read.scope import Read, Reader, RecordScope
 from hookmap.engine.read.search import require_whole
 from hookmap.engine.read.taken import take_from
 from hookmap.engine.read.work_limit import charge

@@ -9,16 +9,10 @@ from msgspec.structs import replace
 
 from hookmap.engine.read import source_units
 from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.location import Location, are_machine_formatted
 from hookmap.engine.read.paths import compile_reader, path_reader
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import (
-    Location,
-    Reader,
-    RecordScope,
-    are_machine_formatted,
-    once_an_event,
-    subject_currency,
-)
+from hookmap.engine.read.scope import Reader, RecordScope, once_an_event, subject_currency
 from hookmap.engine.read.search import Search, require_whole
 from hookmap.engine.read.unsent import PARTIAL_EVENT, unsent_test
 from hookmap.engine.read.work_limit import charge

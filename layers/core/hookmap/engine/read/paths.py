@@ -9,17 +9,9 @@ from msgspec.structs import replace
 
 from hookmap.engine.read import source_units
 from hookmap.engine.read.compile_context import CompileContext, Setting
+from hookmap.engine.read.location import Location, own_currency_names
 from hookmap.engine.read.purpose import Purpose
-from hookmap.engine.read.scope import (
-    NOTHING,
-    Location,
-    Read,
-    Reader,
-    RecordScope,
-    once_an_event,
-    own_currency_names,
-    subject_currency,
-)
+from hookmap.engine.read.scope import NOTHING, Read, Reader, RecordScope, once_an_event, subject_currency
 from hookmap.engine.read.search import Search, Walk, has_extents, require_whole
 from hookmap.engine.read.taken import take_from_record
 from hookmap.engine.read.work_limit import charged

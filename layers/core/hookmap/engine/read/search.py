@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 
-from hookmap.engine.read.scope import Location, RecordScope, subject_currency
+from hookmap.engine.read.location import Location
+from hookmap.engine.read.scope import RecordScope, subject_currency
 from hookmap.engine.read.source_units import TO_COMPARE, has_meanings, interpret
 from hookmap.model.event import Dialect
 from hookmap.model.gaps import GAP, has_gap, is_gap

@@ -3,7 +3,7 @@
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 
-from hookmap.engine.read.scope import Location
+from hookmap.engine.read.location import Location
 from hookmap.model.event import EXPANDED, Dialect
 from hookmap.model.meaning import MACHINE_NUMBERS, MONEY, TIMES, Meaning
 from hookmap.model.problem import ProblemError

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from hookmap.engine.read.scope import COMPUTED, NOTHING, Location, Reader, RecordScope
+from hookmap.engine.read.location import COMPUTED, Location
+from hookmap.engine.read.scope import NOTHING, Reader, RecordScope
 from hookmap.model.references import SourceData
 from hookmap.model.values import ABSENT
 from hookmap.transforms.declare import Effect

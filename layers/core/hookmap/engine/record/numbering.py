@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
-from hookmap.engine.read.scope import Location, RecordScope
+from hookmap.engine.read.location import Location
+from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search, Walk
 from hookmap.model.event import Dialect, Event
 from hookmap.model.gaps import GAP, first_gap, has_gap, is_gap

@@ -9,7 +9,8 @@ from hookmap.engine.field.currency import settle_currencies
 from hookmap.engine.field.field import FieldPlan, SharedField
 from hookmap.engine.field.nested_value import compile_value
 from hookmap.engine.read.compile_context import CompileContext, Compilers, Findings, Setting
-from hookmap.engine.read.scope import Location, RecordScope
+from hookmap.engine.read.location import Location
+from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search
 from hookmap.engine.read.unsent import verdict
 from hookmap.engine.record.filters import compile_all, compile_condition
