@@ -1,7 +1,7 @@
 """A mapping, checked and compiled once, and then applied to each event."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from hookmap.engine.event_patterns import event_matcher
 from hookmap.engine.read.compile_context import Reference
@@ -41,7 +41,7 @@ class Plan:
         binding = SchemaBinding(mapping, schema)
         source = mapping.source
         self.dialect = dialect
-        self.inputs, self.holders = ComputedInputs(mapping), Holders(mapping)
+        self._mapping = mapping
         self.deletes = event_matcher(source.delete_on, dialect)
         heard = event_matcher([*(source.events or ["*"]), *source.delete_on], dialect)
         self.listens = lru_cache(_EVENT_TYPES_REMEMBERED)(heard)
@@ -67,6 +67,14 @@ class Plan:
             field.type in ("person", "people") and (binding.is_typed_by_schema(name) or not mapping.fields[name].people)
             for name, field in binding.fields.items()
         )
+
+    @cached_property
+    def inputs(self) -> ComputedInputs:
+        return ComputedInputs(self._mapping)
+
+    @cached_property
+    def holders(self) -> Holders:
+        return Holders(self._mapping)
 
     def reads_for(self, event_type: str) -> dict[str, list[tuple[str, ...]]]:
         """For each field, the member names from the body's root that it reads, list positions left out."""

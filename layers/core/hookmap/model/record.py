@@ -77,7 +77,7 @@ class Record(Struct):
     problems: list[Problem]
     failed: bool = False
     filtered: bool = False
-    """A filter does not hold. `fields` is then empty, unless `onFiltered` is `update`."""
+    """A filter does not hold. `fields` is then empty, unless `onFiltered` is `update`, or `delete` and in doubt."""
     in_doubt: bool = False
     """Whether the filters hold depends on members that the event leaves out."""
     deleted: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.scope import NOTHING, Holds, Reader, RecordScope, one_of
-from hookmap.engine.read.unsent import PARTIAL_EVENT, comparisons, list_id, unsent_test, verdict
+from hookmap.engine.read.unsent import PARTIAL_EVENT, comparisons_in, list_id, unsent_test, verdict
 from hookmap.mapping.model import Case
 from hookmap.model.record import Choice
 from hookmap.model.values import ABSENT, Value
@@ -32,7 +32,7 @@ class _Cases:
             when = [context.compilers.when(each, here.under("when", at)) for at, each in enumerate(case.when)]
             self._tests.append(_all_of(when))
             self.readers.append(result_of(case, position))
-        self.conditions = [each for case in cases for each in comparisons(case.when)]
+        self.conditions = comparisons_in(cases)
         self._id = list_id([(each.field, each.op, each.value) for each in self.conditions])
         self._unmatched = unmatched_label(cases, context.setting) or NOTHING
         self._is_label = self._unmatched is not NOTHING

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hookmap.engine.read.compile_context import Setting
 from hookmap.engine.read.presence import Presence
 from hookmap.engine.read.scope import NOTHING, Reader, RecordScope
-from hookmap.engine.read.unsent import comparisons
+from hookmap.engine.read.unsent import comparisons_in
 from hookmap.mapping.model import Case, Condition
 from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
@@ -20,7 +20,7 @@ def unmatched_label(cases: Sequence[Case], setting: Setting) -> Reader | None:
     record = setting.record_names
     if setting.in_item or setting.in_operand or record is None or not all(map(_gives_a_label, cases)):
         return None
-    conditions = [each for case in cases for each in comparisons(case.when)]
+    conditions = comparisons_in(cases)
     try:
         paths = [Presence(each.field) for each in conditions]
     except ProblemError:  # `$event`, or a fault that its reader reports.

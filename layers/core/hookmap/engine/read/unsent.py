@@ -7,7 +7,7 @@ from zlib import crc32
 from hookmap.engine.read.compile_context import Setting
 from hookmap.engine.read.scope import Holds, RecordScope
 from hookmap.engine.read.search import Search
-from hookmap.mapping.model import Condition
+from hookmap.mapping.model import Case, Condition
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.values import ABSENT
 
@@ -34,9 +34,13 @@ def unsent_test(paths: Iterable[str], setting: Setting) -> Callable[[RecordScope
     return lambda scope: [scope.event.partial and path.get(scope.event.body) is ABSENT for path in searches]
 
 
-def comparisons(conditions: Iterable[Condition]) -> Iterator[Condition]:
+def comparisons_in(cases: Iterable[Case]) -> list[Condition]:
+    return [each for case in cases for each in _comparisons(case.when)]
+
+
+def _comparisons(conditions: Iterable[Condition]) -> Iterator[Condition]:
     for condition in conditions:
-        yield from comparisons(condition.members) if condition.members else [condition]
+        yield from _comparisons(condition.members) if condition.members else [condition]
 
 
 def reads_unsent(condition: Condition, setting: Setting) -> Holds | None:

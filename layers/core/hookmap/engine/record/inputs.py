@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from hookmap.engine.read.presence import Presence
-from hookmap.engine.read.unsent import comparisons
+from hookmap.engine.read.unsent import comparisons_in
 from hookmap.mapping.model import Case, FieldMapping, MappingFile, StepCall
 from hookmap.model.event import Event
 from hookmap.model.problem import ProblemError
@@ -94,7 +94,7 @@ def _template_paths(text: object) -> list[str]:
 
 
 def _tested(cases: Iterable[Case]) -> list[str]:
-    return [each.field for case in cases for each in comparisons(case.when)]
+    return [each.field for each in comparisons_in(cases)]
 
 
 def _case_paths(case: Case, field: FieldMapping) -> list[str]:

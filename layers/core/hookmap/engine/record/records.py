@@ -62,8 +62,8 @@ class RecordPlan:
         source, destination = mapping.source, mapping.destination
         self.findings = Findings()
         pattern = Search(default_record).path.pattern
-        kind, *other_kinds = set(map(dialect.object_kind, source.events)) or {""}
-        is_one_kind, deletes = not (other_kinds or "*" in (kind or "*")), mapping.on_filtered == "delete"
+        kinds, deletes = set(map(dialect.object_kind, source.events)), mapping.on_filtered == "delete"
+        is_one_kind = len(kinds) == 1 and all(kind and "*" not in kind for kind in kinds)
         setting = Setting(dialect, timezone, locale, pattern, mapping.has_own_key, deletes, is_one_kind)
         context = CompileContext(setting, self.findings, _COMPILERS)
 

@@ -276,7 +276,8 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
     }
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
-    landmarks |= {entry.token for entry in [max(living, key=lambda entry: entry.size)] if entry.size}
+    if (largest := max(living, key=lambda entry: entry.size)).size:
+        landmarks.add(largest.token)
     landmarks |= alternatives.last_to_rule_out(living)
     moments = {_moment(entry) for entry in newest.values()}
     contested = [entry for entry in living if _moment(entry) in moments]

@@ -22,9 +22,9 @@ def position_clash(entry: Entry, known: Sequence[Entry], item_fields: Collection
     """For an item of a list whose keys count 1, 2, 3. If only its parent's values differ, it may have moved."""
     numbered = {one.parent for one in known if one.is_numbered}
     others = [parent for parent in ordering.parents_of(known) if parent != entry.parent and parent in numbered]
-    held = ordering.cells_of(known)
+    held = ordering.cells_of(known) if others else {}
     differing = {field for field, value in entry.cells.items() if field in held and held[field].value != value}
-    if not (others and differing):
+    if not differing:
         return None
     return Problem(
         "key_is_a_position",

@@ -30,10 +30,9 @@ def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapp
     of_one_object = tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells)
     # Under a record path, a known app's events of all kinds are about the one object there.
     if dialect.sends_whole or (kind and has_own_key and (dialect.key_optional or not model.source.record)):
-        withdrawn = {ids[name] for name in record.withdrawn} | {
-            field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN
-        }
-        choices = {field: Choice(kind, None, (0,)) for field in entry.cells if field in withdrawn - {*of_one_object}}
+        defaulted = (field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN)
+        withdrawn = {ids[name] for name in record.withdrawn}.union(defaulted).difference(of_one_object)
+        choices = {field: Choice(kind, None, (0,)) for field in entry.cells if field in withdrawn}
     entry = structs.replace(
         entry,
         choices=choices,

@@ -102,7 +102,7 @@ class Writer:
             state = structs.replace(lease.state, entries=entries)
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
-            return _Write(pending, lease, self._decision(pending, lease, state, added), formers=formers)
+            return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
         except AWS_ERRORS:
             return STORE_BUSY
         except Exception as error:
@@ -142,10 +142,12 @@ class Writer:
         inherited = (former.unconfirmed for key, former in write.formers.items() if key not in state.absorbed)
         write.lease = replace(write.lease, unconfirmed=write.lease.unconfirmed.union(*inherited))
         state, added = absorbing(state, {key: former.state for key, former in write.formers.items()})
-        write.decision = self._decision(write.pending, write.lease, state, [*unwritten, *added, *decision.added])
+        write.decision = self._decision(
+            write.pending, decision.entry, write.lease, state, [*unwritten, *added, *decision.added]
+        )
 
     def _decision(
-        self, pending: PendingRecord, lease: Lease, state: RowState, added: Sequence[Entry] = ()
+        self, pending: PendingRecord, entry: Entry, lease: Lease, state: RowState, added: Sequence[Entry] = ()
     ) -> WriteDecision:
         decide: Callable[..., WriteDecision] = WriteDecision
         if pending.run.relink:
@@ -153,7 +155,7 @@ class Writer:
         return decide(
             facts_of(pending, self._bound),
             self._settings,
-            entry_of(pending, self._bound),
+            entry,
             state,
             lease.unconfirmed,
             lease.unconfirmed_since,
@@ -164,7 +166,8 @@ class Writer:
     def _delete_leftover(self, pending: PendingRecord, lease: Lease) -> _Write | Result:
         if not isinstance(survivor := self._merges.retire(pending, lease), RowState):
             return survivor
-        decision = self._decision(pending, lease, structs.replace(lease.state, entries=()))
+        entry = entry_of(pending, self._bound)
+        decision = self._decision(pending, entry, lease, structs.replace(lease.state, entries=()))
         return _Write(pending, lease, decision, self._merges.keep_typed_cells(pending, lease.state, survivor))
 
     def _find(self, writes: Sequence[_Write]) -> None:
