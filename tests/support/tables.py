@@ -47,3 +47,13 @@ def column(world, mapping, field):
 def stored_kinds(world):
     items = world.store.aws.dynamodb.scan(TableName=world.env["TABLE"])["Items"]
     return {item["pk"]["S"].partition("#")[0] for item in items}
+
+
+DATED = {
+    "connections.yaml": CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventTime: at")
+}
+
+
+def dated(second, **members):
+    """An event for the connection `app` of `DATED`."""
+    return {"id": 1, "type": "saved", "at": f"2026-01-01T00:00:{second:02}Z", **members}

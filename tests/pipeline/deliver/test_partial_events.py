@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from tests.support.hubspot_events import change, happened, with_token
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import codes, stripe_event
 
 
@@ -158,15 +158,6 @@ def test_one_condition_that_surely_fails_removes_the_row(make_world):
     assert world.rows("contacts") == []
 
 
-DATED = {
-    "connections.yaml": CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventTime: at")
-}
-
-
-def dated(second, **members):
-    return {"id": 1, "type": "saved", "at": f"2026-01-01T00:00:0{second}Z", **members}
-
-
 def tickets(make_world, condition, connection="app"):
     more = f"filters: [{condition}]\nonFiltered: delete"
     return make_world(files=CONNECTIONS | mapped("tickets", f"connection: {connection}", {"Note": "note"}, more))
@@ -193,8 +184,9 @@ OPEN = "{field: status, op: equals, value: open}"
 )
 def test_no_senders_event_deletes_a_row_by_leaving_out_what_a_filter_tests(make_world, condition, second, notes):
     world = tickets(make_world, condition)
+    later = {"note": "later", "by": "Kim", "via": "mail", **second}
     world.deliver("app", {"id": 1, "status": "open", "tags": ["a"], "note": "first"})
-    world.deliver("app", {"id": 1, "note": "later", **second}, {"id": 2, "note": "later", **second})
+    world.deliver("app", {"id": 1, **later}, {"id": 2, **later})
     assert [row["Note"] for row in world.rows("tickets")] == notes
     assert [codes(run).count("filter_in_doubt") for run in world.runs()] == [0, len(notes), 0]
 
@@ -218,45 +210,7 @@ def test_nor_does_it_bring_one_back(make_world, order):
     assert world.rows("tickets") == [{"Id": "1", "Note": "c"}]
 
 
-KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE"}
-VIP = "{when: [{field: spend, op: greaterThan, value: 1000}], value: VIP}"
-
-
-@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
-@pytest.mark.parametrize(
-    ("spec", "later", "expected"),
-    [
-        ("{template: '{first} {last}'}", {"last": "Park"}, "Kim Lee"),
-        ("{template: '{first} {last} {title}'}", {"first": "Jo", "last": "Park"}, "Jo Park"),
-        ("{template: '{first} {last}'}", {"first": None, "last": "Park"}, "Park"),
-        ("{template: '{first} {last}'}", {name: KIM[name] for name in KIM if name != "first"}, "Lee"),
-        ("{from: last, steps: [{format: '{first} {value}'}]}", {"last": "Park"}, "Kim Lee"),
-        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"last": "Park"}, "VIP"),
-        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"spend": 5}, "Standard"),
-        (f"{{cases: [{VIP}, {{when: [{{field: gone, op: equals, value: 1}}], value: Gone}}]}}", {"gone": 1}, "Gone"),
-        (f"{{cases: [{VIP}, {{from: last}}]}}", {"last": "Park"}, "Park"),
-        ("{cases: [{when: [{field: country, op: notEquals, value: DE}], value: Abroad}]}", {"last": "Park"}, None),
-        ("{from: country, steps: [{defaultIfEmpty: US}]}", {"last": "Park"}, "DE"),
-        ("{from: spend, steps: [{subtract: {from: refunds, default: 0}}]}", {"spend": 6000}, "4900"),
-        ("{from: [first, last]}", {"last": "Park"}, "Park"),
-    ],
-)
-def test_a_small_event_does_not_compute_with_nothing_where_an_earlier_had_a_value(
-    make_world, spec, later, expected, order
-):
-    world = make_world(files=DATED | mapped("people", "connection: app", {"F": spec, "T": "id"}))
-    world.deliver("app", *[dated(1, **KIM), dated(2, **later)][::order])
-    assert column(world, "people", "F") == {"1": expected}
-
-
-def test_and_says_so(make_world):
-    world = make_world(files=DATED | mapped("people", "connection: app", {"F": "{template: '{first} {last}'}"}))
-    world.deliver("app", dated(1, **KIM), dated(2, first="Jo", last="Lee"), dated(3, last="Park"), dated(4, a=1))
-    assert column(world, "people", "F") == {"1": "Jo Lee"}
-    assert ["partial_event" in codes(run) for run in world.runs()] == [False, False, True, False]
-
-
-def test_nor_does_another_kind_of_stripe_object(make_world):
+def test_another_kind_of_stripe_object_computes_nothing_from_what_it_lacks(make_world):
     fields = {"F": "{cases: [{when: [{field: email, op: isEmpty}], value: No email}, {value: Has one}]}"}
     world = make_world(files=CONNECTIONS | mapped("people", "connection: stripe, key: {from: [customer, id]}", fields))
     world.deliver("stripe", stripe_event("customer.created", {"id": "cus_1", "email": "kim@example.com"}))
@@ -271,25 +225,6 @@ def test_a_restored_contact_is_read_whole(make_world):
     assert column(world, "contacts", "Phone") == {"0-1:1": "555"}
 
 
-@pytest.mark.parametrize(
-    ("spec", "story", "expected"),
-    [
-        ("{template: '{first} {last}'}", [KIM | {"last": None}, {"first": "Jo"}, {"last": "Park"}], "Kim"),
-        (
-            "{template: '{first} {last}'}",
-            [{"first": "A", **dict.fromkeys("abcdefghij")}, {"first": "B"}, {"last": "C"}],
-            "B",
-        ),
-        ("who.email", [{"who": {"id": 1, "email": "a"}}, {"who": {"id": 2, "email": "b"}}, {"who": {"id": 1}}], None),
-    ],
-)
-def test_what_is_left_alone_is_the_same_in_any_order(make_world, spec, story, expected):
-    world = make_world(files=DATED | mapped("people", "connection: app", {"F": spec, "T": "id"}))
-    for key, order in enumerate(permutations(range(3))):
-        world.deliver("app", *(dated(step, **story[step], id=key) for step in order))
-    assert list(column(world, "people", "F").values()) == [expected] * 6
-
-
 def test_an_event_in_doubt_posts_no_message(make_world):
     mapping = (
         "source: {connection: app}\nfilters: [{field: urgent, op: equals, value: true}]\nonFiltered: delete\n"
@@ -298,15 +233,3 @@ def test_an_event_in_doubt_posts_no_message(make_world):
     world = make_world(files=CONNECTIONS | {"urgent.yaml": mapping})
     world.deliver("app", {"id": 1, "name": "a", "urgent": True}, {"id": 1, "name": "b"})
     assert len(world.rows("urgent")) == 1
-
-
-@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (0, 2, 1)])
-def test_nor_does_one_that_brings_a_filtered_row_back(make_world, order):
-    fields = {"F": f"{{cases: [{VIP}, {{value: Standard}}]}}", "T": "id"}
-    more = "filters: [{field: active, op: equals, value: true}]\nonFiltered: delete"
-    world = make_world(files=DATED | mapped("people", "connection: app", fields, more))
-    story = [dated(1, **KIM, active=True), dated(2, active=False), dated(3, active=True)]
-    world.deliver("app", *(story[step] for step in order))
-    assert column(world, "people", "F") == {"1": None}
-    world.deliver("app", dated(4, spend=5))
-    assert column(world, "people", "F") == {"1": "Standard"}

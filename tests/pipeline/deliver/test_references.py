@@ -210,7 +210,7 @@ def test_a_skipped_link_is_filled_in_though_a_wake_came_before_its_run_was_store
 
     def after_an_early_wake(runs, run, **options):
         if run.revision == 1:
-            world.store.wakes.forget(world.store.waiters.partition(customers, "cus_1"), [run.id])
+            world.store.waiters.forget(world.store.waiters.partition(customers, "cus_1"), [run.id])
         return put(runs, run, **options)
 
     with patch.object(Runs, "put", after_an_early_wake):

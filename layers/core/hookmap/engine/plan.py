@@ -5,7 +5,9 @@ from functools import cache, cached_property, lru_cache
 
 from hookmap.engine.event_patterns import event_matcher
 from hookmap.engine.read.compile_context import Reference
+from hookmap.engine.read.lookup_log import LookupLog
 from hookmap.engine.read.scope import RecordScope
+from hookmap.engine.record.carried_members import CarriedMembers
 from hookmap.engine.record.inputs import ComputedInputs, Holders
 from hookmap.engine.record.records import OnError, RecordPlan
 from hookmap.engine.schema_binding import SchemaBinding
@@ -91,6 +93,9 @@ class Plan:
     def filter_reads(self, event_type: str) -> frozenset[tuple[str, ...]]:
         return frozenset(self._route(event_type)[0].findings.filter_reads)
 
+    def carried_for(self, event_type: str) -> CarriedMembers | None:
+        return self._route(event_type)[0].carried
+
     def map(
         self,
         event: Event,
@@ -101,7 +106,7 @@ class Plan:
     ) -> list[Record]:
         """Whatever the body holds, this gives records, which may have failed. It does not ask `listens`."""
         plan, deletes = self._route(event.type)
-        scope = RecordScope(event, self.dialect, references)
+        scope = RecordScope(event, self.dialect, LookupLog(references) if self.references else references)
         return plan.deletions(scope, trace) if deletes else plan.map(scope, trace, on_error)
 
     def parent(self, event: Event) -> str | None:

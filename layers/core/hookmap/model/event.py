@@ -110,6 +110,8 @@ class Dialect:
     """Whether the object that these member names lead to has every member that applies to it."""
     whole_records: bool = False
     """So has each default record: a member that it leaves out is empty."""
+    absent_means: Literal["unchanged", "unknown"] | None = None
+    """Of a member that an event leaves out, where the sender may send only what has changed."""
     partial: frozenset[str] = frozenset()
     """The members of a record that hold only what the event changed, as HubSpot's `properties` does."""
     merge_event: Callable[[str], str | None] = lambda event_type: None

@@ -1,12 +1,13 @@
 """One row that a mapping makes from an event."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from hookmap.model.problem import Problem
+from hookmap.model.problem import Problem, errors
 from hookmap.model.values import ABSENT, Value, plain
 
 
@@ -107,6 +108,8 @@ class Record(Struct):
     """The member names that lead from the body's root to `data`."""
     inputs: dict[str, tuple[str | None, Value]] = {}
     """For each field that was evaluated, the path or template that it read and the raw value there. For history."""
+    looked_up: tuple[tuple[str, str], ...] = ()
+    """The records that `lookupField` read for it, each as its mapping's name and its key."""
     filter_results: list[bool] = []
     """Whether each filter holds."""
     trace: dict[str, FieldTrace] | None = None
@@ -115,6 +118,14 @@ class Record(Struct):
     @property
     def status(self) -> Literal["ok", "filtered", "failed"]:
         return "failed" if self.failed else "filtered" if self.filtered else "ok"
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """As if the mapping had no such fields."""
+        self.fields = {name: value for name, value in self.fields.items() if name not in names}
+        self.inputs = {name: read for name, read in self.inputs.items() if name not in names}
+        self.withdrawn = tuple(name for name in self.withdrawn if name not in names)
+        self.problems = [problem for problem in self.problems if problem.field not in names]
+        self.failed = bool(errors(self.problems))
 
     def to_json(self) -> dict[str, Any]:
         """A line of `preview --json`."""

@@ -39,7 +39,9 @@ class StandardSource(ConfigurableSource):
         "In the sending app, add an endpoint with the URL {url}.",
         "Copy the endpoint's signing secret, which starts with whsec_.",
     )
-    dialect: ClassVar[Dialect] = Dialect(record=lambda event_type: "$.data", kind=unknown_kind, key_optional=True)
+    dialect: ClassVar[Dialect] = Dialect(
+        record=lambda event_type: "$.data", kind=unknown_kind, key_optional=True, absent_means="unknown"
+    )
 
     signature = _SIGNATURES["webhook"]
 

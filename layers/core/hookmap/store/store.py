@@ -19,8 +19,10 @@ from hookmap.store.rate_limits import RateLimits
 from hookmap.store.reading import Reading
 from hookmap.store.rows.child_lists import ChildLists
 from hookmap.store.rows.ledger import Ledger
-from hookmap.store.rows.related_rows import Aliases, Dependents, Wakes
+from hookmap.store.rows.readers import Readers
+from hookmap.store.rows.related_rows import Aliases, Dependents
 from hookmap.store.rows.source_copies import SourceCopies
+from hookmap.store.rows.wakes import Wakes
 from hookmap.store.runs import Runs
 from hookmap.store.timers import Recheck, Reread, Timers
 
@@ -42,6 +44,7 @@ class Store:
         """Runs that need the record."""
         self.linkers = Dependents(table, "LINKERS")
         """Records that link to its row, and have to link again if that is replaced."""
+        self.readers = Readers(table)
         self.wakes = Wakes(table)
         self.documents = Documents(table, self.bucket, self.clock)
         self.child_lists = ChildLists(table, self.documents)

@@ -124,9 +124,17 @@ class Rehearsal:
                 for pending in mapper.open_ones(mapper.unmapped(routed)):
                     self._settle(pending, error.failure)
         if bound:
-            records = mapper.open_ones(records)
+            records = [one for one in mapper.open_ones(records) if self._carries_over(mapper, one, bound)]
             self._records |= {pending.run.id: pending.record for pending in records}
             self._write(self._settle_skipped(records, bound), bound)
+
+    def _carries_over(self, mapper: RecordMapper, pending: PendingRecord, bound: BoundMapping) -> bool:
+        try:
+            mapper.carry_over(pending, bound)
+        except DeliveryError as error:
+            self._settle(pending, error.failure)
+            return False
+        return True
 
     def _bind(self, mapping: LiveMapping) -> BoundMapping:
         bound = self._dry_run.bind(mapping)

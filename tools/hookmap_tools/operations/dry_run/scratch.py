@@ -16,6 +16,7 @@ from hookmap.store.aws.table import Key
 from hookmap.store.rows.child_lists import ChildList, ChildLists
 from hookmap.store.rows.ledger import Lease, Ledger, RowState, Taken
 from hookmap.store.rows.related_rows import Aliases
+from hookmap.store.rows.source_copies import SourceCopies, SourceCopy
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.runs import Run, Runs
 from hookmap.store.store import Store
@@ -27,10 +28,11 @@ WrittenRows = dict[str, dict[str, Value] | None]
 
 
 def scratch_store(store: Store) -> Store:
-    """Covers what routing, mapping and the writer change: runs, the ledger, aliases and child lists."""
+    """Covers what routing, mapping and the writer change: runs, the ledger, aliases, child lists and source copies."""
     scratch = copy(store)
     scratch.runs, scratch.ledger = _Runs(store), _Ledger(store)
     scratch.aliases, scratch.child_lists = _Aliases(store), _ChildLists(store)
+    scratch.source_copies = _SourceCopies(store)
     return scratch
 
 
@@ -102,6 +104,17 @@ class _ChildLists(ChildLists):
         key = scope, mapping_id, parent
         self._changed[key] = super().revise(*key, lambda stored: change(self._changed.get(key, stored)), save=False)
         return self._changed[key]
+
+
+class _SourceCopies(SourceCopies):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.documents)
+        self._changed: dict[Key, SourceCopy] = {}
+
+    def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
+        copy = super().revise_item(key, lambda stored: change(self._changed.get(key, stored)), save=False)
+        self._changed |= {key: copy} if save else {}
+        return copy
 
 
 class ScratchRecorder(RunRecorder):

@@ -20,6 +20,7 @@ from hookmap.engine.field.value_source import compile_origin
 from hookmap.engine.nested.repetition import check_repetition
 from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.location import Location
+from hookmap.engine.read.lookup_log import for_every_record
 from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import NOTHING, RecordScope
 from hookmap.engine.schema_binding import SchemaBinding
@@ -223,7 +224,8 @@ class SharedField:
             own = scope.record
             scope.enter(Location(scope.event.body, (), ()))
             scope.memo[self] = Record(None, {}, [], trace=None if record.trace is None else {})
-            self._plan.fill(scope.memo[self], scope)
+            with for_every_record(scope.references):
+                self._plan.fill(scope.memo[self], scope)
             scope.enter(own)
         shared: Record = scope.memo[self]
         record.fields |= shared.fields

@@ -11,6 +11,7 @@ from hookmap.engine.field.value_source import compile_origin
 from hookmap.engine.nested.repetition import check_repetition
 from hookmap.engine.read.compile_context import CompileContext, NestedValue
 from hookmap.engine.read.location import Location
+from hookmap.engine.read.lookup_log import for_every_record
 from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import Reader, RecordScope
 from hookmap.engine.read.work_limit import charge
@@ -140,7 +141,8 @@ def _shared(evaluate: Evaluate, *, is_charged: bool) -> Evaluate:
     def shared(scope: RecordScope, label: str) -> Value:
         is_first = at_the_root not in scope.memo
         if is_first:
-            scope.memo[at_the_root] = at_the_root(scope)
+            with for_every_record(scope.references):
+                scope.memo[at_the_root] = at_the_root(scope)
         value, root, traces, problem, reported = scope.memo[at_the_root]
         if not is_first:  # One warning of each kind, and no steps: all of them for every item would be quadratic.
             scope.reported += reported

@@ -81,6 +81,7 @@ class Findings:
         self.all_reads: set[tuple[str, ...]] = set()
         """Those of the key and the filters too."""
         self.filter_reads: set[tuple[str, ...]] = set()
+        self.key_reads: set[tuple[str, ...]] = set()
         self.reads_anywhere = False
         """A path such as `$..price` may read more of the body than those say."""
         self.record_paths = 0
@@ -158,5 +159,7 @@ class CompileContext:
         self.findings.all_reads.add(names)
         if self.where[:1] == ("filters",):
             self.findings.filter_reads.add(names)
+        elif self.where[:2] == ("source", "key"):
+            self.findings.key_reads.add(names)
         if self.field is not None and names not in (reads := self.findings.reads.setdefault(self.field, [])):
             reads.append(names)

@@ -14,7 +14,7 @@ from hookmap.model.record import Record
 from hookmap.paths import compile_path
 from hookmap.transforms.text.template import parse_template
 
-_ID_NAMES = ("id", "accountId", "gid", "uuid")
+ID_NAMES = ("id", "accountId", "gid", "uuid")
 _TIME = re.compile(r"(^|_)(at|time|timestamp)$|At$")
 
 
@@ -67,7 +67,7 @@ class Holders:
             holder = record.data
             for depth, name in enumerate(names, 1):
                 if type(holder := holder.get(name) if type(holder) is dict else None) is dict:
-                    own = next((str(holder[one]) for one in _ID_NAMES if type(holder.get(one)) in (str, int)), event.id)
+                    own = next((str(holder[one]) for one in ID_NAMES if type(holder.get(one)) in (str, int)), event.id)
                     if own != event.id and names[:depth] not in self._hold_the_key:
                         found[field] = own
         return found

@@ -10,9 +10,11 @@ from hookmap.engine.field.field import FieldPlan, SharedField
 from hookmap.engine.field.nested_value import compile_value
 from hookmap.engine.read.compile_context import CompileContext, Compilers, Findings, Setting
 from hookmap.engine.read.location import Location
+from hookmap.engine.read.lookup_log import LookupLog
 from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search
 from hookmap.engine.read.unsent import verdict
+from hookmap.engine.record.carried_members import CarriedMembers, carried_members
 from hookmap.engine.record.filters import compile_all, compile_condition
 from hookmap.engine.record.keys import KeyCell, KeyPlan
 from hookmap.engine.record.numbering import Numbering, numbered
@@ -105,6 +107,10 @@ class RecordPlan:
         people_fields = [field.name for field in fields if field.holds_people]
         self._notes = None if destination.notes is None else Notes(destination.notes, binding, people_fields)
         self._faults = errors([*binding.problems, *self.findings.problems])
+        self.carried: CarriedMembers | None = None
+        if dialect.absent_means and self._search and self._search.members is not None:
+            carried = carried_members(self.findings, self._search.members, has_filters=bool(mapping.filters))
+            self.carried = carried.at_any_depth() if carried and dialect.absent_means == "unchanged" else carried
 
     def map(self, scope: RecordScope, trace: bool, on_error: OnError | None = None) -> list[Record]:
         parent = found.key if (found := self.parents.read(scope)) else None
@@ -266,6 +272,8 @@ class RecordPlan:
                 self._notes.fill(record)
         if self._key_cell and record.key is not None and not (record.filtered and self._on_filtered == "keep"):
             self._fill_key_cell(record, scope)
+        if type(scope.references) is LookupLog:
+            record.looked_up = scope.references.take()
         return record
 
     def _filter(self, record: Record, scope: RecordScope) -> None:

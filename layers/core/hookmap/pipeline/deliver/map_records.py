@@ -7,12 +7,14 @@ from msgspec import structs
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
+from hookmap.pipeline.deliver.carry_over.copies import CarriedCopies, carried_by
+from hookmap.pipeline.deliver.carry_over.remap import remapped
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.records import of_the_survivor, with_merge
-from hookmap.pipeline.deliver.new_runs import carried_on, new_run, pending_records_of
+from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run, pending_records_of
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.reading.completing import explain
 from hookmap.pipeline.deliver.references.linked_keys import links_of
@@ -41,11 +43,14 @@ def _placeholder(*, deleted: bool) -> Record:
 
 
 class RecordMapper:
-    def __init__(self, store: Store, mapping: LiveMapping, mappings: MappingSet, lookups: Lookups) -> None:
+    def __init__(
+        self, store: Store, mapping: LiveMapping, mappings: MappingSet, lookups: Lookups, *, wakes: bool = False
+    ) -> None:
         self._store = store
         self._mapping = mapping
         self._mappings = mappings
         self._lookups = lookups
+        self._carried = CarriedCopies(store, mapping, mappings, wakes=wakes)
         self._renumbering = Renumbering(store, mapping, mappings)
         self._pinned = mapping.version != mappings.stored[mapping.name].number
 
@@ -90,6 +95,21 @@ class RecordMapper:
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
+
+    def carry_over(self, pending: PendingRecord, bound: BoundMapping, to_follow: Collection[str] = ()) -> None:
+        """Raises `DeliveryError`. Call for a record's open runs in order. `to_follow` are the ids of the others."""
+        if (members := carried_by(pending, bound)) is None:
+            return
+        step = self._carried.add(pending, members, to_follow)
+        if step is None or pending.record.deleted or pending.routed.event.abridged:
+            return
+        references = self._lookups.seen_by(self._mapping, test_mode=pending.routed.event.test_mode)
+        if whole := remapped(pending, step, members, bound, references):
+            pending.record, pending.whole_event = whole
+            pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
+            if self._mapping.link_fields and not bound.traits.own_rows:
+                links = links_of(bound, pending.whole_event, references)[0]
+                pending.links = {name: linked for name, linked in links.items() if name in pending.record.inputs}
 
     def unmapped(self, routed: RoutedEvent) -> list[PendingRecord]:
         """For when the destination cannot be asked what it holds.

@@ -8,6 +8,7 @@ from hookmap.api.outcome import DeliveryError, Rejected, Wait
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.attachments import Files, attachments_of
 from hookmap.pipeline.deliver.batch import TIME_SLICE_SECONDS, Batch, failing_records
+from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.gather import BURST
 from hookmap.pipeline.deliver.lookalikes import depends_on_types
@@ -24,7 +25,7 @@ from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Done, PendingRecord, Result, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.unmapped_events import failing_events, open_runs_of
-from hookmap.pipeline.deliver.write.batcher import Batcher, merges_first
+from hookmap.pipeline.deliver.write.batcher import Batcher, merges_first, oldest_first
 from hookmap.pipeline.deliver.write.skip import is_skipped, skipped_outcome
 from hookmap.sources import source_for
 
@@ -46,7 +47,7 @@ class MappingWorker:
         limiter, connection = SharedRateLimiter(store, batch.deadline), mapping.model.destination.connection
         self._breaker = CircuitBreaker(store, limiter, batch.live_mappings.transport, connection, batch.deadline)
         self._lookups = Lookups(store, batch.live_mappings, batch.mappings, batch.revision, limiter, reader=mapping)
-        self._mapper = RecordMapper(store, mapping, batch.mappings, self._lookups)
+        self._mapper = RecordMapper(store, mapping, batch.mappings, self._lookups, wakes=True)
         self._waiters = Waiters(store, mapping, batch.mappings, self._lookups)
         self._settler = Settler(batch, self._mapper, self._lookups, self._waiters, paused=paused)
 
@@ -112,7 +113,27 @@ class MappingWorker:
                     records += self._mapper.mapped(routed, bound, self._batch.observer)
                 except DeliveryError as error:
                     self._defer_unmapped([routed], only, error)
-        return self._mapper.open_ones(records, only)
+        return self._carry_over(self._mapper.open_ones(records, only), bound)
+
+    def _carry_over(self, records: list[PendingRecord], bound: BoundMapping) -> list[PendingRecord]:
+        """Gives those that can go on."""
+        by_key, held_up = defaultdict(list), set()
+        for pending in (pending for pending in records if carried_by(pending, bound)):
+            by_key[pending.record.key].append(pending)
+            held_up.add(pending)
+
+        def in_turn(own: Sequence[PendingRecord]) -> None:
+            to_follow = {pending.run.id for pending in own}
+            for pending in oldest_first(own):
+                with failing_records(self._batch, [pending]):
+                    try:
+                        self._mapper.carry_over(pending, bound, to_follow)
+                        held_up.remove(pending)
+                    except DeliveryError as error:
+                        self._settler.defer([pending], error.failure)
+
+        in_parallel(in_turn, by_key.values())
+        return [pending for pending in records if pending not in held_up]
 
     def _postpone_event(self, routed: RoutedEvent) -> None:
         wait = Wait(0, "the worker's memory was full")

@@ -50,13 +50,13 @@ def pending_records_of(routed: RoutedEvent, mapping: LiveMapping, records: Itera
     for record in records:
         run = new_run(routed.arrival, routed.event, mapping, record.key, places[record.key])
         pending_records.append(
-            PendingRecord(routed, record, structs.replace(run, held_back_by=_held_back_by(record, mapping.model)))
+            PendingRecord(routed, record, structs.replace(run, held_back_by=held_back_by(record, mapping.model)))
         )
         places[record.key] += 1
     return pending_records
 
 
-def _held_back_by(record: Record, model: MappingFile) -> str | None:
+def held_back_by(record: Record, model: MappingFile) -> str | None:
     if record.filtered and record.filter_results:
         number = record.filter_results.index(False)
         return cut(f"its filter {number + 1} ({model.filters[number].summary()})", 300)

@@ -13,6 +13,7 @@ from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.readings import note_readings
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import replay_between, wake
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
@@ -36,10 +37,18 @@ class Settler:
             replay_between(self._store, pending.run, done.times_to_replay)
         if done.record_id:
             self._waiters.watch_links(pending)
-        if not bound.traits.every_event and (wanted := self._lookups.unresolved_for(pending.record)):
+        if bound.traits.every_event:  # What has been posted is not corrected.
+            self._recorder.settle(pending, done)
+        elif not self._note_readings(pending):
+            self._recorder.settle(pending, done, lambda: False)
+        elif wanted := self._lookups.unresolved_for(pending.record):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
             self._recorder.settle(pending, done)
+
+    def _note_readings(self, pending: PendingRecord) -> bool:
+        read = self._lookups.copies_read_by(pending.record)
+        return note_readings(self._store, pending.run, pending.order.time, read)
 
     def fail(self, pending: PendingRecord) -> None:
         """For a record that failed to map. If only a referenced record is missing, it waits for that one."""

@@ -110,6 +110,8 @@ class PendingRecord:
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)
     """For a relink, the row that each linked record has now."""
+    whole_event: Event | None = None
+    """Its event with the members that were carried over from earlier ones."""
 
     @property
     def message(self) -> Message:

@@ -69,7 +69,7 @@ class _Cleaner:
         store.documents.rename_old_object(item)
         if kind == "SOURCE" and "rank" in item and self._was_deleted(name, item["rank"]):
             store.documents.delete(item)
-        elif kind == "SOURCE":
+        elif kind == "SOURCE" and item["sk"] == ONLY:
             store.source_copies.revise_item(
                 key, lambda copy: trimmed_copy(copy, *self._lookups) if copy.events else copy
             )

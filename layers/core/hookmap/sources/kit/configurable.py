@@ -63,7 +63,7 @@ def value_at(place: Place, body: Any, headers: Mapping[str, str]) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class ConfigurableSource(BaseSource):
-    dialect: ClassVar[Dialect] = Dialect(kind=unknown_kind, key_optional=True)
+    dialect: ClassVar[Dialect] = Dialect(kind=unknown_kind, key_optional=True, absent_means="unknown")
 
     event_type: Annotated[
         Places, About("Where the event's type is: a path, or {header: NAME}. Several are joined with dots.")

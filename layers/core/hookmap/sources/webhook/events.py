@@ -1,7 +1,7 @@
 """From a body to its events, as a connection's settings describe them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from hookmap.model.event import Dialect, Event, Stage
 from hookmap.model.problem import ProblemError
@@ -17,6 +17,9 @@ from hookmap.sources.kit.request_parts import RequestParts
 from hookmap.sources.layout import Item, Layout
 from hookmap.sources.webhook.settings import WebhookSettings
 
+_ABSENT_MEANS: dict[bool | None, Literal["unchanged", "unknown"]] = {False: "unchanged", None: "unknown"}
+"""By `wholeRecords`."""
+
 
 def dialect_of(settings: WebhookSettings) -> Dialect:
     rules, kinds = settings.records or {}, settings.kinds or ()
@@ -27,6 +30,7 @@ def dialect_of(settings: WebhookSettings) -> Dialect:
         kind=lambda event_type: kind_of(event_type, kinds),
         key_optional=not rules if settings.key_optional is None else settings.key_optional,
         whole_records=bool(settings.whole_records),
+        absent_means=_ABSENT_MEANS.get(settings.whole_records),
         is_sent_whole=(lambda names: matches(".".join(names), whole)) if whole else None,
         meaning=meaning_reader(settings.fields) if settings.fields else Dialect().meaning,
         money_unit=None if settings.money_unit == "unconfirmed" else settings.money_unit,

@@ -70,7 +70,7 @@ class WebhookSettings(ConfigurableSource):
     ] = None
     key_optional: Annotated[bool | None, About("Whether an event that lacks the default key is a new record.")] = None
     whole_records: Annotated[
-        bool | None, About("Whether each event has all of its record, so that a member left out is empty.")
+        bool | None, About("Whether a member that an event leaves out is empty (true) or unchanged (false).")
     ] = None
     whole_objects: Annotated[
         list[str] | None, About("With wholeRecords: patterns of other objects that are whole, such as content.*.")

@@ -33,8 +33,8 @@ class WebhookSource(WebhookSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        declared = self.records, self.kinds, self.fields, self.money_unit, self.exponents, self.whole_records
-        if any(declared) or self.key_optional is False:
+        declared = self.records, self.kinds, self.fields, self.money_unit, self.exponents
+        if any(declared) or self.key_optional is False or self.whole_records is not None:
             object.__setattr__(self, "dialect", dialect_of(self))
 
     @property

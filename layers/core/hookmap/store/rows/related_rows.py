@@ -1,12 +1,11 @@
 """Small items that tie records together: keys that share a row, and who waits for whom."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from itertools import islice
 
 from msgspec import Struct, convert, structs
 
-from hookmap.store.aws.table import ONLY, ConditionError, Key, Table, sortable
+from hookmap.store.aws.table import ONLY, ConditionError, Key, Table
 from hookmap.store.serialize import digest
 
 
@@ -62,37 +61,9 @@ class Dependents:
     def partition(self, mapping_id: str, key: str) -> str:
         return _partition(self._kind, mapping_id, key)
 
-
-class Wakes:
-    """Pages through a partition of `Dependents`, and keeps a note of those that Sweep has to finish."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-
     def page(self, partition: str, after: str, most: int) -> dict[str, Linker | None]:
         items = self._table.query("#pk = :name AND #sk > :after", page=most, name=partition, after=after or "!")
         return {item["sk"]: convert(item, Linker) if "key" in item else None for item in islice(items, most)}
 
     def forget(self, partition: str, names: Iterable[str]) -> None:
         self._table.delete_many((partition, name) for name in names)
-
-    def leave(self, partition: str, after: str, now: float) -> None:
-        self._table.put(_note(partition), {"ok": "wakes", "os": sortable(now), "after": after})
-
-    def unfinished(self) -> Iterator[tuple[str, str]]:
-        """Each partition, and the name to go on after."""
-        for listed in self._table.query("#ok = :wakes", index="open", wakes="wakes"):
-            if item := self._table.get((listed["pk"], ONLY)):
-                yield item["pk"].removeprefix("WAKE#"), item["after"]
-
-    def advance(self, partition: str, was: str, after: str | None) -> None:
-        """None ends it. Nothing changes if the record has landed again, and so has started from the top."""
-        with suppress(ConditionError):
-            if after is None:
-                self._table.delete(_note(partition), "#after = :was", was=was)
-            else:
-                self._table.update(_note(partition), "SET #after = :after", "#after = :was", after=after, was=was)
-
-
-def _note(partition: str) -> Key:
-    return f"WAKE#{partition}", ONLY

@@ -1,4 +1,4 @@
-"""The source's data of the records that `lookupField` reads."""
+"""The source's data of the records that `lookupField` reads, or whose events hold only what changed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +29,15 @@ class _Release01(Struct, frozen=True):
     location: tuple[str, ...]
 
 
+def copy_key(mapping_id: str, key: str) -> Key:
+    return f"SOURCE#{digest(mapping_id, key, length=32)}", ONLY
+
+
+def carried_key(mapping_id: str, key: str) -> Key:
+    """Of the copy that the record's own later events read. Its `checked` is the mapping's version."""
+    return copy_key(mapping_id, key)[0], "carried"
+
+
 class SourceCopies:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
@@ -36,7 +45,7 @@ class SourceCopies:
     def revise(
         self, mapping_id: str, key: str, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True
     ) -> SourceCopy:
-        return self.revise_item((f"SOURCE#{digest(mapping_id, key, length=32)}", ONLY), change, save=save)
+        return self.revise_item(copy_key(mapping_id, key), change, save=save)
 
     def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
         return self._documents.revise(key, self._read, change, save=save)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from hookmap.engine.plan import Plan
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Event
-from hookmap.model.problem import errors
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.new_runs import new_run, pending_records_of
@@ -20,10 +19,7 @@ def of_the_survivor(records: list[Record], plan: Plan, event: Event, model: Mapp
     dropped = about_the_event | {name for name in model.fields if any(one[0] not in own for one in reads.get(name, ()))}
     filters_events = any(one[0] not in own for one in plan.filter_reads(event.type))
     for record in records:
-        record.fields = {name: value for name, value in record.fields.items() if name not in dropped}
-        record.withdrawn = tuple(name for name in record.withdrawn if name not in dropped)
-        record.problems = [problem for problem in record.problems if problem.field not in dropped]
-        record.failed = bool(errors(record.problems))
+        record.leave_out(dropped)
     return [record for record in records if not (record.filtered and filters_events)]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
+from itertools import starmap
 
 from hookmap.api.limits import RateLimiter
 from hookmap.api.outcome import DeliveryError
@@ -20,6 +21,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
+from hookmap.pipeline.deliver.references.readings import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.source_data import SourceRecords, filled_from
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.reading.connect import open_reader, reader_type
@@ -69,6 +71,7 @@ class Lookups:
         self._share = share
         self._ids: dict[Wanted, str | Unavailable | None] = {}
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
+        self._versions: dict[Wanted, Versions] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
@@ -112,7 +115,8 @@ class Lookups:
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         if (wanted := Wanted(mapping, key)) not in self._data:
             try:
-                self._data[wanted] = self._stored_data(wanted) or self._from_api(self._mapping(mapping), key)
+                stored, self._versions[wanted] = self._stored_data(wanted)
+                self._data[wanted] = stored or self._from_api(self._mapping(mapping), key)
             except ProblemError as error:
                 if error.problem.code != "lookup_data_gone" or not (
                     fetched := self._from_api(self._mapping(mapping), key)
@@ -120,6 +124,13 @@ class Lookups:
                     raise
                 self._data[wanted] = fetched
         return self._data[wanted]
+
+    def copies_read_by(self, record: Record) -> list[CopiesRead]:
+        def read_again(wanted: Wanted) -> Versions:
+            return self._stored_data(wanted)[1]
+
+        looked_up = (wanted for wanted in starmap(Wanted, record.looked_up) if self._versions.get(wanted))
+        return [CopiesRead(self._versions[wanted], partial(read_again, wanted)) for wanted in looked_up]
 
     def unresolved_for(self, record: Record) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
@@ -146,7 +157,7 @@ class Lookups:
         """Whether the table now says something else of an unresolved record than when it was looked for."""
         was = self._data.get(wanted, "")
         was_missing = _is_unresolved(was) or (was and self.is_test_record(wanted, self._reader))
-        if was_missing and self._stored_data(wanted) != was:
+        if was_missing and self._stored_data(wanted)[0] != was:
             return True
         if wanted in self._test_rows:
             return not _is_of_test_mode(RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key))
@@ -190,7 +201,7 @@ class Lookups:
             return Unavailable(max(held, key=lambda run: run.event_time).held_back_by or "a filter")
         return Unavailable("a filter") if state.entries and not any(entry.creates for entry in state.entries) else None
 
-    def _stored_data(self, wanted: Wanted) -> SourceData | Unavailable | None:
+    def _stored_data(self, wanted: Wanted) -> tuple[SourceData | Unavailable | None, Versions]:
         mapping = self._mapping(wanted.mapping)
         needed = self._reader.paths_read(mapping.name) if self._reader else frozenset()
         records = SourceRecords(
@@ -209,8 +220,8 @@ class Lookups:
         survivor, *formers = map(read, rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key])
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
-            return _deletion(rows().state_of(wanted.key))
-        return reduce(filled_from, found) if found and survivor is not DELETED else survivor
+            return _deletion(rows().state_of(wanted.key)), {}
+        return reduce(filled_from, found) if found and survivor is not DELETED else survivor, records.versions
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection

@@ -16,13 +16,17 @@ from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
+from hookmap.pipeline.deliver.references.readings import wake_readers
 from hookmap.pipeline.deliver.references.trimming import trimmed
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.events import order_of, stored_event
 from hookmap.sources import source_for
+from hookmap.store.aws.table import Key
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.rows.source_copies import WHOLE, SourceCopy
+from hookmap.store.rows.readers import CopyChange, CopyVersion
+from hookmap.store.rows.source_copies import WHOLE, SourceCopy, copy_key
 from hookmap.store.runs import is_run_of
+from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 50
@@ -36,18 +40,20 @@ class SourceRecords:
         self._store = store
         self._mapping = mapping
         self._paths = paths
+        self.versions: dict[Key, CopyVersion] = {}
+        """Of the copies that have been read."""
         self._source = source_for(mapping.connections[mapping.model.source.connection])
 
     def keep(self, pending: PendingRecord) -> None:
-        if (
-            pending.record.key is not None
-            and not pending.merge.is_leftover
-            and (pending.record.data is not None or pending.record.deleted)
-        ):
-            entry = self._entry(pending.order, pending.run.id, pending.record)
-            self._store.source_copies.revise(
-                self._mapping.id, pending.record.key, lambda copy: self._with(copy, entry, pending.record)
-            )
+        record, mapping_id = pending.record, self._mapping.id
+        if record.key is None or pending.merge.is_leftover or (record.data is None and not record.deleted):
+            return
+        entry = self._entry(pending.order, pending.run.id, record)
+        copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))
+        if not record.deleted and any(one.creates for one in copy.events):  # A lookup outlasts a deletion.
+            counts = any(cell.token == entry.token for cell in ordering.cells_of(copy.events).values())
+            change = CopyChange(entry.token, entry.time, _version_of(copy).values, counts)
+            wake_readers(self._store, copy_key(mapping_id, record.key), change)
 
     def read(
         self, key: str, revision: int, row: Iterable[Entry], needed: frozenset[str], *, save: bool
@@ -77,8 +83,8 @@ class SourceRecords:
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
-        cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
-        return SourceData(_assembled(cells), copy.location, self._source.dialect, copy.events[-1].test_mode)
+        self.versions[copy_key(self._mapping.id, key)] = _version_of(copy)
+        return SourceData(_assembled(_newest(copy)), copy.location, self._source.dialect, copy.events[-1].test_mode)
 
     def _with(self, copy: SourceCopy, entry: Entry, record: Record) -> SourceCopy:
         known = without_future_times(copy.events, entry, self._store.clock.now())
@@ -114,6 +120,15 @@ class SourceRecords:
         now, newest = self._store.clock.now(), copy.events[-1].time
         own = (entry for entry in row if is_run_of(entry.token, self._mapping.id, key) and not entry.deletes)
         return any(entry.time > newest and not is_from_the_future(entry, now) for entry in own)
+
+
+def _newest(copy: SourceCopy) -> Json:
+    return {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
+
+
+def _version_of(copy: SourceCopy) -> CopyVersion:
+    values = digest(sorted(_newest(copy).items()), length=12)
+    return CopyVersion(values, {entry.token: entry.time for entry in copy.events})
 
 
 def _answers(copy: SourceCopy, paths: frozenset[str]) -> bool:

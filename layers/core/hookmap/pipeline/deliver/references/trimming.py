@@ -17,7 +17,7 @@ def trimmed(source: SourceData, paths: Collection[str]) -> Value:
     """A path may need more than it names, such as what says that a list is cut. So what it reads is compared."""
     routes = [route for path in paths for route in _routes(path)]
     for beside in (False, True):
-        kept = _along(source.data, routes, beside=beside)
+        kept = along(source.data, routes, beside=beside)
         if _readings(SourceData(kept, source.location, source.dialect), paths) == _readings(source, paths):
             return kept
     return source.data
@@ -29,18 +29,18 @@ def _routes(path: str) -> Iterable[tuple[str, ...]]:
     return [compiled.pattern or (), *compiled.tested]
 
 
-def _along(value: Value, routes: Routes, *, beside: bool) -> Value:
+def along(value: Value, routes: Routes, *, beside: bool = False) -> Value:
     """With `beside`, the plain values next to those on the routes stay too. A currency always does."""
     if () in routes:
         return value
     if type(value) is list:
-        return [_along(item, routes, beside=beside) for item in value]
+        return [along(item, routes, beside=beside) for item in value]
     if type(value) is not dict:
         return value if routes else None
     kept = {}
     for name, member in value.items():
         if below := [route[1:] for route in routes if route[0] == name]:
-            kept[name] = _along(member, below, beside=beside)
+            kept[name] = along(member, below, beside=beside)
         elif routes and type(member) not in (dict, list) and (beside or "currency" in name.lower()):
             kept[name] = member
     return kept

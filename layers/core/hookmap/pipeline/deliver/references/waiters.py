@@ -6,12 +6,16 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.readings import wake_readers
 from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.store.formats import DAY
+from hookmap.store.rows.readers import CopyChange
 from hookmap.store.rows.related_rows import Linker
+from hookmap.store.rows.source_copies import copy_key
+from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import RECORD_DIGITS
 from hookmap.store.store import Store
 
@@ -59,14 +63,18 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
+        if pending.merge.absorbs and self.is_looked_up:
+            merge = CopyChange(f"merge {pending.run.id}", pending.order.time, "", counts=True)
+            for merged in RowIdentity(self._store, bound).absorbed_by(key):
+                wake_readers(self._store, copy_key(self._mapping.id, merged), merge)
         if pending.merge.is_leftover or done.action == "created":
             # Links may still name the records that were merged into this one before.
             formers = RowIdentity(self._store, bound).absorbed_by(key) if pending.merge.is_leftover else [key]
             for former in formers:
-                wake_all(self._store, self._store.linkers.partition(self._mapping.id, former))
+                wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
 
     def _wake_waiters(self, pending: PendingRecord) -> None:
-        wake_all(self._store, self._store.waiters.partition(self._mapping.id, pending.record.key or ""))
+        wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))
 
 
 def _linker(pending: PendingRecord) -> Linker | None:

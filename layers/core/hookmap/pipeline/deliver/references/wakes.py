@@ -2,46 +2,70 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from itertools import takewhile
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.references.relink import relink_run
 from hookmap.pipeline.deliver.units import in_parallel
 from hookmap.pipeline.events import microseconds_of
+from hookmap.store.rows.readers import CopyChange
+from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import Run, needs_pin
 from hookmap.store.store import Store
 
 WAKES_A_PAGE = 100
+_LONGEST_TRY_SECONDS = 900
+"""No function runs for longer."""
 
 
-def wake_all(store: Store, partition: str) -> None:
-    """Wakes the first runs in a partition of waiters or linkers, and leaves the others to Sweep."""
-    if after := _wake_page(store, partition, ""):
-        store.wakes.leave(partition, after, store.clock.now())
+def wake_all(store: Store, wake: Wake) -> None:
+    """Wakes the first runs in a partition of waiters, linkers or readers, and leaves the others to Sweep."""
+    if after := _wake_page(store, wake):
+        store.wakes.leave(wake._replace(after=after), store.clock.now())
 
 
 def finish_wakes(store: Store, in_time: Callable[[], bool]) -> None:
-    for partition, start in store.wakes.unfinished():
-        after: str | None = start
-        while after:
-            if not in_time():
-                return
-            was, after = after, _wake_page(store, partition, after)
-            store.wakes.advance(partition, was, after)
+    for wake in store.wakes.unfinished():
+        while in_time() and (after := _wake_page(store, wake)) != wake.after:
+            store.wakes.advance(wake, after)
+            if after is None:
+                break
+            wake = wake._replace(after=after)
+        if not in_time():
+            return
 
 
-def _wake_page(store: Store, partition: str, after: str) -> str | None:
+def _wake_page(store: Store, wake: Wake) -> str | None:
     """Gives the name to resume after, if there may be more."""
-    page, now = store.wakes.page(partition, after, WAKES_A_PAGE), store.clock.now()
-    runs = store.runs.get_many(page) if partition.startswith("WAITERS#") else {}
+    if wake.change:
+        return _wake_readers(store, wake, wake.change)
+    are_runs = wake.partition.startswith("WAITERS#")
+    dependents, now = store.waiters if are_runs else store.linkers, store.clock.now()
+    page = dependents.page(wake.partition, wake.after, WAKES_A_PAGE)
+    runs = store.runs.get_many(page) if are_runs else {}
 
     def wake_one(name: str) -> None:
         if not _wake(store, runs.get(name)) and (linker := page[name]):
             store.runs.put(relink_run(linker, now))
 
     in_parallel(wake_one, page)
-    store.wakes.forget(partition, page)
+    dependents.forget(wake.partition, page)
     return list(page)[-1] if len(page) == WAKES_A_PAGE else None
+
+
+def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
+    """It goes no further than a run that is about to be stored, as there is nothing to wake yet."""
+    page, now = store.readers.page(wake.partition, wake.after, WAKES_A_PAGE), store.clock.now()
+    outdated = [reading for reading in page.values() if change.outdates(reading.version)]
+    runs = store.runs.get_many(reading.run for reading in outdated)
+    revisions = {run.id: run.revision for run in runs.values()}
+    recent = (reading for reading in outdated if now < reading.noted + _LONGEST_TRY_SECONDS)
+    unstored = {reading.run for reading in recent if revisions.get(reading.run, 0) < reading.revision}
+    stored = (run for run in runs.values() if run.id not in unstored and not run.is_erased)
+    in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), stored)
+    passed = [wake.after, *takewhile(lambda name: page[name].run not in unstored, page)]
+    return passed[-1] if unstored or len(page) == WAKES_A_PAGE else None
 
 
 def wake(store: Store, run_id: str) -> None:

@@ -53,7 +53,7 @@ class WriteDecision:
         self._barred_test_event = ordering.is_shut_out(known, self.entry)
         for entry in self.added:
             known = tuple(ordering.joined(known, entry, corrects=False))
-        corrects = self.facts.replay or self._fills_in()
+        corrects = self.facts.replay or self.facts.reads_copies or self._fills_in()
         self._ordered = list(known)
         if not self._barred_test_event:
             self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=self.facts.mapped_anew)
@@ -385,7 +385,8 @@ class WriteDecision:
         token = self.entry.token
         if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
             return token + digest(self.claim, length=8)
-        return token + digest(self.entry.cells, length=8) if self._repeat and self.facts.wrote_before else token
+        corrects = self._repeat and (self.facts.wrote_before or self.facts.reads_copies)
+        return token + digest(self.entry.cells, length=8) if corrects else token
 
     def _values(self, cells: Mapping[str, Cell | None], new_options: frozenset[str]) -> dict[str, Value]:
         values = {}

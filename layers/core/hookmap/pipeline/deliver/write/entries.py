@@ -23,7 +23,7 @@ from hookmap.transforms.value_types import items_of
 
 
 def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
-    record, event, ids = pending.record, pending.routed.event, bound.schema.bindings
+    record, event, ids = pending.record, pending.whole_event or pending.routed.event, bound.schema.bindings
     if pending.run.relink:
         cells = {ids[name]: value for name, value in record.fields.items()}
         return structs.replace(pending.order, token=pending.run.id, cells=cells, creates=False)
@@ -31,7 +31,7 @@ def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
         entry = structs.replace(pending.child.removal, token=pending.run.id)
     else:
         entry = with_provenance(_with_values(_without_values(pending, bound), pending, bound), record, event, bound)
-    entry = with_owner(entry, record, event, bound)
+    entry = with_owner(structs.replace(entry, size=0) if pending.whole_event else entry, record, event, bound)
     return as_fallback(entry, pending.merge.merged_at) if pending.merge.secondary else entry
 
 
@@ -104,6 +104,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         is_own_token=lambda token: is_run_of(token, mapping.id, pending.record.key or ""),
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
+        reads_copies=bool(pending.record.looked_up or pending.whole_event),
         mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),

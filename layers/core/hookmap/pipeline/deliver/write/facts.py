@@ -32,6 +32,8 @@ class RecordFacts:
     in_doubt: bool = False
     """Of its filters, where nothing else says so."""
     replay: bool = False
+    reads_copies: bool = False
+    """Its values depend on other events too, so an earlier try may have had others."""
     mapped_anew: frozenset[str] = frozenset()
     """The ids of the fields where a replay takes back what its event wrote, if it now has no value."""
     wrote_before: bool = False

@@ -1,0 +1,62 @@
+"""Has a run played again when a copy that it read gets an event which happened before the run's own, and came after.
+
+The reader notes its reading, looks at the copy again, and is then stored. The late event is added to the copy, and
+then looks for readings. So one of the two always sees the other.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
+from hookmap.pipeline.deliver.references.wakes import wake_all
+from hookmap.store.aws.table import Key
+from hookmap.store.formats import DAY
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.readers import CopyChange, CopyVersion, Reading, partition_of, position_of
+from hookmap.store.rows.wakes import Wake
+from hookmap.store.runs import Run
+from hookmap.store.store import Store
+
+Versions = Mapping[Key, CopyVersion]
+"""By the key of each copy."""
+
+
+class CopiesRead(NamedTuple):
+    versions: Versions
+    read_again: Callable[[], Versions]
+
+
+def note_readings(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> bool:
+    """Call just before the run is stored. False where what it read is outdated already."""
+    if time < TIMELESS or not read:
+        return True
+    now = store.clock.now()
+    versions = (pair for one in read for pair in one.versions.items())
+    readings = {copy: Reading(run.id, run.revision + 1, now, version) for copy, version in versions}
+    store.readers.add(readings, time, int(now + store.history_seconds))
+    return all(_still_holds(one.versions, one.read_again(), time) for one in read)
+
+
+def _still_holds(seen: Versions, found: Versions, time: int) -> bool:
+    def is_outdated(was: CopyVersion, now: CopyVersion) -> bool:
+        # A later event may have replaced the one that the run has missed.
+        may_hide_one = all(at <= time for at in was.events.values())
+        has_one = any(at <= time for token, at in now.events.items() if token not in was.events)
+        return now.values != was.values and (may_hide_one or has_one)
+
+    return seen.keys() == found.keys() and not any(is_outdated(was, found[copy]) for copy, was in seen.items())
+
+
+def wake_readers(store: Store, copy: Key, change: CopyChange) -> None:
+    """A backfill with no time does not say whose events it came before."""
+    if change.time >= TIMELESS:
+        wake_all(store, Wake(partition_of(copy), position_of(change.time), change))
+
+
+def wake_runs(store: Store, copy: Key, late: Entry, times: Mapping[str, int]) -> None:
+    """For readers that the copy itself names, with their events' times. Some may not be stored yet."""
+    now = store.clock.now()
+    for run, time in times.items():
+        store.readers.add({copy: Reading(run, 1, now, CopyVersion("", {}))}, time, int(now + DAY))
+    if times:
+        wake_all(store, Wake(partition_of(copy), position_of(late.time), CopyChange(late.token, late.time, "?", True)))

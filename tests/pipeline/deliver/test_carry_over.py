@@ -1,0 +1,234 @@
+"""An event that holds only what changed is mapped with the members that its record's earlier events had."""
+
+from itertools import permutations
+from unittest.mock import patch
+
+import pytest
+
+from hookmap.pipeline.deliver.carry_over.states import MOST_EVENTS
+from hookmap.store.rows.source_copies import carried_key
+from hookmap.store.runs import Runs
+from hookmap_tools.operations.dry_run.context import DryRun
+from hookmap_tools.operations.dry_run.replay import predict_replay
+from tests.support.tables import DATED, column, dated, mapped, stored_kinds
+from tests.support.world import Crash, codes
+
+KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE"}
+VIP = "{when: [{field: spend, op: greaterThan, value: 1000}], value: VIP}"
+NAME = "{template: '{first} {last}'}"
+ACTIVE = "filters: [{field: active, op: equals, value: true}]\n"
+NO_FIRST = {name: value for name, value in KIM.items() if name != "first"} | {"last": "Park"}
+
+
+def people(make_world, fields, more="", *, source="connection: app", settings=""):
+    connections = DATED["connections.yaml"].replace("eventTime: at", f"eventTime: at{settings}")
+    return make_world(files={"connections.yaml": connections} | mapped("people", source, fields, more))
+
+
+def in_every_order(world, story):
+    """The one row that all of them give, without its key."""
+    orders = list(permutations(range(len(story))))
+    for place in range(len(story)):
+        for key, order in enumerate(orders):
+            world.post("app", dated(order[place], **story[order[place]], id=key))
+        world.settle()
+    rows = [{name: cell for name, cell in row.items() if name != "Id"} for row in world.rows("people")]
+    assert rows in ([], rows[:1] * len(orders))
+    assert not world.failures_queue()
+    return rows[0] if rows else None
+
+
+@pytest.mark.parametrize(
+    ("spec", "later", "expected"),
+    [
+        (NAME, {"last": "Park"}, "Kim Park"),
+        ("{template: '{$.first} {$.last}'}", {"last": "Park"}, "Kim Park"),
+        ("{template: '{first} {last} {title}'}", {"first": "Jo", "last": "Park"}, "Jo Park"),
+        (NAME, {"first": None, "last": "Park"}, "Park"),
+        ("{from: last, steps: [{format: '{first} {value}'}]}", {"last": "Park"}, "Kim Park"),
+        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"last": "Park"}, "VIP"),
+        (f"{{cases: [{VIP}, {{value: Standard}}]}}", {"spend": 5}, "Standard"),
+        (f"{{cases: [{VIP}, {{from: last}}]}}", {"last": "Park"}, "VIP"),
+        (f"{{cases: [{VIP}, {{from: last}}]}}", {"spend": 5}, "Lee"),
+        ("{cases: [{when: [{field: country, op: notEquals, value: DE}], value: Abroad}]}", {"last": "Park"}, None),
+        ("{from: country, steps: [{defaultIfEmpty: US}]}", {"last": "Park"}, "DE"),
+        ("{from: spend, steps: [{subtract: {from: refunds, default: 0}}]}", {"spend": 6000}, "5900"),
+        ("{from: spend, steps: [{subtract: {field: refunds}}]}", {"refunds": 200}, "4800"),
+        ("{from: [first, last]}", {"last": "Park"}, "Kim"),
+    ],
+)
+def test_a_small_event_computes_with_what_it_leaves_out(make_world, spec, later, expected):
+    world = people(make_world, {"F": spec, "T": "type"})
+    assert in_every_order(world, [KIM, later]).get("F") == expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "story", "expected"),
+    [
+        (NAME, [KIM | {"last": None}, {"first": "Jo"}, {"last": "Park"}], "Jo Park"),
+        (NAME, [KIM, {"last": "Park"}, KIM | {"first": "Jo"}, {"last": "Kay"}], "Jo Kay"),
+        ("who.email", [{"who": {"id": 1, "email": "a"}}, {"who": {"id": 2, "email": "b"}}, {"who": {"id": 1}}], None),
+        ("{template: '{data.first} {data.last}'}", [{"data": KIM}, {"data": {"last": "Park"}}], "Kim Park"),
+        ("{template: '{data.first} {data.last}'}", [{"data": KIM}, {"data": None}, {"data": {"last": "X"}}], "X"),
+    ],
+)
+def test_in_any_order(make_world, spec, story, expected):
+    assert in_every_order(people(make_world, {"F": spec, "T": "type"}), story).get("F") == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "home", "expected", "warnings"),
+    [
+        ("", {"street": "Oak"}, "Oak", ["partial_event"]),
+        ("", {"street": "Oak", "id": 2}, "Oak", []),
+        (", wholeRecords: false", {"street": "Oak"}, "Oak 4", []),
+        (", wholeRecords: false", {"street": "Oak", "id": 2}, "Oak", []),
+    ],
+)
+def test_a_new_address_gets_no_line_of_the_old_one(make_world, settings, home, expected, warnings):
+    world = people(make_world, {"F": "{template: '{home.street} {home.flat}'}"}, settings=settings)
+    world.deliver("app", dated(1, **KIM, home={"id": 1, "street": "Elm", "flat": "4"}), dated(2, home=home))
+    assert column(world, "people", "F") == {"1": expected}
+    assert codes(world.runs()[-1]) == warnings
+
+
+ROW = {"Name": "Kim Park", "Country": "DE"}
+
+
+@pytest.mark.parametrize(
+    ("on_filtered", "story", "expected"),
+    [
+        ("keep", [KIM | {"active": True}, {"last": "Park"}], ROW),
+        ("keep", [KIM | {"active": False}, {"last": "Park"}, {"active": True}], ROW),
+        ("keep", [KIM | {"active": False}, {"last": "Park"}], None),
+        ("delete", [KIM | {"active": True}, {"active": False}, {"last": "Park"}, {"active": True}], ROW),
+        ("delete", [KIM | {"active": True}, {"active": False}, {"last": "Park"}], None),
+        ("update", [KIM | {"active": True}, {"active": False}, {"last": "Park"}], ROW),
+    ],
+)
+def test_filters_test_the_record(make_world, on_filtered, story, expected):
+    world = people(make_world, {"Name": NAME, "Country": "country"}, f"{ACTIVE}onFiltered: {on_filtered}")
+    assert in_every_order(world, story) == expected
+
+
+def test_a_filter_that_shuts_out_does_so_for_a_small_event_too(make_world):
+    world = people(make_world, {"Last": "last"}, "filters: [{field: country, op: notEquals, value: DE}]")
+    world.deliver("app", dated(1, **KIM), dated(2, last="Park"))
+    assert world.rows("people") == []
+
+
+def test_cells_that_it_says_nothing_of_keep_what_a_person_typed(make_world):
+    world = people(make_world, {"Name": NAME, "Country": "country", "Spend": "spend"}, ACTIVE)
+    world.deliver("app", dated(1, **KIM, active=True))
+    world.by_hand("people", *world.rows_by_id("people"), {"Name": "K. Lee", "Country": "Germany"})
+    world.deliver("app", dated(2, spend=7))
+    assert world.rows("people") == [{"Id": "1", "Name": "K. Lee", "Country": "Germany", "Spend": "7"}]
+
+
+@pytest.mark.parametrize(
+    ("settings", "name", "warns"),
+    [("", "Park", True), (", wholeRecords: true", "Park", False), (", wholeRecords: false", "Kim Park", False)],
+)
+def test_a_larger_event_may_mean_either_so_it_says_which_it_took(make_world, settings, name, warns):
+    world = people(make_world, {"Name": NAME}, settings=settings)
+    world.deliver("app", dated(1, **KIM), dated(2, **NO_FIRST), dated(3, **NO_FIRST | {"first": None}))
+    assert [codes(run) for run in world.runs()] == [[], ["partial_event"] * warns, []]
+    assert [run.fields[0].value for run in world.runs()] == ["Kim Lee", name, "Park"]
+
+
+def test_and_so_it_does_for_a_filter(make_world):
+    world = people(make_world, {"Last": "last"}, ACTIVE)
+    world.deliver("app", dated(1, **KIM, active=True), dated(2, **KIM), dated(3, **KIM))
+    assert ["partial_event" in codes(run) for run in world.runs()] == [False, True, False]
+
+
+def test_a_deletion_takes_the_members_with_it(make_world):
+    world = people(make_world, {"Name": NAME}, source="connection: app, deleteOn: [gone]")
+    assert in_every_order(world, [KIM, {"type": "gone"}, {"last": "Park"}]) == {"Name": "Park"}
+
+
+def test_another_object_of_the_row_has_members_of_its_own(make_world):
+    world = people(make_world, {"Name": NAME}, source="connection: app, key: team", settings=", wholeRecords: false")
+    world.deliver("app", dated(1, **KIM, team="a"), dated(2, id=2, team="a", **NO_FIRST))
+    assert column(world, "people", "Name") == {"a": "Park"}
+
+
+def test_members_outlast_history_and_many_events(make_world):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(0, **KIM))
+    for run in world.runs():
+        world.store.table.delete((f"EVENT#{run.arrival_id}", "-"))
+    world.clock.sleep(1000)
+    for second in range(1, 2 * MOST_EVENTS):
+        world.post("app", dated(second, last=f"L{second}"))
+    world.settle()
+    world.sweep()
+    world.clock.sleep(1000)
+    world.sweep()
+    world.deliver("app", dated(50, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+    assert {len(run.attempts) for run in world.runs()} == {1}
+
+
+def test_what_passed_while_the_mapping_kept_nothing_is_not_overlooked(make_world):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(1, **KIM))
+    world.edit("people", NAME, "first")
+    world.deliver("app", dated(2, first="Jo"))
+    world.edit("people", "Name: first", f"Name: {NAME}")
+    world.deliver("app", dated(3, last="Park"))
+    assert "Kim" not in column(world, "people", "Name")["1"]
+
+
+def test_other_edits_keep_the_members(make_world):
+    world = people(make_world, {"Name": NAME, "T": "{value: a}"})
+    world.deliver("app", dated(1, **KIM))
+    world.edit("people", "value: a", "value: b")
+    world.edit("people", "value: b", "value: c")
+    world.deliver("app", dated(2, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_an_earlier_event_that_lands_while_the_small_one_is_being_stored(make_world, crashes):
+    world, put, waiting = people(make_world, {"Name": NAME}), Runs.put, [dated(1, **KIM)]
+
+    def with_another_worker(*arguments, **options):
+        if waiting:
+            world.post("app", waiting.pop())
+            world.work(worker=world.new_worker())
+            if crashes:
+                raise Crash
+        return put(*arguments, **options)
+
+    world.post("app", dated(2, last="Park"))
+    with patch.object(Runs, "put", with_another_worker):
+        world.work()
+    world.sweep()
+    world.settle()
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+def test_a_dry_run_predicts_the_same_and_stores_nothing(make_world):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(1, **KIM), dated(2, last="Park"))
+    world.edit("people", "{first} {last}", "{last}, {first} ({country})")
+    copy, _ = carried_key(world.runs()[0].mapping_id, "1")
+    (before,) = world.store.table.partition(copy)
+    predictions = predict_replay(DryRun(world.stack), *world.runs())
+    assert [one.fields[0].after for one in predictions] == ["Lee, Kim (DE)", "Park, Kim (DE)"]
+    assert list(world.store.table.partition(copy)) == [before]
+
+
+@pytest.mark.parametrize(
+    ("fields", "source", "settings"),
+    [
+        ({"First": "first", "Last": "last"}, "connection: app", ""),
+        ({"Name": NAME}, "connection: app, key: $event.id", ""),
+        ({"Name": NAME}, "connection: app", ", wholeRecords: true"),
+    ],
+)
+def test_nothing_is_stored_where_nothing_needs_it(make_world, fields, source, settings):
+    world = people(make_world, fields, source=source, settings=settings)
+    world.deliver("app", dated(1, **KIM))
+    assert "SOURCE" not in stored_kinds(world)
