@@ -67,6 +67,7 @@ def test_a_small_event_computes_with_what_it_leaves_out(make_world, spec, later,
     [
         (NAME, [KIM | {"last": None}, {"first": "Jo"}, {"last": "Park"}], "Jo Park"),
         (NAME, [KIM, {"last": "Park"}, KIM | {"first": "Jo"}, {"last": "Kay"}], "Jo Kay"),
+        (f"{{cases: [{VIP}, {{from: last}}]}}", [KIM, {"spend": 5}, {"note": "x"}], "Lee"),
         ("who.email", [{"who": {"id": 1, "email": "a"}}, {"who": {"id": 2, "email": "b"}}, {"who": {"id": 1}}], None),
         ("{template: '{data.first} {data.last}'}", [{"data": KIM}, {"data": {"last": "Park"}}], "Kim Park"),
         ("{template: '{data.first} {data.last}'}", [{"data": KIM}, {"data": None}, {"data": {"last": "X"}}], "X"),
@@ -103,6 +104,7 @@ ROW = {"Name": "Kim Park", "Country": "DE"}
         ("keep", [KIM | {"active": False}, {"last": "Park"}], None),
         ("delete", [KIM | {"active": True}, {"active": False}, {"last": "Park"}, {"active": True}], ROW),
         ("delete", [KIM | {"active": True}, {"active": False}, {"last": "Park"}], None),
+        ("delete", [KIM | {"active": True}, {"active": False}, {"active": True}, {"last": "Park"}], ROW),
         ("update", [KIM | {"active": True}, {"active": False}, {"last": "Park"}], ROW),
     ],
 )

@@ -290,3 +290,23 @@ def test_any_senders_kinds_withdraw_only_their_own(make_world, second, expected)
         {"type": second, "order": "A", "status": "ok"},
     )
     assert column(world, "orders", "F") == {"A": expected}
+
+
+def test_a_late_subscription_brings_a_deleted_row_back_with_its_other_values(make_world):
+    fields = {"Plan": "plan", "Invoice": "number"}
+    world = make_world(files=CONNECTIONS | mapped("plans", f"connection: stripe, key: customer{DELETE_ON}", fields))
+    story = [
+        ("invoice.paid", {"id": "in", "number": "1"}),
+        ("customer.subscription.updated", {"id": "old", "plan": "a"}),
+        ("customer.subscription.updated", {"id": "new", "plan": "b"}),
+        ("customer.subscription.deleted", {"id": "old", "plan": "a"}),
+        ("customer.subscription.updated", {"id": "new", "plan": "c"}),
+    ]
+    orders = list(permutations(range(5)))
+    for place in range(5):
+        for number, order in enumerate(orders):
+            kind, record = story[order[place]]
+            record = record | {"id": f"{record['id']}{number}", "customer": str(number)}
+            world.post("stripe", stripe_event(kind, record, created=1_750_000_000 + order[place]))
+        world.settle()
+    assert [(row.get("Plan"), row.get("Invoice")) for row in world.rows("plans")] == [("c", "1")] * len(orders)

@@ -117,6 +117,10 @@ class Plan:
     def is_own_parent(self, event: Event) -> bool:
         return self._route(event.type)[0].parents.is_the_record
 
+    def key_may_change(self, event: Event) -> bool:
+        """Whether the key is a name of the event's object, such as a customer's email."""
+        return self._route(event.type)[0].parents.key_may_change(event)
+
     def is_parent_certain(self, event: Event) -> bool:
         parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
         return parent is not None and parent.certain

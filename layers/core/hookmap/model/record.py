@@ -108,6 +108,8 @@ class Record(Struct):
     """The member names that lead from the body's root to `data`."""
     inputs: dict[str, tuple[str | None, Value]] = {}
     """For each field that was evaluated, the path or template that it read and the raw value there. For history."""
+    carried: frozenset[str] = frozenset()
+    """The fields that were made from nothing but members of earlier events."""
     looked_up: tuple[tuple[str, str], ...] = ()
     """The records that `lookupField` read for it, each as its mapping's name and its key."""
     filter_results: list[bool] = []

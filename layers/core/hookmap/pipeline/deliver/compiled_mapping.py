@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
-from hookmap.destinations.base import Destination, Traits
+from hookmap.destinations.base import Destination, Probe, Traits
 from hookmap.engine.plan import Plan
 from hookmap.engine.read.search import Search
 from hookmap.mapping.model import MappingFile
+from hookmap.model.event import Event
 from hookmap.model.schema import Schema
 from hookmap.model.secret import Secret
 from hookmap.pipeline.stored_mapping import Referral, referrals_in
@@ -103,6 +105,19 @@ class BoundMapping:
     def joins_by_match(self) -> bool:
         """With no key field, records that share a `matchOn` value are one row, and so need one lease and one order."""
         return self.match_field is not None and self.key_field is None
+
+    def follows_keys(self, event: Event) -> bool:
+        """Whether the row of the event's object goes with it from one key to the next."""
+        has_rows = self.key_field and not self.traits.own_rows and self.mapping.model.destination.mode != "create"
+        return bool(has_rows) and self.plan.key_may_change(event)
+
+    def key_probe(self, key: str) -> Probe | None:
+        if (field := self.schema.by_id(self.key_field or "")) is None:
+            return None
+        numeric = field.type in ("number", "integer")
+        if numeric and not key.removeprefix("-").replace(".", "", 1).isdecimal():
+            return None
+        return Probe(key, field=field.id, value=Decimal(key) if numeric else key)
 
     @cached_property
     def traits(self) -> Traits:

@@ -1,6 +1,7 @@
 """Maps one mapping's events to pending records, and drops duplicates and those that are settled."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from msgspec import structs
 
@@ -9,6 +10,7 @@ from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import CarriedCopies, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
+from hookmap.pipeline.deliver.changed_keys import following_its_key
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
@@ -88,10 +90,16 @@ class RecordMapper:
         if records and self._mapping.link_fields and not (deleted or bound.traits.own_rows):
             for pending, links in zip(own, links_of(bound, event, references), strict=False):
                 pending.links = links
-        if parent is not None:
+        follows_key = bound.follows_keys(event)
+        if parent is not None and (
+            follows_key or self._mapping.model.source.delete_on or not plan.is_own_parent(event)
+        ):
             children = ChildRows(self._store, bound, self._mappings)
             if departures := children.departures(routed, parent, records, deleted=deleted):
                 own = with_departures(own, routed, self._mapping, departures, parent)
+            if follows_key and not deleted and len(own) == 1:
+                rows, read_again = RowIdentity(self._store, bound), partial(children.list_of, parent)
+                own = following_its_key(own[0], children.listed, read_again, rows, bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])

@@ -15,7 +15,7 @@ from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.readings import note_readings
 from hookmap.pipeline.deliver.references.waiters import Waiters
-from hookmap.pipeline.deliver.references.wakes import replay_between, wake
+from hookmap.pipeline.deliver.references.wakes import wake
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
@@ -33,8 +33,6 @@ class Settler:
 
     def finish(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         self._waiters.wake_dependents(pending, done, bound)
-        if done.times_to_replay:
-            replay_between(self._store, pending.run, done.times_to_replay)
         if done.record_id:
             self._waiters.watch_links(pending)
         if bound.traits.every_event:  # What has been posted is not corrected.

@@ -75,6 +75,21 @@ class ListRole:
     """Its run carries a warning, and leaves the row alone."""
     arrived: tuple[int, int] | None = None
     """Its event's first arrival, where the list has recorded that."""
+    lives_on: bool = False
+    """Its object has only changed its key, so `removal` takes away its values and never the row."""
+
+
+@dataclass(frozen=True, slots=True)
+class KeyHistory:
+    """Of an object whose key may change, as it was known when its record was mapped."""
+
+    formers: Sequence[str]
+    """Its earlier keys, the most recent first."""
+    removal: Entry
+    """What says to their rows that it has left."""
+    has_left: bool
+    """Their ledgers all know that."""
+    still_holds: Callable[[], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +102,7 @@ class MergeRole:
     is_leftover: bool = False
     """It deletes the row of a record that was absorbed."""
     survivor: str | None = None
-    """The key of the record that this one has been merged into, and whose row it therefore writes."""
+    """The key whose row it writes: of the record that it has been merged into, or the one that it has changed to."""
     secondary: bool = False
     """It was not the primary record of that merge."""
     merged_at: int = 0
@@ -106,6 +121,7 @@ class PendingRecord:
     """The key that the ledger knows its row by."""
     child: ListRole = field(default_factory=ListRole)
     merge: MergeRole = field(default_factory=MergeRole)
+    keys: KeyHistory | None = None
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)
@@ -146,8 +162,8 @@ class Done:
     written: frozenset[str] = frozenset()
     """Field names, as the mapping has them."""
     notes: tuple[Problem, ...] = ()
-    times_to_replay: range | None = None
-    """The record's other runs whose events have these times, in microseconds, are to be taken up again."""
+    former_key: str | None = None
+    """The one that its row had, where the row's id has changed with it."""
 
 
 Result = Done | DeliveryFailure

@@ -107,6 +107,8 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     merged_at: int = 0
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
+    new_keys: dict[str, str] = {}
+    """By the id of each object that has had this row's key, the one that it has changed to."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

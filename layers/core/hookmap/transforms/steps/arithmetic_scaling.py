@@ -28,6 +28,9 @@ from hookmap.transforms.steps.arithmetic_operands import (
 )
 from hookmap.transforms.value_types import Kind
 
+_COUNTS = frozenset({2, 3, 4, 12, 24, 30, 52, 60, 365, 1200})
+"""Halves, and parts of a year, a day or an hour. Any other number but a power of ten may be an exchange rate."""
+
 
 def scaling_step(
     calculation: Calculation,
@@ -37,7 +40,7 @@ def scaling_step(
     align: Align | None = None,
 ) -> Prepared:
     if isinstance(operand, Decimal):
-        is_same = operand.normalize().as_tuple().digits == (1,)  # Any other number may be an exchange rate.
+        is_same = operand.normalize().as_tuple().digits == (1,) or operand in _COUNTS
     elif names_an_exchange_rate(operand.name):
         step = operand_step(calculation, context, operand, _exchanging(context, operand.name))
         return Prepared(step, gives, without=Trait.SAME_CURRENCY)

@@ -41,7 +41,9 @@ class CarriedCopies:
     def add(self, pending: PendingRecord, members: CarriedMembers, to_follow: Collection[str]) -> Step | None:
         """Gives what the record held before. `to_follow` are the runs that are about to be mapped anyway."""
         states = RecordStates(members, self._mapping.bare.dialect.absent_means == "unchanged")
-        entry, key = self._entry(pending, members), carried_key(self._mapping.id, pending.record.key or "")
+        entry, record = self._entry(pending, members), pending.record
+        follows_key = self._mapping.bare.key_may_change(pending.routed.event)
+        key = carried_key(self._mapping.id, (record.parent if follows_key else None) or record.key or "")
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 

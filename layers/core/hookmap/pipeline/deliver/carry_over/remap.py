@@ -39,5 +39,6 @@ def remapped(
     whole.problems += [*doubt(whole), *(problem for problem in own.problems if problem.code == "misspelt_path")]
     # Unless this event is what lets the record through, the row has had the others, and a person may have edited them.
     if not (model.filters and not whole.filtered and with_members(step.before)[0].filtered):
-        whole.leave_out(members.untouched(step.before, own.data) - fields_about_the_event(model))
+        whole.carried = frozenset(members.untouched(step.before, own.data) - fields_about_the_event(model))
+        whole.leave_out(whole.carried.intersection(problem.field for problem in whole.problems))
     return whole, whole_event

@@ -54,6 +54,8 @@ class ChildRows:
         self._scope = f"{bound.scope} {source.connection}"
         self._settings = digest(source.record, source.key and source.key.model_dump(exclude_unset=True))
         self._mappings = mappings
+        self.listed = ChildList()
+        """As `departures` has left it."""
 
     def departures(
         self, routed: RoutedEvent, parent: str, records: Sequence[Record], *, deleted: bool
@@ -89,7 +91,7 @@ class ChildRows:
             known = structs.replace(known, mixed=is_mixed)
             return self._with(known, counted, routed.arrival.connection, removes=removes)
 
-        listed = self._store.child_lists.revise(self._scope, self._mapping.id, parent, with_event)
+        listed = self.listed = self._store.child_lists.revise(self._scope, self._mapping.id, parent, with_event)
         if listed.mixed:
             return Departures((), None, None, adds_back=True, disputed=dict.fromkeys(own, _MAY_BE_THE_HOOKS))
         living = ordering.since_deletion(listed.events)
@@ -114,6 +116,9 @@ class ChildRows:
         if stored is None or stored.arrived == NOT_RECORDED or routed.arrival.is_snapshot:
             return departures
         return replace(departures, disputed=_disputed(listed.events, stored) if removes else {}, arrived=stored.arrived)
+
+    def list_of(self, parent: str) -> ChildList:
+        return self._store.child_lists.revise(self._scope, self._mapping.id, parent, lambda same: same, save=False)
 
     def _is_own(self, run: str, key: str | None, routed: RoutedEvent) -> bool:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)

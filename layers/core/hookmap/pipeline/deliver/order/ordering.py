@@ -278,6 +278,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
     if (largest := max(living, key=lambda entry: entry.size)).size:
         landmarks.add(largest.token)
+    landmarks |= shared_rows.turning_points(living)
     landmarks |= alternatives.last_to_rule_out(living)
     moments = {_moment(entry) for entry in newest.values()}
     contested = [entry for entry in living if _moment(entry) in moments]
@@ -322,11 +323,34 @@ def with_cells(entry: Entry, cells: dict[str, Any]) -> Entry:
     return structs.replace(entry, cells=cells, links=links, made_from_empty=made_from_empty, missed=missed)
 
 
+def without_repeated(entry: Entry, fields: Collection[str], known: Sequence[Entry]) -> Entry:
+    """Of these fields, without those that other events have given the row. An earlier try's are corrected."""
+    if not fields:
+        return entry
+    own = {field for one in known if one.token == entry.token for field in one.cells}
+    held = {field for field, cell in cells_of(known).items() if cell.rule is not Rule.FALLBACK} - own
+    cells = {field: value for field, value in entry.cells.items() if field not in fields or field not in held}
+    rules = {field: rule for field, rule in entry.rules.items() if field in cells}
+    return structs.replace(with_cells(entry, cells), rules=rules)
+
+
 def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:
     """The times of the events that `pruned` may have dropped, and whose values a late deletion makes the first."""
     if living[0].deletes and len(living) > MOST_RUNNERS_UP and _first_value_wins(living):
         return range(living[0].time, living[-MOST_RUNNERS_UP].time + 1)
     return None
+
+
+def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -> range | None:
+    """The times of the events that a deletion took along, where that no longer ends the row's life.
+
+    Its object was not the row's last, or a replay has let its event through the filters.
+    """
+    ended = since_deletion(known)[:1]
+    if not (ended and ended[0].deletes and (ended[0].is_own_parent or not ended[0].parent)):
+        return None
+    same = next((entry for entry in living if entry.token == ended[0].token), None)
+    return range(ended[0].time + 1) if same and (same is not living[0] or not same.deletes) else None
 
 
 def _first_value_wins(entries: Sequence[Entry]) -> bool:

@@ -26,3 +26,16 @@ def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
         is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= MOST_OBJECTS
     newest = {(one.parent, field): (one.token, field) for one in living if is_kept[one.parent] for field in one.cells}
     return set(newest.values()) - of_deleted_objects(living)
+
+
+def turning_points(living: Sequence[Entry]) -> set[str]:
+    """The tokens of the entries with which each object last began, and ceased, to hold the row.
+
+    They show whether another object's deletion, which may still come, was that of the row's last.
+    """
+    holds, turns = dict[str | None, bool](), dict[object, str]()
+    for entry in (entry for entry in living if entry.is_own_parent and entry.parent):
+        was = holds.get(entry.parent, False)
+        holds[entry.parent] = now = not (entry.deletes or entry.is_idle) and (was or entry.creates)
+        turns |= {(entry.parent, now): entry.token} if now != was else {}
+    return set(turns.values())

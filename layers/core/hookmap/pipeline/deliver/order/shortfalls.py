@@ -33,7 +33,7 @@ def lacks_an_input(entry: Entry, author: Entry, field: str, largest: int) -> boo
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
     """The cells, by token and field, that decide whether the newest replaces that of an event which is still to come.
 
-    They are the last that replaces any cell, and after it the newest and the largest of each sort of shortfall.
+    They are the last that replaces any cell, and after it the first, last and largest of each sort of shortfall.
     """
     cells: set[tuple[str, str]] = set()
     for field in {field for entry in living for field in (*entry.missed, *entry.unread, *entry.of_one_object)}:
@@ -45,5 +45,7 @@ def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
             sort = entry.missed.get(field), entry.kind, entry.read_for.get(field), is_own and entry.subject
             sorts[sort] = [*sorts.pop(sort, ()), entry]
         for alike in list(sorts.values())[-MOST_SORTS:]:
-            cells |= {(entry.token, field) for entry in (alike[-1], max(reversed(alike), key=attrgetter("size")))}
+            cells |= {
+                (entry.token, field) for entry in (alike[0], alike[-1], max(reversed(alike), key=attrgetter("size")))
+            }
     return cells

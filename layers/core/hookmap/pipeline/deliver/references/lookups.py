@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial, reduce
 from itertools import starmap
 
@@ -20,6 +19,7 @@ from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, Sour
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
+from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.readings import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.source_data import SourceRecords, filled_from
@@ -102,7 +102,7 @@ class Lookups:
         known = zip(keys, RowIdentity(self._store, bound).states_of(keys), strict=True)
         plain = ((key, state) for key, state in known if not (state.merged_into or _is_of_test_mode(state)))
         ids = {key: state.record_id for key, state in plain if state.record_id}
-        probes = [probe for key in ids if (probe := _key_probe(bound, key))]
+        probes = [probe for key in ids if (probe := bound.key_probe(key))]
         for probe, rows in zip(probes, bound.adapter.find(bound.schema, probes), strict=True):
             if ids[probe.key] in (row.id for row in rows):
                 self._ids[Wanted(bound.mapping.name, probe.key)] = ids[probe.key]
@@ -177,8 +177,10 @@ class Lookups:
     def _bound(self, name: str) -> BoundMapping:
         return self._live_mappings.bind(self._mapping(name), self._limiter, share=self._share)
 
-    def _find_row(self, bound: BoundMapping, key: str) -> str | Unavailable | None:
+    def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
         state = RowIdentity(self._store, bound).state_of(key)
+        if state.new_keys and not state.entries and hops:
+            return _row_by_key_field(bound, key) or self._find_row(bound, [*state.new_keys.values()][-1], hops - 1)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))
         if record_id := state.record_id:
@@ -191,7 +193,7 @@ class Lookups:
     def _row_probe(self, bound: BoundMapping, key: str, record_id: str) -> Probe:
         if bound.mapping.bare.can_merge:
             key = RowIdentity(self._store, bound).merged_with(key)[0]
-        return replace(_key_probe(bound, key) or Probe(key), record_id=record_id)
+        return replace(bound.key_probe(key) or Probe(key), record_id=record_id)
 
     def _held_back(self, mapping: LiveMapping, key: str, state: RowState) -> Unavailable | None:
         runs = self._store.runs.of_key(mapping.id, key)
@@ -253,17 +255,8 @@ def _deletion(state: RowState) -> Unavailable | None:
     return DELETED if deleted and not state.record_id else None
 
 
-def _key_probe(bound: BoundMapping, key: str) -> Probe | None:
-    if (field := bound.schema.by_id(bound.key_field or "")) is None:
-        return None
-    numeric = field.type in ("number", "integer")
-    if numeric and not key.removeprefix("-").replace(".", "", 1).isdecimal():
-        return None
-    return Probe(key, field=field.id, value=Decimal(key) if numeric else key)
-
-
 def _row_by_key_field(bound: BoundMapping, key: str) -> str | None:
-    if (probe := _key_probe(bound, key)) is None:
+    if (probe := bound.key_probe(key)) is None:
         return None
     (rows,) = bound.adapter.find(bound.schema, [probe])
     if len(rows) > 1:

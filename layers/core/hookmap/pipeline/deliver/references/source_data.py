@@ -46,7 +46,12 @@ class SourceRecords:
 
     def keep(self, pending: PendingRecord) -> None:
         record, mapping_id = pending.record, self._mapping.id
-        if record.key is None or pending.merge.is_leftover or (record.data is None and not record.deleted):
+        if (
+            record.key is None
+            or pending.merge.is_leftover
+            or pending.child.lives_on
+            or (record.data is None and not record.deleted)
+        ):
             return
         entry = self._entry(pending.order, pending.run.id, record)
         copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))

@@ -63,6 +63,8 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
+        if done.former_key:
+            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, done.former_key)))
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time, "", counts=True)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):

@@ -73,17 +73,15 @@ def wake(store: Store, run_id: str) -> None:
     _wake(store, store.runs.get(run_id))
 
 
-def replay_between(store: Store, deletion: Run, times: range) -> None:
+def replay_between(store: Store, cause: Run, times: range) -> None:
     """Makes the settled runs of the same record due, if their events have these times."""
 
     def is_between(run: Run) -> bool:
         return microseconds_of(datetime.fromisoformat(run.event_time)) in times
 
-    others = (run for run in store.runs.of_key(deletion.mapping_id, deletion.key or "") if run.id != deletion.id)
-    living = (
-        run for run in others if run.status in ("delivered", "stale") and run.action != "deleted" and not run.is_erased
-    )
-    in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), filter(is_between, living))
+    others = (run for run in store.runs.of_key(cause.mapping_id, cause.key or "") if run.id != cause.id)
+    settled = (run for run in others if run.status in ("delivered", "stale", "filtered") and not run.is_erased)
+    in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), filter(is_between, settled))
 
 
 def _wake(store: Store, run: Run | None, *, awaiting_or_not: bool = False) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import structs
 
@@ -10,6 +11,7 @@ from hookmap.pipeline.deliver.batch import AFTER_ERROR_SECONDS, TIME_SLICE_SECON
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import in_order
 from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker
+from hookmap.pipeline.deliver.references.wakes import replay_between
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME
@@ -33,7 +35,9 @@ class Batcher:
         self._breaker = breaker
         self._size = bound.traits.batch
         tie_breaker = TieBreaker(batch.store, batch.live_mappings.transport, bound, batch.deadline)
-        self._writer = Writer(batch.store, bound, rows, batch.deadline, tie_breaker)
+        self._writer = Writer(
+            batch.store, bound, rows, batch.deadline, tie_breaker, partial(replay_between, batch.store)
+        )
         self._failed_batches = 0
         self._busy_retries: Counter[PendingRecord] = Counter()
 

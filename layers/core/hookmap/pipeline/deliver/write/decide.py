@@ -49,6 +49,7 @@ class WriteDecision:
         """The row, if there is one, has had none of the ledger's values."""
         self._may_have_landed = bool(earlier_tries(self.entry, self.unconfirmed))
         self._before = ordering.cells_of(known)
+        self.entry = ordering.without_repeated(self.entry, self.facts.carried, known)
         self._repeat = any(entry.token == self.entry.token for entry in known)
         self._barred_test_event = ordering.is_shut_out(known, self.entry)
         for entry in self.added:
@@ -287,7 +288,7 @@ class WriteDecision:
             if rule is Rule.IF_EMPTY and field in cells and self._emptied_by_hand(field):
                 cells[field] = Cell(self.entry.token, self.entry.cells[field], rule)
         newest = self._living[-1].token == self.entry.token
-        if cells or self.state.record_id is None:
+        if cells or self.state.record_id is None or self.facts.former_key:
             return self._change(cells)
         if self._other_parents and self._living[0].token != self.entry.token:
             return self._done("filtered", (notes.still_listed(self.entry, self._other_parents),))
@@ -340,8 +341,10 @@ class WriteDecision:
 
     @property
     def times_to_replay(self) -> range | None:
-        """Of the record's events that have to be played again, now that this deletion has come before them."""
-        return ordering.forgotten_since_deletion(self._living) if self._ends_a_life else None
+        """Of the record's events that have to be played again, as this one shows that their values still count."""
+        if self._ends_a_life:
+            return ordering.forgotten_since_deletion(self._living)
+        return ordering.forgotten_before_deletion(self.state.entries, self._living)
 
     def tie_warnings(self) -> tuple[Problem, ...]:
         """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
@@ -373,7 +376,7 @@ class WriteDecision:
             mentioned=list(self.entry.cells),
             new_options=new_options,
             files=facts.files,
-            former_keys=list(self.state.absorbed),
+            former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
             written={} if self._new_row else self._values(self._before, new_options),
             receipt=self.state.receipt,
             unconfirmed_marks=frozenset(mark for write in self.unconfirmed for mark in write.fingerprints),

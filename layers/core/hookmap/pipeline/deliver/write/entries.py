@@ -105,6 +105,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
         reads_copies=bool(pending.record.looked_up or pending.whole_event),
+        carried=frozenset(ids[name] for name in pending.record.carried),
         mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),

@@ -34,10 +34,14 @@ class RecordFacts:
     replay: bool = False
     reads_copies: bool = False
     """Its values depend on other events too, so an earlier try may have had others."""
+    carried: frozenset[str] = frozenset()
+    """The ids of `Record.carried`."""
     mapped_anew: frozenset[str] = frozenset()
     """The ids of the fields where a replay takes back what its event wrote, if it now has no value."""
     wrote_before: bool = False
     absorbs: bool = False
     """Other records are being merged into it."""
     survivor: str | None = None
+    former_key: str | None = None
+    """The one that its row still has."""
     files: Mapping[str, FileCopy] = field(default_factory=dict)

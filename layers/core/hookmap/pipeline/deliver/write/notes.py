@@ -18,7 +18,7 @@ MAKES_NO_ROW = Problem("no_row", "There is no such row, and this event creates n
 FILTER_IN_DOUBT = Problem(
     "filter_in_doubt",
     "The event leaves out what a filter tests, so it neither deletes a row nor brings one back.",
-    "if the sender leaves out what is empty or false, give that filter a defaultIfEmpty step",
+    "if the sender leaves out what is empty or false, give its connection `wholeRecords: true`",
     "warning",
 )
 

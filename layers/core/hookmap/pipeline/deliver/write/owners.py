@@ -26,10 +26,12 @@ def with_owner(entry: Entry, record: Record, event: Event, bound: BoundMapping) 
 
 def _owner(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> str | None:
     model, dialect = bound.mapping.model, bound.plan.dialect
-    if not (model.source.delete_on or model.on_filtered == "delete"):
-        return None
     if entry.parent and bound.plan.is_own_parent(event):
         return entry.parent
+    if not (model.source.delete_on or model.on_filtered == "delete"):
+        return None
+    if record.parent and bound.plan.key_may_change(event) and not record.deleted:
+        return record.parent
     if model.source.key and not dialect.key_optional and dialect.noun(event.type) in _STAND_SIDE_BY_SIDE:
         is_subject = not record.deleted and model.source.record in (None, dialect.record(event.type))
         return record.parent or (text_of(member(record.data, "id")) if is_subject else None) or None

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from hookmap.api.outcome import (
     Delivered,
+    DeliveryError,
     Gone,
     Outcome,
     Rejected,
@@ -31,6 +32,7 @@ from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows
+from hookmap.pipeline.deliver.write.former_rows import FormerRows, Handover, spared
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
 from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of
@@ -38,6 +40,7 @@ from hookmap.pipeline.telemetry import log_error
 from hookmap.store.aws.clients import AWS_ERRORS
 from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.rows.ledger import Entry, Lease, RowState
+from hookmap.store.runs import Run
 from hookmap.store.store import Store
 
 
@@ -52,6 +55,7 @@ class _Write:
     """An internal error that interrupted the write, which may have landed."""
     formers: dict[str, Lease] = field(default_factory=dict)
     """The ledgers of the records that are merged into this one, as they were closed."""
+    handover: Handover | None = None
 
 
 class Writer:
@@ -62,13 +66,17 @@ class Writer:
         rows: RowIdentity,
         deadline: float,
         tie_breaker: TieBreaker | None = None,
+        replay: Callable[[Run, range], None] | None = None,
     ) -> None:
+        """`replay` has the record's other runs played again, if their events have these times."""
+        self._replay = replay
         self._tie_breaker = tie_breaker
         self._store = store
         self._bound = bound
         self._settings = settings_of(bound)
         self._leases = RowLeases(store, bound, deadline)
         self._merges = MergedRows(bound, rows, self._leases)
+        self._former_rows = FormerRows(bound, rows, self._leases)
 
     def write(self, pending_records: Sequence[PendingRecord]) -> list[Result]:
         """No two records may be for one row."""
@@ -79,6 +87,8 @@ class Writer:
                 self._absorb(write)
             elif write.result is None and self._tie_breaker:
                 self._break_tie(write, self._tie_breaker)
+            if write.result is None and write.pending.keys and not write.formers:
+                self._take_over(write)
         for _ in range(2):  # Once more for rows that turn out to have been deleted by hand.
             self._find([write for write in writes if write.result is None])
             self._send([write for write in writes if write.result is None])
@@ -95,11 +105,15 @@ class Writer:
                 return lease
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
+            if result := spared(pending, lease.state):
+                self._leases.release(lease)
+                return result
             entry = entry_of(pending, self._bound)
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
-            state = structs.replace(lease.state, entries=entries)
+            new_keys = {one: key for one, key in lease.state.new_keys.items() if one != entry.parent}
+            state = structs.replace(lease.state, entries=entries, new_keys=new_keys)
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -130,6 +144,28 @@ class Writer:
             write.result = last
         else:
             write.decision = with_last(last.token) if last else reopened
+
+    def _take_over(self, write: _Write) -> None:
+        pending, decision = write.pending, write.decision
+        try:
+            if not isinstance(handover := self._former_rows.claim(pending, write.lease.state), Handover):
+                write.result = handover
+                return
+            write.handover = handover
+            state = self._former_rows.take_over(pending, handover, decision.state)
+        except AWS_ERRORS:
+            write.result = STORE_BUSY
+        except DeliveryError as error:
+            write.result = error.failure
+        else:
+            inherited = handover.leases[handover.taken].unconfirmed if handover.taken else frozenset()
+            write.decision = replace(
+                decision,
+                facts=replace(decision.facts, former_key=handover.taken),
+                state=state,
+                unconfirmed=decision.unconfirmed | inherited,
+                added=[*handover.entries, *decision.added],
+            )
 
     def _absorb(self, write: _Write) -> None:
         decision, state, unwritten = write.decision, write.decision.state, tuple[Entry, ...]()
@@ -233,17 +269,31 @@ class Writer:
         if write.pending.stands_for_its_event:
             lease = replace(lease, expires=int(now + self._store.history_seconds))
         if isinstance(result, Done):
-            result = replace(result, times_to_replay=write.decision.times_to_replay)
             unconfirmed = still_unconfirmed(write.decision.entry, unconfirmed, wrote=bool(result.action))
         elif isinstance(result, Unknown):
             unconfirmed |= {unconfirmed_write_of(write.decision.entry, self._bound.traits, _entries_of(write.formers))}
             closed_until = now + self._bound.traits.settle_seconds
             result = Unknown(result.reason, max(result.after, self._bound.traits.settle_seconds))
         try:
+            # Before the ledger is stored, as a retry would no longer see the need.
+            if isinstance(result, Done) and self._replay and (times := write.decision.times_to_replay):
+                self._replay(write.pending.run, times)
+            if write.handover:
+                result = self._hand_over(write, write.handover, result, closed_until)
             self._leases.commit(lease, write.state or lease.state, unconfirmed, closed_until)
         except AWS_ERRORS:
             return STORE_BUSY  # The lease expires, and the next worker checks the row.
         return Rejected(write.bug) if write.bug else result
+
+    def _hand_over(self, write: _Write, handover: Handover, result: Result, closed_until: float | None) -> Result:
+        if not isinstance(result, Done) or (handover.taken and not result.action):
+            self._former_rows.release(handover, closed_until)
+            write.state = None if handover.taken else write.state
+            return result
+        self._former_rows.complete(write.pending, handover)
+        is_new_id = handover.taken and handover.leases[handover.taken].state.record_id != result.record_id
+        notes = (*result.notes, *handover.warnings)
+        return replace(result, notes=notes, former_key=handover.taken if is_new_id else None)
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:

@@ -1,0 +1,124 @@
+"""The writer's side of a changed key: the former key's row is written under the new one, with both leases held.
+
+The former ledger is stored first. Until then it still names the row, so a try that breaks off loses nothing.
+"""
+
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from hookmap.api.outcome import Wait
+from hookmap.destinations.base import Probe, Row
+from hookmap.model.problem import Problem
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.order.former_keys import Standing, standing_in
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import Done, PendingRecord
+from hookmap.pipeline.deliver.write.leases import RowLeases
+from hookmap.store.rows.ledger import Entry, Lease, RowState
+
+MOST_NEW_KEYS = 20
+_CHANGED_AGAIN = Wait(2, "its key has just changed", "row")
+_HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
+
+
+@dataclass
+class Handover:
+    """From the rows of an object's former keys."""
+
+    leases: dict[str, Lease]
+    """By key."""
+    entries: list[Entry] = field(default_factory=list)
+    """Those that the new key's ledger gains, beside any that come with the row."""
+    taken: str | None = None
+    """The key whose row is to get the new one."""
+    kept: list[str] = field(default_factory=list)
+    """The keys whose rows stay, as the new key has one."""
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        message = "The record's key has changed to one that has a row already, so the row of its former key was kept."
+        fix = "move what you need from that row, and delete it"
+        return tuple(Problem("key_changed", message, fix, "warning", value=key) for key in self.kept)
+
+
+class FormerRows:
+    def __init__(self, bound: BoundMapping, rows: RowIdentity, leases: RowLeases) -> None:
+        self._bound = bound
+        self._rows = rows
+        self._leases = leases
+
+    def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
+        """None where there is nothing to hand over."""
+        if (keys := pending.keys) is None:
+            return None
+        if keys.has_left and keys.removal.parent not in own.new_keys:
+            return None
+        handover = Handover({})
+        for key in keys.formers:
+            if not isinstance(lease := self._leases.claim(pending, self._rows.row_of(key)), Lease):
+                self.release(handover)
+                return lease
+            handover.leases[key] = lease
+        if keys.still_holds():
+            return handover
+        self.release(handover)
+        return _CHANGED_AGAIN
+
+    def take_over(self, pending: PendingRecord, handover: Handover, own: RowState) -> RowState:
+        """Gives the ledger that the write starts from. Raises `DeliveryError`."""
+        assert pending.keys
+        removal, new_key = pending.keys.removal, _new_key(pending)
+        owned = {key: one for key, one in handover.leases.items() if standing_in(one.state, removal) is Standing.OWNS}
+        found = {key: row for key, lease in owned.items() if (row := self._find(key, lease.state))}
+        own_row = self._find(new_key, own) if found else None
+        if found and (own_row is None or own_row.id == next(iter(found.values())).id):
+            handover.taken, row = next(iter(found.items()))
+            former = owned.pop(handover.taken).state
+            handover.entries += own.entries
+            own = structs.replace(former, record_id=row.id, url=row.url or former.url, new_keys=own.new_keys)
+        handover.kept = [key for key in found if key != handover.taken]
+        for key, lease in owned.items():
+            handover.entries += () if key in found else lease.state.entries
+        return own
+
+    def complete(self, pending: PendingRecord, handover: Handover) -> None:
+        assert pending.keys
+        removal = pending.keys.removal
+        for key, lease in handover.leases.items():
+            state, standing = lease.state, standing_in(lease.state, removal)
+            new_keys = dict([*state.new_keys.items(), (removal.parent or "", _new_key(pending))][-MOST_NEW_KEYS:])
+            if key in handover.kept:  # Its values stay, and no longer hold the row.
+                own = (
+                    structs.replace(one, parent=None) if one.parent == removal.parent else one for one in state.entries
+                )
+                self._leases.release(lease, structs.replace(state, entries=tuple(own), new_keys=new_keys))
+            elif standing is Standing.OWNS:
+                self._leases.commit(lease, RowState(new_keys=new_keys), frozenset())
+            else:
+                self._leases.release(
+                    lease, structs.replace(state, new_keys=new_keys) if standing is Standing.UNKNOWN else state
+                )
+
+    def release(self, handover: Handover, closed_until: float | None = None) -> None:
+        for lease in handover.leases.values():
+            self._leases.commit(lease, lease.state, lease.unconfirmed, closed_until)
+
+    def _find(self, key: str, state: RowState) -> Row | None:
+        by_key = self._bound.key_probe(key)
+        probes = [*([Probe(key, state.record_id)] if state.record_id else []), *filter(None, [by_key])]
+        found = (row for probe in probes for row in self._bound.adapter.find(self._bound.schema, [probe])[0])
+        return next(found, None)
+
+
+def _new_key(pending: PendingRecord) -> str:
+    return pending.merge.survivor or pending.record.key or ""
+
+
+def spared(pending: PendingRecord, state: RowState) -> Done | None:
+    """For a deletion from the row of a former key, where it has nothing to take away."""
+    if pending.child.lives_on and pending.child.removal:
+        is_spared = standing_in(state, pending.child.removal) is not Standing.SHARES
+    else:
+        is_spared = pending.record.deleted and pending.record.parent in state.new_keys
+    return Done("filtered", notes=(_HAS_LEFT,)) if is_spared else None

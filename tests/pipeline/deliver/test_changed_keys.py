@@ -1,0 +1,208 @@
+"""A row whose key is its object's own name, such as a customer's email, takes the new one when that changes."""
+
+from itertools import permutations
+from unittest.mock import patch
+
+import pytest
+
+from hookmap.store.rows.ledger import Ledger
+from hookmap_tools.local.sandbox.app import Fault
+from tests.faults.mappings import MAPPINGS
+from tests.support.hubspot_events import change, with_token
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, stored_kinds
+from tests.support.world import Crash, codes, stripe_event
+
+SOURCE = "connection: stripe, events: [customer.*], key: email"
+DELETES = f"{SOURCE}, deleteOn: [customer.deleted]"
+APPS = {"connections.yaml": "\n".join(f"{app}: {{type: {app}}}" for app in ("stripe", "notion", "hubspot", "sheets"))}
+
+
+def customers(make_world, source=SOURCE, more="", others=None):
+    fields = {"Name": "name", "First": "{from: name, write: onCreate}", "Typed": "never"}
+    return make_world(files=CONNECTIONS | mapped("customers", source, fields, more) | (others or {}))
+
+
+def customer(second, email, key="cus_1", verb="updated", **more):
+    record = {"id": key, "email": email, "name": f"{key} at {second}", **more}
+    return stripe_event(f"customer.{verb}", record, created=1_750_000_000 + second)
+
+
+def names(world):
+    return column(world, "customers", "Name")
+
+
+@pytest.mark.parametrize("source", [SOURCE, DELETES])
+def test_the_row_is_the_same_one_with_what_people_typed(make_world, source):
+    world = customers(make_world, source)
+    world.deliver("stripe", customer(1, "a@example.com"))
+    (row_id,) = world.rows_by_id("customers")
+    world.by_hand("customers", row_id, {"Typed": "call back"})
+    world.deliver("stripe", customer(2, "b@example.com"))
+    row = {"Id": "b@example.com", "Name": "cus_1 at 2", "First": "cus_1 at 1", "Typed": "call back"}
+    assert world.rows_by_id("customers") == {row_id: row}
+    calls = len(world.apps["airtable"].calls)
+    world.deliver("stripe", customer(3, "b@example.com"))
+    assert len(world.apps["airtable"].calls) - calls <= 2
+    assert [(run.status, codes(run)) for run in world.runs()] == [("delivered", [])] * 3
+
+
+@pytest.mark.parametrize("name", ["pages", "widgets", "gadgets", "lines"])
+def test_in_notion_hubspot_and_sheets_too(make_world, name):
+    text, schema = MAPPINGS[name]
+    text = f"source: {{{SOURCE}}}\n{text.splitlines()[1]}\nfields: {{title: name}}"
+    world = make_world(files=APPS | {"customers.yaml": text, "schemas/customers.json": schema})
+    world.deliver("stripe", customer(1, "a@example.com"))
+    world.by_hand("customers", *world.rows_by_id("customers"), {"note": "call back"})
+    world.deliver("stripe", customer(2, "b@example.com"), customer(3, "c@example.com"), customer(4, "c@example.com"))
+    assert world.rows("customers") == [{"key": "c@example.com", "title": "cus_1 at 4", "note": "call back"}]
+
+
+@pytest.mark.parametrize("together", [False, True], ids=["one by one", "in one batch"])
+@pytest.mark.parametrize("emails", ["abc", "aba", "abab", "aabb"])
+def test_in_any_order(make_world, emails, together):
+    world, orders = customers(make_world), list(permutations(range(len(emails))))
+    for place in range(len(emails)):
+        for number, order in enumerate(orders):
+            world.post("stripe", customer(order[place], f"{emails[order[place]]}{number}@example.com", f"c{number}"))
+        if not together:
+            world.settle()
+    world.settle()
+    last = len(emails) - 1
+    expected = {f"{emails[-1]}{n}@example.com": (f"c{n} at {last}", f"c{n} at 0") for n in range(len(orders))}
+    assert {row["Id"]: (row["Name"], row["First"]) for row in world.rows("customers")} == expected
+    assert len(world.rows("customers")) == len(orders)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_deletion_removes_it(make_world, order):
+    world = customers(make_world, DELETES)
+    story = [customer(1, "a@example.com"), customer(2, "b@example.com"), customer(3, "b@example.com", verb="deleted")]
+    world.deliver("stripe", *(story[step] for step in order))
+    assert world.rows("customers") == []
+
+
+def test_but_not_a_row_that_has_the_former_key_since(make_world):
+    others = mapped("leads", "connection: app, key: email", {"Name": "name"}, table="customers")
+    world = customers(make_world, DELETES, others={"leads.yaml": others["leads.yaml"]})
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"))
+    world.deliver("app", {"email": "a@example.com", "name": "a lead"})
+    world.deliver("stripe", customer(3, "b@example.com", verb="deleted"))
+    assert names(world) == {"a@example.com": "a lead"}
+
+
+def test_another_customer_can_take_the_former_address(make_world):
+    world = customers(make_world)
+    story = [customer(1, "a@example.com"), customer(3, "b@example.com"), customer(4, "a@example.com", "cus_2")]
+    world.deliver("stripe", *story, customer(2, "a@example.com"))
+    assert names(world) == {"b@example.com": "cus_1 at 3", "a@example.com": "cus_2 at 4"}
+
+
+def test_a_row_that_two_share_stays_with_the_other(make_world):
+    world = customers(make_world)
+    story = [customer(1, "a@example.com", "cus_2"), customer(2, "a@example.com"), customer(3, "b@example.com")]
+    world.deliver("stripe", *story)
+    assert names(world) == {"a@example.com": "cus_2 at 1", "b@example.com": "cus_1 at 3"}
+    world.deliver("stripe", customer(4, "c@example.com", "cus_2"), customer(5, "b@example.com"))
+    assert names(world) == {"c@example.com": "cus_2 at 4", "b@example.com": "cus_1 at 5"}
+
+
+def test_where_the_new_key_has_a_row_the_old_one_is_kept_and_named_once(make_world):
+    world = customers(make_world)
+    story = [customer(1, "b@example.com", "cus_2"), customer(2, "a@example.com"), customer(3, "b@example.com")]
+    world.deliver("stripe", *story, customer(4, "b@example.com"))
+    assert names(world) == {"a@example.com": "cus_1 at 2", "b@example.com": "cus_1 at 4"}
+    warnings = [(problem.code, problem.value) for run in world.runs() for problem in run.problems]
+    assert warnings == [("key_changed", "a@example.com")]
+
+
+def test_a_filter_that_the_same_event_fails_deletes_the_row(make_world):
+    world = customers(make_world, more="filters: [{field: ok, op: equals, value: true}]\nonFiltered: delete")
+    world.deliver("stripe", customer(1, "a@example.com", ok=True), customer(2, "b@example.com", ok=False))
+    assert world.rows("customers") == []
+
+
+def test_a_link_by_the_former_key_still_finds_the_row(make_world):
+    link = {"Customer": "{from: customer_email, steps: [{foreignKey: {mapping: customers}}]}"}
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", link, links={"Customer": "customers"})
+    world = customers(make_world, others=bills)
+    late_bill = stripe_event("bill.paid", {"id": "in_1", "customer_email": "a@example.com"})
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"), late_bill)
+    assert column(world, "bills", "Customer") == {"in_1": list(world.rows_by_id("customers"))}
+
+
+@pytest.mark.parametrize("fault", [Fault(429), Fault(500), Fault(lands=True), Fault(500, lands=True)])
+@pytest.mark.parametrize("calls_before", range(3))
+def test_whichever_call_fails(make_world, fault, calls_before):
+    world = customers(make_world)
+    world.deliver("stripe", customer(1, "a@example.com"))
+    (row_id,), transport, calls = world.rows_by_id("customers"), world.transport, iter(range(99))
+
+    def failing(request):
+        if next(calls) == calls_before:
+            world.apps["airtable"].fail(fault)
+        return transport(request)
+
+    world.transport = failing
+    world.deliver("stripe", customer(2, "b@example.com"))
+    assert (list(world.rows_by_id("customers")), names(world)) == ([row_id], {"b@example.com": "cus_1 at 2"})
+    assert [codes(run) for run in world.runs()] == [[], []]
+
+
+@pytest.mark.parametrize("commits_before", range(2))
+def test_or_wherever_the_worker_dies(make_world, commits_before):
+    world, commit, calls = customers(make_world), Ledger.commit, iter(range(99))
+    world.deliver("stripe", customer(1, "a@example.com"))
+    (row_id,) = world.rows_by_id("customers")
+
+    def dying(*arguments):
+        if next(calls) == commits_before:
+            raise Crash
+        commit(*arguments)
+
+    with patch.object(Ledger, "commit", dying):
+        world.deliver("stripe", customer(2, "b@example.com"), customer(3, "a@example.com", "cus_2"))
+    assert world.rows_by_id("customers")[row_id]["Id"] == "b@example.com"
+    assert names(world) == {"b@example.com": "cus_1 at 2", "a@example.com": "cus_2 at 3"}
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        (f"{SOURCE}, onRemoved: keep", "customer"),
+        ("connection: stripe, key: email", "charge"),
+        ("connection: stripe, key: {template: '{email}'}", "customer"),
+        ("connection: stripe, key: {from: email, steps: [emailDomain]}", "customer"),
+        ("connection: stripe, key: owner.email", "customer"),
+        ("connection: stripe, key: referrer_email", "customer"),
+    ],
+)
+def test_a_key_that_may_name_something_else_makes_a_row_of_its_own(make_world, source, kind):
+    world = customers(make_world, source)
+    for second, email in enumerate(["a@a.example", "b@b.example"]):
+        event = customer(second, email, owner={"email": email}, referrer_email=email)
+        world.deliver("stripe", event | {"type": f"{kind}.updated"})
+    assert len(world.rows("customers")) == 2
+    assert "CHILDREN" not in stored_kinds(world)
+
+
+def test_a_hubspot_contacts_email(make_world):
+    files = mapped("contacts", "connection: hubspot, key: properties.email", {"Phone": "properties.phone"})
+    world = with_token(make_world(files=CONNECTIONS | files), token=True)
+    for second, (name, value) in enumerate([("email", "a@example.com"), ("phone", "5"), ("email", "b@example.com")]):
+        world.deliver("hubspot", change(second, 1, name, value))
+    assert world.rows("contacts") == [{"Id": "b@example.com", "Phone": "5"}]
+
+
+def test_any_senders_user_whose_id_is_its_own(make_world):
+    fields = {"Name": "{template: '{first} {last}'}"}
+    world = make_world(files=DATED | mapped("users", "connection: app, record: $.user, key: email", fields))
+    kim = {"id": 7, "email": "a@example.com", "first": "Kim", "last": "Lee", "a": 1, "b": 2, "c": 3}
+    later = {"id": 7, "email": "b@example.com", "last": "Park"}
+    world.deliver("app", dated(1, type="user.created", user=kim), dated(2, type="user.updated", user=later))
+    assert world.rows("users") == [{"Id": "b@example.com", "Name": "Kim Park"}]
+
+
+def test_but_not_under_an_id_that_may_be_the_hooks(make_world):
+    world = make_world(files=DATED | mapped("users", "connection: app, key: email", {"Name": "name"}))
+    world.deliver("app", *(dated(n, type="user.updated", email=f"{n}@example.com", name="x") for n in range(2)))
+    assert len(world.rows("users")) == 2
