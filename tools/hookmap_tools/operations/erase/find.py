@@ -26,6 +26,7 @@ from hookmap.store.aws.clients import error_code
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.ledger import FORGOTTEN, state_in
+from hookmap.store.rows.source_copies import SourceCopy
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -268,6 +269,9 @@ def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], No
         kind, _, name = item["pk"].partition("#")
         if kind == "SOURCE" and name[:RECORD_DIGITS] in records:
             yield item
+        elif kind == "SOURCE" and item["sk"] != ONLY:  # Under a key that may change, it goes by its object's id.
+            if any(entry.token in runs for entry in store.documents.open(item, SourceCopy).events):
+                yield item
         elif kind == "ROW":
             cells = (cell for entry in state_in(item).entries if entry.token in runs for cell in entry.cells.values())
             if any(cell not in (None, FORGOTTEN) for cell in cells):

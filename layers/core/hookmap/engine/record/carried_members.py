@@ -71,7 +71,7 @@ def carried_members(findings: Findings, location: Route, *, has_filters: bool) -
         return None
     by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}
     holders = _holders(routes)
-    ids = [(*holder, name) for holder in holders if holder for name in ID_NAMES]
+    ids = [*within(findings.key_reads), *((*holder, name) for holder in holders for name in ID_NAMES)]
     wrappers = {holder for holder in holders if not holder or holder[-1] in _WRAPPERS}
     return CarriedMembers(
         location, frozenset([*routes, *ids]), by_field, _holders(within(findings.key_reads)) | wrappers

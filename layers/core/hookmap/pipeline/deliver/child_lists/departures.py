@@ -11,7 +11,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.order import ordering, ties
+from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.units import RoutedEvent
 from hookmap.store.rows.child_lists import ChildList
@@ -179,7 +179,7 @@ def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:
 
 def _still_needed(ordered: Sequence[Entry], living: Sequence[Entry]) -> tuple[Entry, ...]:
     losers = [entry for entry in ordered[: len(ordered) - len(living)] if ordering.are_tied(entry, living[0])]
-    return (*losers[-ordering.MOST_TIED :], *ordering.pruned(living))
+    return (*losers[-pruning.MOST_TIED :], *pruning.pruned(living))
 
 
 def _kept(parent: str) -> Problem:

@@ -6,7 +6,6 @@ The ledger keeps those parts of past events that can still matter. Playing them 
 row; playing them again with a new event among them gives what has to change.
 """
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -23,12 +22,7 @@ from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
 TIMELESS = 10**11
 """Times below this, a day after 1970, mark backfilled records that say nothing of when they changed."""
-MOST_TIED = 50
-MOST_RUNNERS_UP = 12
 MOST_PARENTS = 20
-OTHER_PARENTS = "other parents"
-"""Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
-_FIRST_WINS = (Rule.ON_CREATE, Rule.IF_EMPTY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +32,12 @@ class Cell:
     rule: Rule | None
 
 
-def _moment(entry: Entry) -> tuple[int, int]:
+def moment_of(entry: Entry) -> tuple[int, int]:
     return entry.time, entry.phase
 
 
 def at_one_moment(one: Entry, other: Entry) -> bool:
-    return _moment(one) == _moment(other)
+    return moment_of(one) == moment_of(other)
 
 
 def _leads_to(first: Entry, second: Entry) -> bool:
@@ -71,8 +65,8 @@ def _precedes(first: Entry, second: Entry) -> bool:
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
     """By time; created, updated, deleted; what each says it followed; lifecycle; the source's API; first arrival."""
-    by_arrival = sorted(entries, key=lambda entry: (_moment(entry), entry.arrived))
-    return [entry for _, tied in groupby(by_arrival, key=_moment) for entry in _untied(list(tied))]
+    by_arrival = sorted(entries, key=lambda entry: (moment_of(entry), entry.arrived))
+    return [entry for _, tied in groupby(by_arrival, key=moment_of) for entry in _untied(list(tied))]
 
 
 def _untied(tied: list[Entry]) -> Iterator[Entry]:
@@ -94,12 +88,12 @@ def _places_before(entry: Entry, tied: Sequence[Entry]) -> set[int]:
 def are_tied(one: Entry, other: Entry) -> bool:
     """Then both are kept: a third event may change their order, a repeat must not, and a retry has to warn again."""
     two_events = one.token != other.token and one.time >= TIMELESS
-    return _moment(one) == _moment(other) and (two_events or bool(one.succession or one.stage))
+    return moment_of(one) == moment_of(other) and (two_events or bool(one.succession or one.stage))
 
 
 def rivals(ordered: Sequence[Entry], entry: Entry) -> list[Entry]:
     """The events that nothing but arrival puts before or after this one."""
-    tied = [other for other in ordered if _moment(other) == _moment(entry) and other.token != entry.token]
+    tied = [other for other in ordered if moment_of(other) == moment_of(entry) and other.token != entry.token]
     if entry.time < TIMELESS:
         return []
 
@@ -183,7 +177,7 @@ def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):
                 cells[field], authors[field] = Cell(entry.token, value, rule), entry
-    for field, entry in _merged_values(living).items():
+    for field, entry in merged_values(living).items():
         if field in authors and authors[field].time < entry.merged_at and not has_value(authors[field], field):
             cells[field] = Cell(entry.token, entry.cells[field], Rule.FALLBACK)
     return cells
@@ -194,7 +188,7 @@ def has_value(entry: Entry, field: str) -> bool:
     return field in entry.cells and not entry.made_from_empty.get(field, is_blank(entry.cells[field]))
 
 
-def _merged_values(living: Sequence[Entry]) -> dict[str, Entry]:
+def merged_values(living: Sequence[Entry]) -> dict[str, Entry]:
     """By field, the newest entry of a merged record that has a value for it."""
     return {field: entry for entry in living for field in entry.merged_cells if has_value(entry, field)}
 
@@ -265,56 +259,6 @@ def joined(entries: Sequence[Entry], new: Entry, *, corrects: bool) -> list[Entr
     return [*outlived_deletions(ordered), *since_deletion(ordered)]
 
 
-def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
-    """Drops what cannot affect the row again, whatever arrives later."""
-    winners, gone = cells_of(living), shared_rows.of_deleted_objects(living)
-    newest = {field: entry for entry in living for field in entry.cells}
-    creators = [entry for entry in living if entry.creates]
-    landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
-    living = _with_few_parents(living)
-    landmarks |= {
-        *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
-    }
-    landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
-    if (largest := max(living, key=lambda entry: entry.size)).size:
-        landmarks.add(largest.token)
-    landmarks |= shared_rows.turning_points(living)
-    landmarks |= alternatives.last_to_rule_out(living)
-    moments = {_moment(entry) for entry in newest.values()}
-    contested = [entry for entry in living if _moment(entry) in moments]
-    tied = [entry.token for entry in contested if any(are_tied(entry, other) for other in contested)]
-    tied = tied[-MOST_TIED:]
-    # Where the first value wins, a late deletion makes another event the first.
-    first_wins = _first_value_wins(living)
-    runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
-    # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = (
-        alternatives.in_reserve(living) | shared_rows.in_reserve(living) | (shortfalls.in_reserve(living) - gone)
-    )
-    in_reserve |= {
-        (one.token, field) for field, one in _merged_values(living).items() if newest[field].time < one.merged_at
-    }
-    kept = []
-    for entry in living:
-        if entry.token in tied:
-            kept.append(entry)
-            continue
-        cells = {
-            field: value
-            for field, value in entry.cells.items()
-            if (entry.token == newest[field].token and (entry.token, field) not in gone)
-            or (entry.token, field) in in_reserve
-            or (field in winners and winners[field].token == entry.token)
-            or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
-        }
-        if cells or entry.token in landmarks or entry.token in runners_up:
-            rules = {field: rule for field, rule in entry.rules.items() if field in cells}
-            # An old tie still says who was first.
-            told = {} if first_wins or entry.undated else {"succession": None, "stage": None}
-            kept.append(structs.replace(with_cells(entry, cells), rules=rules, **told))
-    return tuple(kept)
-
-
 def with_cells(entry: Entry, cells: dict[str, Any]) -> Entry:
     """Some of its own. The links of the others go with them, or a relink would bring those back."""
     links = {field: linked for field, linked in entry.links.items() if field in cells or field not in entry.cells}
@@ -332,47 +276,3 @@ def without_repeated(entry: Entry, fields: Collection[str], known: Sequence[Entr
     cells = {field: value for field, value in entry.cells.items() if field not in fields or field not in held}
     rules = {field: rule for field, rule in entry.rules.items() if field in cells}
     return structs.replace(with_cells(entry, cells), rules=rules)
-
-
-def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:
-    """The times of the events that `pruned` may have dropped, and whose values a late deletion makes the first."""
-    if living[0].deletes and len(living) > MOST_RUNNERS_UP and _first_value_wins(living):
-        return range(living[0].time, living[-MOST_RUNNERS_UP].time + 1)
-    return None
-
-
-def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -> range | None:
-    """The times of the events that a deletion took along, where that no longer ends the row's life.
-
-    Its object was not the row's last, or a replay has let its event through the filters.
-    """
-    ended = since_deletion(known)[:1]
-    if not (ended and ended[0].deletes and (ended[0].is_own_parent or not ended[0].parent)):
-        return None
-    same = next((entry for entry in living if entry.token == ended[0].token), None)
-    return range(ended[0].time + 1) if same and (same is not living[0] or not same.deletes) else None
-
-
-def _first_value_wins(entries: Sequence[Entry]) -> bool:
-    return any(rule in _FIRST_WINS for entry in entries for rule in entry.rules.values())
-
-
-def _with_few_parents(living: Sequence[Entry]) -> Sequence[Entry]:
-    """A record in very many lists, such as a label of issues, must not make its ledger grow with them."""
-    last: dict[str, Entry] = {}
-    for entry in (entry for entry in reversed(living) if entry.parent):
-        last.setdefault(entry.parent or "", entry)
-    # Objects that share a row are counted by sort, so that charges and ended subscriptions crowd out no live one.
-    counts, others = Counter[object](), set[str | None]()
-    for parent, entry in last.items():
-        counts[sort := entry.is_own_parent and (entry.kind, entry.deletes)] += 1
-        others |= {parent} if counts[sort] > MOST_PARENTS else set()
-    if not others:
-        return living
-    is_listed = any(not (entry.deletes or entry.is_own_parent) for parent, entry in last.items() if parent in others)
-    stand_in = OTHER_PARENTS if is_listed else None
-    return [
-        structs.replace(entry, parent=stand_in) if entry.parent in others else entry
-        for entry in living
-        if not (entry.parent in others and entry.deletes)
-    ]

@@ -180,7 +180,8 @@ class Lookups:
     def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
         state = RowIdentity(self._store, bound).state_of(key)
         if state.new_keys and not state.entries and hops:
-            return _row_by_key_field(bound, key) or self._find_row(bound, [*state.new_keys.values()][-1], hops - 1)
+            *_, new_key = state.new_keys.values()
+            return _row_by_key_field(bound, key) or (self._find_row(bound, new_key, hops - 1) if new_key else DELETED)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))
         if record_id := state.record_id:

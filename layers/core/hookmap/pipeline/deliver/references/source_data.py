@@ -14,7 +14,7 @@ from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.model.values import Value, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order import ordering, pruning
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
 from hookmap.pipeline.deliver.references.readings import wake_readers
 from hookmap.pipeline.deliver.references.trimming import trimmed
@@ -95,7 +95,7 @@ class SourceRecords:
         known = without_future_times(copy.events, entry, self._store.clock.now())
         if ordering.is_shut_out(known, entry):
             return copy
-        events = ordering.pruned(ordering.joined(known, entry, corrects=True))
+        events = pruning.pruned(ordering.joined(known, entry, corrects=True))
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
         copy = structs.replace(copy, events=events, location=location, paths=paths)

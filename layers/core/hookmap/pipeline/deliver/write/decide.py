@@ -11,7 +11,7 @@ from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Rule
 from hookmap.model.schema import Field
 from hookmap.model.values import ABSENT, Value, is_blank
-from hookmap.pipeline.deliver.order import ordering, ties
+from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
 from hookmap.pipeline.deliver.write import notes
@@ -343,8 +343,8 @@ class WriteDecision:
     def times_to_replay(self) -> range | None:
         """Of the record's events that have to be played again, as this one shows that their values still count."""
         if self._ends_a_life:
-            return ordering.forgotten_since_deletion(self._living)
-        return ordering.forgotten_before_deletion(self.state.entries, self._living)
+            return pruning.forgotten_since_deletion(self._living)
+        return pruning.forgotten_before_deletion(self.state.entries, self._living)
 
     def tie_warnings(self) -> tuple[Problem, ...]:
         """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
@@ -420,7 +420,7 @@ class WriteDecision:
             entries = ()
         else:
             ordered = ties.with_removed_rivals(self._ordered)
-            entries = (*ordering.outlived_deletions(ordered), *ordering.pruned(ordering.since_deletion(ordered)))
+            entries = (*ordering.outlived_deletions(ordered), *pruning.pruned(ordering.since_deletion(ordered)))
         return structs.replace(
             state,
             record_id=record_id,

@@ -48,6 +48,19 @@ class FormerRows:
         self._rows = rows
         self._leases = leases
 
+    def spare(self, pending: PendingRecord, lease: Lease) -> Done | None:
+        """Releases the row of a former key, where a deletion has nothing to take from it."""
+        state, owner = lease.state, pending.record.parent or ""
+        if pending.child.lives_on and pending.child.removal:
+            if standing_in(state, pending.child.removal) is Standing.SHARES:
+                return None
+        elif pending.record.deleted and owner in state.new_keys:
+            state = structs.replace(state, new_keys=state.new_keys | {owner: ""})
+        else:
+            return None
+        self._leases.release(lease, state)
+        return Done("filtered", notes=(_HAS_LEFT,))
+
     def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
         """None where there is nothing to hand over."""
         if (keys := pending.keys) is None:
@@ -113,12 +126,3 @@ class FormerRows:
 
 def _new_key(pending: PendingRecord) -> str:
     return pending.merge.survivor or pending.record.key or ""
-
-
-def spared(pending: PendingRecord, state: RowState) -> Done | None:
-    """For a deletion from the row of a former key, where it has nothing to take away."""
-    if pending.child.lives_on and pending.child.removal:
-        is_spared = standing_in(state, pending.child.removal) is not Standing.SHARES
-    else:
-        is_spared = pending.record.deleted and pending.record.parent in state.new_keys
-    return Done("filtered", notes=(_HAS_LEFT,)) if is_spared else None

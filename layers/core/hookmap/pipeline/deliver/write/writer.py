@@ -32,7 +32,7 @@ from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows
-from hookmap.pipeline.deliver.write.former_rows import FormerRows, Handover, spared
+from hookmap.pipeline.deliver.write.former_rows import FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
 from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of
@@ -105,9 +105,8 @@ class Writer:
                 return lease
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
-            if result := spared(pending, lease.state):
-                self._leases.release(lease)
-                return result
+            if spared := self._former_rows.spare(pending, lease):
+                return spared
             entry = entry_of(pending, self._bound)
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:

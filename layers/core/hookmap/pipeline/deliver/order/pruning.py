@@ -1,0 +1,119 @@
+"""Which parts of past events the ledger keeps, and when it turns out to have dropped one that counts. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from hookmap.model.record import Rule
+from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order.ordering import (
+    MOST_PARENTS,
+    are_tied,
+    cells_of,
+    merged_values,
+    moment_of,
+    since_deletion,
+    with_cells,
+)
+from hookmap.store.rows.ledger import Entry
+
+MOST_TIED = 50
+MOST_RUNNERS_UP = 12
+OTHER_PARENTS = "other parents"
+"""Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
+_FIRST_WINS = (Rule.ON_CREATE, Rule.IF_EMPTY)
+
+
+def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
+    """Drops what cannot affect the row again, whatever arrives later."""
+    winners, gone = cells_of(living), shared_rows.of_deleted_objects(living)
+    newest = {field: entry for entry in living for field in entry.cells}
+    creators = [entry for entry in living if entry.creates]
+    landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
+    living = _with_few_parents(living)
+    landmarks |= {
+        *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
+    }
+    landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
+    if (largest := max(living, key=lambda entry: entry.size)).size:
+        landmarks.add(largest.token)
+    landmarks |= shared_rows.turning_points(living)
+    landmarks |= alternatives.last_to_rule_out(living)
+    moments = {moment_of(entry) for entry in newest.values()}
+    contested = [entry for entry in living if moment_of(entry) in moments]
+    tied = [entry.token for entry in contested if any(are_tied(entry, other) for other in contested)]
+    tied = tied[-MOST_TIED:]
+    # Where the first value wins, a late deletion makes another event the first.
+    first_wins = _first_value_wins(living)
+    runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
+    # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
+    in_reserve = (
+        alternatives.in_reserve(living) | shared_rows.in_reserve(living) | (shortfalls.in_reserve(living) - gone)
+    )
+    in_reserve |= {
+        (one.token, field) for field, one in merged_values(living).items() if newest[field].time < one.merged_at
+    }
+    kept = []
+    for entry in living:
+        if entry.token in tied:
+            kept.append(entry)
+            continue
+        cells = {
+            field: value
+            for field, value in entry.cells.items()
+            if (entry.token == newest[field].token and (entry.token, field) not in gone)
+            or (entry.token, field) in in_reserve
+            or (field in winners and winners[field].token == entry.token)
+            or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
+        }
+        if cells or entry.token in landmarks or entry.token in runners_up:
+            rules = {field: rule for field, rule in entry.rules.items() if field in cells}
+            # An old tie still says who was first.
+            told = {} if first_wins or entry.undated else {"succession": None, "stage": None}
+            kept.append(structs.replace(with_cells(entry, cells), rules=rules, **told))
+    return tuple(kept)
+
+
+def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:
+    """The times of the events that `pruned` may have dropped, and whose values a late deletion makes the first."""
+    if living[0].deletes and len(living) > MOST_RUNNERS_UP and _first_value_wins(living):
+        return range(living[0].time, living[-MOST_RUNNERS_UP].time + 1)
+    return None
+
+
+def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -> range | None:
+    """The times of the events that a deletion took along, where that no longer ends the row's life.
+
+    Its object was not the row's last, or a replay has let its event through the filters.
+    """
+    ended = since_deletion(known)[:1]
+    if not (ended and ended[0].deletes and (ended[0].is_own_parent or not ended[0].parent)):
+        return None
+    same = next((entry for entry in living if entry.token == ended[0].token), None)
+    return range(ended[0].time + 1) if same and (same is not living[0] or not same.deletes) else None
+
+
+def _first_value_wins(entries: Sequence[Entry]) -> bool:
+    return any(rule in _FIRST_WINS for entry in entries for rule in entry.rules.values())
+
+
+def _with_few_parents(living: Sequence[Entry]) -> Sequence[Entry]:
+    """A record in very many lists, such as a label of issues, must not make its ledger grow with them."""
+    last: dict[str, Entry] = {}
+    for entry in (entry for entry in reversed(living) if entry.parent):
+        last.setdefault(entry.parent or "", entry)
+    # Objects that share a row are counted by sort, so that charges and ended subscriptions crowd out no live one.
+    counts, others = Counter[object](), set[str | None]()
+    for parent, entry in last.items():
+        counts[sort := entry.is_own_parent and (entry.kind, entry.deletes)] += 1
+        others |= {parent} if counts[sort] > MOST_PARENTS else set()
+    if not others:
+        return living
+    is_listed = any(not (entry.deletes or entry.is_own_parent) for parent, entry in last.items() if parent in others)
+    stand_in = OTHER_PARENTS if is_listed else None
+    return [
+        structs.replace(entry, parent=stand_in) if entry.parent in others else entry
+        for entry in living
+        if not (entry.parent in others and entry.deletes)
+    ]
