@@ -57,3 +57,9 @@ DATED = {
 def dated(second, **members):
     """An event for the connection `app` of `DATED`."""
     return {"id": 1, "type": "saved", "at": f"2026-01-01T00:00:{second:02}Z", **members}
+
+
+def with_backend(files):
+    """With the `http` connection `backend`."""
+    backend = "\n        backend: {type: http, baseUrl: 'https://api.example.com'}\n"
+    return files | {"connections.yaml": files["connections.yaml"].rstrip() + backend}

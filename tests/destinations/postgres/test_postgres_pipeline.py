@@ -316,3 +316,31 @@ def test_a_link_never_takes_an_id_that_has_passed_to_another_record(start, datab
     world.settle(within=0)
     world.deliver("stripe", stripe_event("customer.updated", kim, created=1_750_000_009))
     assert database.sql("SELECT name FROM bills JOIN people ON id = person") == [("kim",)] * invoices
+
+
+@pytest.mark.parametrize(
+    ("constraint", "emails", "linked"),
+    [("", "c", "c"), ("REFERENCES people ON UPDATE CASCADE", "c", "c"), ("REFERENCES people", "ac", "a")],
+)
+def test_a_primary_key_follows_an_email_where_the_tables_allow(start, database, constraint, emails, linked):
+    people = """
+        source: {connection: stripe, events: [customer.*], key: email}
+        destination: {connection: db, table: people, key: email}
+        fields: {name: name}
+    """
+    bills = """
+        source: {connection: stripe, events: [invoice.*]}
+        destination: {connection: db, table: bills, key: id}
+        fields: {person: {from: customer_email, steps: [{foreignKey: {mapping: people}}]}}
+    """
+    world = start(people=people, bills=bills)
+    database.sql("CREATE TABLE people (email text PRIMARY KEY, name text)")
+    database.sql(f"CREATE TABLE bills (id text PRIMARY KEY, person text {constraint})")
+    first, *changes = (
+        stripe_event("customer.updated", {"id": "cus_1", "name": "Kim", "email": email}, created=1_750_000_000 + second)
+        for second, email in enumerate("abc")
+    )
+    world.deliver("stripe", first, stripe_event("invoice.paid", {"id": "in_1", "customer_email": "a"}), *changes)
+    assert database.sql("SELECT email FROM people ORDER BY 1") == [(email,) for email in emails]
+    assert database.sql("SELECT person FROM bills") == [(linked,)]
+    assert [code for run in world.runs() for code in codes(run)] == ["key_changed"] * (len(emails) - 1)

@@ -5,12 +5,15 @@ from unittest.mock import patch
 
 import pytest
 
-from hookmap.pipeline.deliver.carry_over.states import MOST_EVENTS
-from hookmap.store.rows.source_copies import carried_key
+from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.carry_over.states import RECENT_EVENTS
+from hookmap.store.rows.carried_copies import carried_key
 from hookmap.store.runs import Runs
 from hookmap_tools.operations.dry_run.context import DryRun
 from hookmap_tools.operations.dry_run.replay import predict_replay
-from tests.support.tables import DATED, column, dated, mapped, stored_kinds
+from tests.operations.test_erase import erase, where
+from tests.pipeline.deliver.test_attachments import URL, Host
+from tests.support.tables import DATED, column, dated, mapped, stored_kinds, with_backend
 from tests.support.world import Crash, codes
 
 KIM = {"first": "Kim", "last": "Lee", "spend": 5000, "refunds": 100, "country": "DE"}
@@ -90,7 +93,7 @@ def test_a_new_address_gets_no_line_of_the_old_one(make_world, settings, home, e
     world = people(make_world, {"F": "{template: '{home.street} {home.flat}'}"}, settings=settings)
     world.deliver("app", dated(1, **KIM, home={"id": 1, "street": "Elm", "flat": "4"}), dated(2, home=home))
     assert column(world, "people", "F") == {"1": expected}
-    assert codes(world.runs()[-1]) == warnings
+    assert [code for code in codes(world.runs()[-1]) if code != "carried_over"] == warnings
 
 
 ROW = {"Name": "Kim Park", "Country": "DE"}
@@ -128,13 +131,17 @@ def test_cells_that_it_says_nothing_of_keep_what_a_person_typed(make_world):
 
 
 @pytest.mark.parametrize(
-    ("settings", "name", "warns"),
-    [("", "Park", True), (", wholeRecords: true", "Park", False), (", wholeRecords: false", "Kim Park", False)],
+    ("settings", "name", "said"),
+    [
+        ("", "Park", ["partial_event"]),
+        (", wholeRecords: true", "Park", []),
+        (", wholeRecords: false", "Kim Park", ["carried_over"]),
+    ],
 )
-def test_a_larger_event_may_mean_either_so_it_says_which_it_took(make_world, settings, name, warns):
+def test_a_larger_event_may_mean_either_so_it_says_which_it_took(make_world, settings, name, said):
     world = people(make_world, {"Name": NAME}, settings=settings)
     world.deliver("app", dated(1, **KIM), dated(2, **NO_FIRST), dated(3, **NO_FIRST | {"first": None}))
-    assert [codes(run) for run in world.runs()] == [[], ["partial_event"] * warns, []]
+    assert [codes(run) for run in world.runs()] == [[], said, []]
     assert [run.fields[0].value for run in world.runs()] == ["Kim Lee", name, "Park"]
 
 
@@ -161,7 +168,7 @@ def test_members_outlast_history_and_many_events(make_world):
     for run in world.runs():
         world.store.table.delete((f"EVENT#{run.arrival_id}", "-"))
     world.clock.sleep(1000)
-    for second in range(1, 2 * MOST_EVENTS):
+    for second in range(1, 2 * RECENT_EVENTS):
         world.post("app", dated(second, last=f"L{second}"))
     world.settle()
     world.sweep()
@@ -234,3 +241,78 @@ def test_nothing_is_stored_where_nothing_needs_it(make_world, fields, source, se
     world = people(make_world, fields, source=source, settings=settings)
     world.deliver("app", dated(1, **KIM))
     assert "SOURCE" not in stored_kinds(world)
+
+
+@pytest.mark.parametrize("on_filtered", ["keep", "update"])
+def test_passing_the_filters_again_keeps_what_a_person_typed(make_world, on_filtered):
+    world = people(make_world, {"Name": NAME, "Country": "country"}, f"{ACTIVE}onFiltered: {on_filtered}")
+    world.deliver("app", dated(1, **KIM, active=True))
+    world.by_hand("people", *world.rows_by_id("people"), {"Country": "Germany"})
+    world.deliver("app", dated(2, active=False), dated(3, last="Park"), dated(4, active=True))
+    assert world.rows("people") == [{"Id": "1", "Name": "Kim Park", "Country": "Germany"}]
+
+
+def test_an_event_that_is_replayed_or_late_by_many_counts_in_its_place(make_world):
+    world = people(make_world, {"Name": NAME, "Spend": "spend"}, ACTIVE)
+    for event in (dated(1, **KIM, active=True), dated(3, last="Park"), *(dated(n, spend=n) for n in range(4, 20))):
+        world.deliver("app", event)
+    world.replay(runs=[world.runs()[1].id])
+    assert world.rows("people") == [{"Id": "1", "Name": "Kim Park", "Spend": "19"}]
+    world.deliver("app", dated(2, first="Jo"))
+    assert world.rows("people") == [{"Id": "1", "Name": "Jo Park", "Spend": "19"}]
+    (copy,) = world.store.table.partition(carried_key(world.runs()[0].mapping_id, "1")[0])
+    assert len(world.store.carried_copies.open(copy).events) == RECENT_EVENTS + 4
+
+
+def test_an_earlier_events_file_is_not_fetched_again(make_world):
+    files = mapped(
+        "people", "connection: app", {"Photo": "photo", "Spend": "spend"}, ACTIVE, types={"Photo": "attachment"}
+    )
+    world = make_world(files=DATED | files)
+    world.downloader = Host(b"%PDF-1.7")
+    world.deliver("app", dated(1, **KIM, active=True, photo=URL), dated(2, spend=7), dated(3, active=False))
+    assert len(world.downloader.tokens) == 1
+    world.downloader.errors = [ProblemError("file_unavailable", "The link has expired.")]
+    world.deliver("app", dated(4, active=True, spend=8))
+    assert column(world, "people", "Spend") == {"1": "8"}
+    assert codes(world.runs()[-1]) == ["file_unavailable", "carried_over"]
+
+
+def test_a_post_is_sent_only_for_what_its_event_holds(make_world):
+    mapping = (
+        "source: {connection: app}\ndestination: {connection: backend, path: /shipments, method: POST}\n"
+        f"fields: {{name: {NAME}}}\n{ACTIVE}"
+    )
+    world = make_world(files=with_backend(DATED) | {"ship.yaml": mapping})
+    world.deliver("app", dated(2, **KIM, active=True), dated(3, last="Park"))
+    assert len(world.writes("http")) == 1
+
+
+@pytest.mark.parametrize("source", ["connection: app, record: $.data", "connection: app, record: $.data, key: email"])
+def test_an_erasure_takes_what_was_carried_too(make_world, source):
+    world = people(make_world, {"Name": NAME}, source=source)
+    kim = KIM | {"id": 7, "email": "kim@example.org", "first": "Kimberly"}
+    small = {"id": 7, "last": "Park"} | ({"email": kim["email"]} if "key" in source else {})
+    world.deliver("app", dated(1, type="user.created", data=kim), dated(2, type="user.updated", data=small))
+    assert column(world, "people", "Name").popitem()[1] == "Kimberly Park"
+    erase(world, "kim@example.org")
+    assert where(world, "Kimberly") == set()
+
+
+def test_and_so_does_a_deletion_that_names_only_the_key(make_world):
+    source = "connection: app, record: $.data, key: email, deleteOn: [user.deleted]"
+    world, email = people(make_world, {"Name": NAME}, source=source), {"email": "kim@example.org"}
+    world.deliver("app", dated(1, type="user.created", data=KIM | email | {"id": 7, "first": "Kimberly"}))
+    world.deliver("app", dated(2, type="user.deleted", data=email))
+    assert "SOURCE" not in where(world, "Kimberly")
+
+
+@pytest.mark.parametrize(("spec", "is_kept"), [("{template: '{last} {first}'}", True), ("first", False)])
+def test_and_sweep_once_the_mapping_carries_nothing(make_world, spec, is_kept):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(1, **KIM))
+    world.edit("people", NAME, spec)
+    for _ in range(2):
+        world.sweep()
+        world.clock.sleep(1000)
+    assert ("SOURCE" in stored_kinds(world)) is is_kept

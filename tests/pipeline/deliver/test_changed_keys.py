@@ -8,7 +8,8 @@ import pytest
 from hookmap.store.rows.ledger import Ledger
 from hookmap_tools.local.sandbox.app import Fault
 from tests.faults.mappings import MAPPINGS
-from tests.support.hubspot_events import change, with_token
+from tests.operations.test_erase import erase, where
+from tests.support.hubspot_events import change, merge, with_token
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, stored_kinds
 from tests.support.world import Crash, codes, stripe_event
 
@@ -206,3 +207,61 @@ def test_but_not_under_an_id_that_may_be_the_hooks(make_world):
     world = make_world(files=DATED | mapped("users", "connection: app, key: email", {"Name": "name"}))
     world.deliver("app", *(dated(n, type="user.updated", email=f"{n}@example.com", name="x") for n in range(2)))
     assert len(world.rows("users")) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"), [("team.member_added", "email"), ("account.user_invited", "email"), ("user.updated", "domain")]
+)
+def test_nor_where_the_name_is_another_things(make_world, kind, key):
+    world = make_world(files=DATED | mapped("users", f"connection: app, record: $.data, key: {key}", {"Name": "name"}))
+    world.deliver("app", *(dated(n, type=kind, data={"id": 7, key: f"name{n}", "name": "x"}) for n in range(2)))
+    assert len(world.rows("users")) == 2
+
+
+def test_a_row_that_is_another_apps_users_too_is_kept(make_world):
+    users = mapped("users", "connection: app, record: $.data, key: email", {"Typed": "plan"}, table="customers")
+    world = customers(make_world, others=DATED | {"users.yaml": users["users.yaml"]})
+    user = {"id": 7, "email": "a@example.com", "plan": "pro"}
+    world.deliver("app", dated(0, type="user.created", data=user) | {"at": "2025-01-01T00:00:00Z"})
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"))
+    assert column(world, "customers", "Typed") == {"a@example.com": "pro", "b@example.com": None}
+    assert codes(world.runs()[-1]) == ["key_changed"]
+
+
+def test_an_address_that_passes_on_within_one_batch_takes_no_notes_along(make_world):
+    world = customers(make_world)
+    world.deliver("stripe", customer(1, "a@example.com"))
+    world.by_hand("customers", *world.rows_by_id("customers"), {"Typed": "about cus_1"})
+    world.post("stripe", customer(3, "a@example.com", "cus_2"))
+    world.post("stripe", customer(2, "b@example.com"))
+    world.settle()
+    assert column(world, "customers", "Typed") == {"b@example.com": "about cus_1", "a@example.com": None}
+
+
+def test_two_that_swap_addresses_in_one_batch_do_not_wait_for_each_other(make_world):
+    world = customers(make_world)
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com", "cus_2"))
+    world.post("stripe", customer(3, "b@example.com"))
+    world.post("stripe", customer(4, "a@example.com", "cus_2"))
+    world.work()
+    assert names(world) == {"b@example.com": "cus_1 at 3", "a@example.com": "cus_2 at 4"}
+
+
+def test_the_survivor_of_a_merge_has_the_row_to_itself(make_world):
+    files = mapped("contacts", "connection: hubspot, key: properties.email", {"Phone": "properties.phone"})
+    world = with_token(make_world(files=CONNECTIONS | files), token=True)
+    world.deliver("hubspot", change(1, 1, "email", "a@example.com"), change(2, 1, "phone", "5"), merge(3, 1, 2, 3))
+    world.deliver("hubspot", change(4, 3, "email", "b@example.com"))
+    assert world.rows("contacts") == [{"Id": "b@example.com", "Phone": "5"}]
+
+
+def test_the_new_address_leaves_the_former_ledger_with_a_deletion_or_an_erasure(make_world):
+    world = customers(make_world, DELETES)
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"))
+    world.deliver("stripe", customer(3, "b@example.com", verb="deleted"))
+    assert "ROW" not in where(world, "b@example.com")
+    world.deliver("stripe", customer(4, "c@example.com", "cus_2"), customer(5, "d@example.com", "cus_2"))
+    world.deliver("stripe", customer(7, "c@example.com", "cus_3"))
+    erase(world, "d@example.com")
+    world.deliver("stripe", customer(6, "c@example.com", "cus_3"))
+    assert (where(world, "d@example.com"), names(world)["c@example.com"]) == (set(), "cus_3 at 7")

@@ -6,11 +6,11 @@ from unittest.mock import patch
 import pytest
 
 from hookmap.pipeline.deliver.references import wakes
-from hookmap.store.rows.readers import Readers
+from hookmap.store.rows.copy_reads import CopyReads
 from hookmap.store.runs import Runs
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.support.hubspot_events import change, merge
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, column, mapped, with_backend
 from tests.support.world import Crash, stripe_event
 
 CUSTOMERS = CONNECTIONS | mapped("customers", "connection: stripe, events: [customer.*]", {"Country": "country"})
@@ -85,7 +85,7 @@ def test_sweep_wakes_those_past_the_first_page(make_world):
 
 
 @pytest.mark.parametrize("crashes", [False, True])
-@pytest.mark.parametrize(("store", "call"), [(Readers, "add"), (Runs, "put")])
+@pytest.mark.parametrize(("store", "call"), [(CopyReads, "add"), (Runs, "put")])
 def test_a_change_that_lands_while_its_reader_is_being_stored(make_world, store, call, crashes):
     world, real, waiting = billing(make_world), getattr(store, call), [customer(2, "DE")]
     world.deliver("stripe", customer(1, "US"))
@@ -122,3 +122,24 @@ def test_a_late_merge_counts_as_a_change(make_world):
     world.deliver("app", {"id": "v", "contact": "0-1:2"})
     world.deliver("hubspot", merge(3, 1, 2, 3))
     assert column(world, "visits", "City") == {"v": "Oslo"}
+
+
+@pytest.mark.parametrize(("method", "requests"), [("PUT", 2), ("POST", 1)])
+def test_a_put_is_corrected_and_a_post_is_not_sent_twice(make_world, method, requests):
+    mapping = (
+        "source: {connection: stripe, events: [bill.*]}\n"
+        f"destination: {{connection: backend, path: /bills, method: {method}}}\nfields: {{country: {COUNTRY}}}"
+    )
+    world = make_world(files=with_backend(CUSTOMERS) | {"bills.yaml": mapping})
+    world.deliver("stripe", customer(1, "US"), bill(3), customer(2, "DE"))
+    assert len(world.writes("http")) == requests
+
+
+def test_a_path_that_only_another_mapping_reads_plays_nothing_again(make_world):
+    bills = mapped(
+        "bills", "connection: stripe, events: [bill.*]", {"Id2": COUNTRY.replace("path: country", "path: id")}
+    )
+    calls = mapped("calls", "connection: stripe, events: [call.*]", {"Country": COUNTRY})
+    world = make_world(files=CUSTOMERS | bills | calls)
+    world.deliver("stripe", customer(1, "US"), bill(3), customer(2, "DE"))
+    assert [len(run.attempts) for run in world.runs(mapping="bills")] == [1]

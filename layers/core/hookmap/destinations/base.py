@@ -51,6 +51,8 @@ class Traits:
     """Each mapping's records are its own (messages, requests), where a table's rows are shared between mappings."""
     every_event: bool = False
     """Each event is written, however late it comes."""
+    is_final: bool = False
+    """A second write for one event would act twice, as a post does, so late events correct nothing."""
     takes_dead_links: bool = False
     """Another row may link to a deleted one without complaint, so a row is looked at before it is linked to."""
     keeps_others_links: bool = False

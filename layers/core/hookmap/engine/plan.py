@@ -93,6 +93,10 @@ class Plan:
     def filter_reads(self, event_type: str) -> frozenset[tuple[str, ...]]:
         return frozenset(self._route(event_type)[0].findings.filter_reads)
 
+    @cached_property
+    def carries_members(self) -> bool:
+        return any(map(self.carried_for, self._mapping.source.events or [""]))
+
     def carried_for(self, event_type: str) -> CarriedMembers | None:
         return self._route(event_type)[0].carried
 

@@ -110,6 +110,8 @@ class Record(Struct):
     """For each field that was evaluated, the path or template that it read and the raw value there. For history."""
     carried: frozenset[str] = frozenset()
     """The fields that were made from nothing but members of earlier events."""
+    is_let_through: bool = False
+    """The filters held those events back, so the row may not have their values."""
     looked_up: tuple[tuple[str, str], ...] = ()
     """The records that `lookupField` read for it, each as its mapping's name and its key."""
     filter_results: list[bool] = []

@@ -17,9 +17,10 @@ from hookmap.store.mappings.versions import Versions
 from hookmap.store.progress import ProgressNotes
 from hookmap.store.rate_limits import RateLimits
 from hookmap.store.reading import Reading
+from hookmap.store.rows.carried_copies import CarriedCopies
 from hookmap.store.rows.child_lists import ChildLists
+from hookmap.store.rows.copy_reads import CopyReads
 from hookmap.store.rows.ledger import Ledger
-from hookmap.store.rows.readers import Readers
 from hookmap.store.rows.related_rows import Aliases, Dependents
 from hookmap.store.rows.source_copies import SourceCopies
 from hookmap.store.rows.wakes import Wakes
@@ -44,11 +45,12 @@ class Store:
         """Runs that need the record."""
         self.linkers = Dependents(table, "LINKERS")
         """Records that link to its row, and have to link again if that is replaced."""
-        self.readers = Readers(table)
+        self.copy_reads = CopyReads(table)
         self.wakes = Wakes(table)
         self.documents = Documents(table, self.bucket, self.clock)
         self.child_lists = ChildLists(table, self.documents)
         self.source_copies = SourceCopies(self.documents)
+        self.carried_copies = CarriedCopies(self.documents)
         self.progress = ProgressNotes(table)
         self.rereads = Timers(table, Reread, "rereads")
         self.rechecks = Timers(table, Recheck, "rechecks")

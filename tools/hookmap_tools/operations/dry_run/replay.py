@@ -22,7 +22,7 @@ from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.route import Router
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, Message, PendingRecord, Result, RoutedEvent
-from hookmap.pipeline.deliver.write.batcher import merges_first, oldest_first
+from hookmap.pipeline.deliver.write.batcher import merges_first, queues_of
 from hookmap.pipeline.deliver.write.leases import ROW_BUSY
 from hookmap.pipeline.deliver.write.skip import is_skipped, skipped_outcome
 from hookmap.pipeline.deliver.write.writer import Writer
@@ -157,11 +157,9 @@ class Rehearsal:
         tie_breaker = TieBreaker(self._store, self._dry_run.stack.transport, bound, float("inf"))
         writer = Writer(self._store, bound, rows, self._batch.started, tie_breaker)  # No time to wait for a lease.
         for part in merges_first(records):
-            by_row: dict[str, list[PendingRecord]] = defaultdict(list)
             for pending in part:
                 pending.row = rows.row_for(pending)
-                by_row[pending.row].append(pending)
-            queues = deque(map(oldest_first, by_row.values()))
+            queues = queues_of(part, rows)
             while queues:
                 taken = [queues.popleft() for _ in range(min(size, len(queues)))]
                 results = writer.write([queue[0] for queue in taken])

@@ -13,10 +13,10 @@ from hookmap.model.values import Value
 from hookmap.pipeline.deliver.outcome.record_run import RunRecorder
 from hookmap.pipeline.deliver.units import Message
 from hookmap.store.aws.table import Key
+from hookmap.store.rows.carried_copies import CarriedCopies, CarriedCopy
 from hookmap.store.rows.child_lists import ChildList, ChildLists
 from hookmap.store.rows.ledger import Lease, Ledger, RowState, Taken
 from hookmap.store.rows.related_rows import Aliases
-from hookmap.store.rows.source_copies import SourceCopies, SourceCopy
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.runs import Run, Runs
 from hookmap.store.store import Store
@@ -28,11 +28,11 @@ WrittenRows = dict[str, dict[str, Value] | None]
 
 
 def scratch_store(store: Store) -> Store:
-    """Covers what routing, mapping and the writer change: runs, the ledger, aliases, child lists and source copies."""
+    """Covers all that routing, mapping and the writer change."""
     scratch = copy(store)
     scratch.runs, scratch.ledger = _Runs(store), _Ledger(store)
     scratch.aliases, scratch.child_lists = _Aliases(store), _ChildLists(store)
-    scratch.source_copies = _SourceCopies(store)
+    scratch.carried_copies = _CarriedCopies(store)
     return scratch
 
 
@@ -106,13 +106,13 @@ class _ChildLists(ChildLists):
         return self._changed[key]
 
 
-class _SourceCopies(SourceCopies):
+class _CarriedCopies(CarriedCopies):
     def __init__(self, store: Store) -> None:
         super().__init__(store.documents)
-        self._changed: dict[Key, SourceCopy] = {}
+        self._changed: dict[Key, CarriedCopy] = {}
 
-    def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
-        copy = super().revise_item(key, lambda stored: change(self._changed.get(key, stored)), save=False)
+    def revise(self, key: Key, change: Callable[[CarriedCopy], CarriedCopy], *, save: bool = True) -> CarriedCopy:
+        copy = super().revise(key, lambda stored: change(self._changed.get(key, stored)), save=False)
         self._changed |= {key: copy} if save else {}
         return copy
 

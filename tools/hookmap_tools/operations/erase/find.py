@@ -12,6 +12,7 @@ from hookmap.model.event import Event
 from hookmap.model.gaps import has_gap
 from hookmap.model.record import Record
 from hookmap.pipeline.alerts.failures import quotes_one_of
+from hookmap.pipeline.deliver.carry_over.remap import CARRIED_OVER
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import reads_a_shortened_list, reads_single_items
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -25,8 +26,8 @@ from hookmap.store.aws.bucket import folder_of
 from hookmap.store.aws.clients import error_code
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
+from hookmap.store.rows.carried_copies import CARRIED
 from hookmap.store.rows.ledger import FORGOTTEN, state_in
-from hookmap.store.rows.source_copies import SourceCopy
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -101,9 +102,17 @@ def find(store: Store, values: Values, until: float, progress: Callable[[int], N
         if arrival.received <= until:
             _divide(store, cutter, arrival, runs[arrival.id], found)
     if found.runs:
+        _add_carried_runs(store, found, until)
         _add_alerts(store, found)
         found.items |= {(item["pk"], item["sk"]): item for item in _written_by(store, found.runs, progress)}
     return found
+
+
+def _add_carried_runs(store: Store, found: Found, until: float) -> None:
+    """The run of a small event has values from the person's other events, and perhaps not the one looked for."""
+    records = {(run.mapping_id, run.key) for run in found.runs.values() if run.key is not None}
+    for runs in in_parallel(lambda record: store.runs.of_key(*record), records):
+        found.runs |= {run.id: run for run in runs if CARRIED_OVER in run.problems and run.started <= until}
 
 
 def _add_alerts(store: Store, found: Found) -> None:
@@ -269,8 +278,8 @@ def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], No
         kind, _, name = item["pk"].partition("#")
         if kind == "SOURCE" and name[:RECORD_DIGITS] in records:
             yield item
-        elif kind == "SOURCE" and item["sk"] != ONLY:  # Under a key that may change, it goes by its object's id.
-            if any(entry.token in runs for entry in store.documents.open(item, SourceCopy).events):
+        elif kind == "SOURCE" and item["sk"] == CARRIED:  # Under a key that may change, it goes by its object's id.
+            if any(entry.token in runs for entry in store.carried_copies.open(item).events):
                 yield item
         elif kind == "ROW":
             cells = (cell for entry in state_in(item).entries if entry.token in runs for cell in entry.cells.values())

@@ -136,7 +136,7 @@ def _forgotten(item: Item) -> bytes:
         )
         for entry in state.entries
     )
-    return pack(structs.replace(state, entries=tuple(entries)))
+    return pack(structs.replace(state, entries=tuple(entries), new_keys=dict.fromkeys(state.new_keys, "")))
 
 
 def _pruned(node: Any, values: Values) -> Any:

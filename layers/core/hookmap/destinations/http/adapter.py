@@ -40,7 +40,10 @@ class Adapter(BaseAdapter[Connection, TargetSettings]):
         return Limit(f"http:{self._context.connection}", max(rate, 1), max(1 / rate, 1)) if rate else None
 
     def traits(self, schema: Schema, key_field: str | None) -> Traits:
-        return Traits(AT_ONCE, SETTLE_SECONDS, upserts=True, own_rows=True, links_only=True, pace=self._limit)
+        posts = self._settings.method == "POST"
+        return Traits(
+            AT_ONCE, SETTLE_SECONDS, upserts=True, own_rows=True, is_final=posts, links_only=True, pace=self._limit
+        )
 
     def check(self, mapping: MappingFile, schema: Schema | None) -> list[Problem]:
         names = [url_template.KEY, *mapping.fields]

@@ -56,7 +56,13 @@ class Adapter(BaseAdapter[Connection, TargetSettings]):
 
         pace = pace_of({})
         return Traits(
-            1, SETTLE_SECONDS, own_rows=True, every_event=not edits, pace=pace, pace_of=pace_of if key else None
+            1,
+            SETTLE_SECONDS,
+            own_rows=True,
+            every_event=not edits,
+            is_final=not edits,
+            pace=pace,
+            pace_of=pace_of if key else None,
         )
 
     def check(self, mapping: MappingFile, schema: Schema | None) -> list[Problem]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search
-from hookmap.engine.record.changing_keys import NAMED_OBJECTS, is_own_name
+from hookmap.engine.record.changing_keys import is_named_by, names_in_key
 from hookmap.engine.record.keys import KeyPlan, format_key
 from hookmap.mapping.model import Origin, SourceSection
 from hookmap.model.event import Dialect, Event
@@ -57,8 +57,10 @@ class ParentPlan:
         self._key: KeyPlan | None = None
         self.is_the_record = False
         """It is the source's id of a record that the mapping knows by another key."""
-        self._key_may_change = False
-        self._serves_only_changes = False
+        self._own_names = frozenset[str]()
+        """What the key may be of its object, such as its email."""
+        self._is_for_deletions = True
+        """Otherwise an object's id is read only so as to follow its key."""
         if source.parent:
             self._subject = Search("$")
             self._key = KeyPlan(Origin.model_validate(source.parent), (), context.under("source", "parent"))
@@ -66,23 +68,23 @@ class ParentPlan:
             subject, names = self._subject.path.pattern or (), self._names
             in_subject = self._expands and (names is None or names[: len(subject)] == subject)
             # A deletion often holds only the source's id, which then has to lead to the row under the mapping's key.
-            self._key_may_change = not self._expands and names == subject and is_own_name(source)
-            renamed = not self._expands and names == subject and bool(source.key and source.delete_on)
-            self._serves_only_changes = self._key_may_change and not renamed
-            renamed = renamed or self._key_may_change
+            renamed = not self._expands and names == subject and bool(source.key)
+            self._own_names = names_in_key(source) if renamed else frozenset()
+            self._is_for_deletions = not renamed or bool(source.delete_on)
+            renamed = renamed and bool(source.delete_on or self._own_names)
             self._key = KeyPlan(None, default_key, context.under("source")) if in_subject or renamed else None
             self.is_the_record = renamed
         elif self._expands and (source.delete_on or source.on_removed == "delete"):
             context.under("source", "record").add(_UNNAMED_PARENT)
-        elif records and records.members and is_own_name(source):  # An id at the top of the body may be the hook's.
+        elif records and records.members and names_in_key(source):  # An id at the top of the body may be the hook's.
             self._subject, self._key = records, KeyPlan(None, ("id",), context.under("source"))
-            self.is_the_record = self._key_may_change = self._serves_only_changes = True
+            self.is_the_record, self._own_names, self._is_for_deletions = True, names_in_key(source), False
 
     def key_may_change(self, event: Event) -> bool:
-        return self._key_may_change and self._dialect.noun(event.type) in NAMED_OBJECTS
+        return bool(self._own_names) and is_named_by(self._own_names, event.type, self._dialect)
 
     def read(self, scope: RecordScope) -> Parent | None:
-        if self._serves_only_changes and not self.key_may_change(scope.event):
+        if not (self._is_for_deletions or self.key_may_change(scope.event)):
             return None
         if self._key:
             key, certain = self._subject_key(self._key, scope), True

@@ -3,6 +3,7 @@
 import io
 import mimetypes
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -88,13 +89,21 @@ class Files:
     def copy(self, pending: PendingRecord) -> DeliveryFailure | None:
         """Every file is tried, even after one has failed."""
         failure: DeliveryFailure | None = None
-        for field, attachment in attachments_of(pending.record):
+        record = pending.record
+        if not record.is_let_through:
+            record.leave_out(record.carried.intersection(field for field, _ in attachments_of(record)))
+        for field, attachment in attachments_of(record):
             try:
                 pending.files[attachment.url] = self._copy(pending, attachment)
             except _TooLargeError:
                 continue
             except ProblemError as error:
-                failure = Rejected(error.problem.at(field=field, value=attachment.url))
+                problem = error.problem.at(field=field, value=attachment.url)
+                if field in record.carried:  # An earlier event's link may have expired, and the row may have its file.
+                    record.leave_out([field])
+                    record.problems.append(replace(problem, level="warning"))
+                else:
+                    failure = Rejected(problem)
             except (NotSentError, NoAnswerError) as error:
                 failure = failure or Retry(f'a file for "{field}" could not be fetched ({error})')
         return failure

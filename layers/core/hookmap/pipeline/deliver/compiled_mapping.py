@@ -65,11 +65,6 @@ class LiveMapping:
         source = self.model.source
         return digest(source.model_dump(mode="json", include={"connection", "record", "key"}))
 
-    def carries_like(self, other: "LiveMapping") -> bool:
-        """Whether it takes the same events as that version, and carries members over from one to the next."""
-        source = self.model.source
-        return source == other.model.source and all(map(self.bare.carried_for, source.events or [""]))
-
     @cached_property
     def schema_key(self) -> Key:
         destination = self.model.destination

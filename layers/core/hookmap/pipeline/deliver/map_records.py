@@ -8,7 +8,7 @@ from msgspec import structs
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.carry_over.copies import CarriedCopies, carried_by
+from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
 from hookmap.pipeline.deliver.changed_keys import following_its_key
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
@@ -52,7 +52,7 @@ class RecordMapper:
         self._mapping = mapping
         self._mappings = mappings
         self._lookups = lookups
-        self._carried = CarriedCopies(store, mapping, mappings, wakes=wakes)
+        self._members = MemberHistory(store, mapping, mappings, wakes=wakes)
         self._renumbering = Renumbering(store, mapping, mappings)
         self._pinned = mapping.version != mappings.stored[mapping.name].number
 
@@ -104,15 +104,15 @@ class RecordMapper:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
 
-    def carry_over(self, pending: PendingRecord, bound: BoundMapping, to_follow: Collection[str] = ()) -> None:
-        """Raises `DeliveryError`. Call for a record's open runs in order. `to_follow` are the ids of the others."""
+    def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
+        """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""
         if (members := carried_by(pending, bound)) is None:
             return
-        step = self._carried.add(pending, members, to_follow)
-        if step is None or pending.record.deleted or pending.routed.event.abridged:
+        earlier = self._members.add(pending, members, bound, in_batch)
+        if earlier is None or pending.record.deleted or pending.routed.event.abridged:
             return
         references = self._lookups.seen_by(self._mapping, test_mode=pending.routed.event.test_mode)
-        if whole := remapped(pending, step, members, bound, references):
+        if whole := remapped(pending, earlier, members, bound, references):
             pending.record, pending.whole_event = whole
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
             if self._mapping.link_fields and not bound.traits.own_rows:

@@ -123,11 +123,11 @@ class MappingWorker:
             held_up.add(pending)
 
         def in_turn(own: Sequence[PendingRecord]) -> None:
-            to_follow = {pending.run.id for pending in own}
+            in_batch = {pending.run.id for pending in own}
             for pending in oldest_first(own):
                 with failing_records(self._batch, [pending]):
                     try:
-                        self._mapper.carry_over(pending, bound, to_follow)
+                        self._mapper.carry_over(pending, bound, in_batch)
                         held_up.remove(pending)
                     except DeliveryError as error:
                         self._settler.defer([pending], error.failure)

@@ -11,11 +11,11 @@ from hookmap.pipeline.deliver.batch import Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
+from hookmap.pipeline.deliver.references.late_changes import note_reads
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.readings import note_readings
 from hookmap.pipeline.deliver.references.waiters import Waiters
-from hookmap.pipeline.deliver.references.wakes import wake
+from hookmap.pipeline.deliver.references.wakes import wake_run
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
@@ -35,18 +35,16 @@ class Settler:
         self._waiters.wake_dependents(pending, done, bound)
         if done.record_id:
             self._waiters.watch_links(pending)
-        if bound.traits.every_event:  # What has been posted is not corrected.
-            self._recorder.settle(pending, done)
-        elif not self._note_readings(pending):
+        if not (bound.traits.is_final or self._note_reads(pending)):
             self._recorder.settle(pending, done, lambda: False)
-        elif wanted := self._lookups.unresolved_for(pending.record):
+        elif not bound.traits.every_event and (wanted := self._lookups.unresolved_for(pending.record)):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
             self._recorder.settle(pending, done)
 
-    def _note_readings(self, pending: PendingRecord) -> bool:
+    def _note_reads(self, pending: PendingRecord) -> bool:
         read = self._lookups.copies_read_by(pending.record)
-        return note_readings(self._store, pending.run, pending.order.time, read)
+        return note_reads(self._store, pending.run, pending.order.time, read)
 
     def fail(self, pending: PendingRecord) -> None:
         """For a record that failed to map. If only a referenced record is missing, it waits for that one."""
@@ -65,7 +63,7 @@ class Settler:
         else:
             self._recorder.reject(pending, awaits=True)
         if not self._still_unresolved(pending, wanted):  # It landed while the child was being parked.
-            wake(self._store, pending.run.id)
+            wake_run(self._store, pending.run.id)
 
     def _still_unresolved(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> bool:
         """Call once the run is stored: a wake that finds no run uses up its waiter, and wakes nothing."""

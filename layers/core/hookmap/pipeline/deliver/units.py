@@ -162,8 +162,8 @@ class Done:
     written: frozenset[str] = frozenset()
     """Field names, as the mapping has them."""
     notes: tuple[Problem, ...] = ()
-    former_key: str | None = None
-    """The one that its row had, where the row's id has changed with it."""
+    has_new_id: bool = False
+    """Its row has taken a new key, and the row's id has changed with that."""
 
 
 Result = Done | DeliveryFailure

@@ -5,13 +5,16 @@ from contextlib import suppress
 from functools import cached_property
 
 from hookmap.model.event import Dialect, Phase
+from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.references.source_data import trimmed_copy
 from hookmap.pipeline.stored_mapping import StoredMapping
+from hookmap.project.compile import plan_for
 from hookmap.sources import SOURCE_TYPES, source_for
 from hookmap.store.aws.table import ONLY, ConditionError, Item
 from hookmap.store.formats import DAY
-from hookmap.store.mappings.catalog import Catalog
+from hookmap.store.mappings.catalog import Catalog, Listing
 from hookmap.store.progress import Progress
+from hookmap.store.rows.carried_copies import CARRIED
 from hookmap.store.rows.ledger import NOT_RECORDED, state_in
 from hookmap.store.runs import RECORD_DIGITS, summary_in
 from hookmap.store.store import Store
@@ -69,7 +72,10 @@ class _Cleaner:
         store.documents.rename_old_object(item)
         if kind == "SOURCE" and "rank" in item and self._was_deleted(name, item["rank"]):
             store.documents.delete(item)
-        elif kind == "SOURCE" and item["sk"] == ONLY:
+        elif kind == "SOURCE" and item["sk"] == CARRIED:
+            if store.carried_copies.open(item).mapping_id not in self._carrying:
+                store.documents.delete(item)
+        elif kind == "SOURCE":
             store.source_copies.revise_item(
                 key, lambda copy: trimmed_copy(copy, *self._lookups) if copy.events else copy
             )
@@ -82,6 +88,21 @@ class _Cleaner:
         """A copy's name starts as the ids of its record's runs do, and its rank with its time."""
         note = self._store.table.get((f"DELETED#{name[:RECORD_DIGITS]}", ONLY))
         return note is not None and note["time"] >= int(rank[:20])
+
+    @cached_property
+    def _carrying(self) -> set[str]:
+        """The ids of the mappings that carry members over, or that cannot be read and so may."""
+        catalog = self._store.catalog()
+        versions = self._store.versions.get_many(catalog.mappings.values())
+
+        def carries(name: str, listing: Listing) -> bool:
+            try:
+                model = StoredMapping(name, listing, versions.get(listing)).read(catalog.connections)
+                return plan_for(model, catalog.connections, None).carries_members
+            except ProblemError:
+                return True
+
+        return {listing.id for name, listing in catalog.mappings.items() if carries(name, listing)}
 
     @cached_property
     def _lookups(self) -> tuple[frozenset[str], list[Dialect]]:

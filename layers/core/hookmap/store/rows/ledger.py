@@ -108,7 +108,7 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
     new_keys: dict[str, str] = {}
-    """By the id of each object that has had this row's key, the one that it has changed to. Empty once it is deleted."""
+    """By the id of each object that had this row's key, the one that it changed to. Empty once it is deleted."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

@@ -1,4 +1,4 @@
-"""The source's data of the records that `lookupField` reads, or whose events hold only what changed."""
+"""The source's data of the records that `lookupField` reads."""
 
 from collections.abc import Callable
 from typing import Any
@@ -31,11 +31,6 @@ class _Release01(Struct, frozen=True):
 
 def copy_key(mapping_id: str, key: str) -> Key:
     return f"SOURCE#{digest(mapping_id, key, length=32)}", ONLY
-
-
-def carried_key(mapping_id: str, key: str) -> Key:
-    """Of the copy that the record's own later events read. Its `checked` is the mapping's version."""
-    return copy_key(mapping_id, key)[0], "carried"
 
 
 class SourceCopies:

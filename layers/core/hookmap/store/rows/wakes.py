@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hookmap.store.aws.table import ONLY, ConditionError, Key, Table, sortable
-from hookmap.store.rows.readers import CopyChange
+from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.serialize import pack, unpack
 
 

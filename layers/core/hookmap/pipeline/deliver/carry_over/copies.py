@@ -8,15 +8,17 @@ from hookmap.engine.record.carried_members import CarriedMembers
 from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Phase
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.carry_over.states import RecordStates, Step
+from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.references.readings import wake_runs
+from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.references.late_changes import wake_runs
 from hookmap.pipeline.deliver.references.trimming import along
+from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.sources.kit.members import member, text_of
+from hookmap.store.rows.carried_copies import CarriedCopy, carried_key
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.rows.source_copies import SourceCopy, carried_key
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
@@ -24,42 +26,57 @@ MOST_VERSIONS = 20
 
 
 def carried_by(pending: PendingRecord, bound: BoundMapping) -> CarriedMembers | None:
-    """None where the record has no other events, or its destination shows each event as it is."""
+    """None where the record has no other events, or each is sent on as it is."""
     record, event = pending.record, pending.routed.event
-    members = None if bound.traits.every_event else bound.plan.carried_for(event.type)
+    members = None if bound.traits.is_final or pending.child.lives_on else bound.plan.carried_for(event.type)
     has_others = record.key not in (None, event.id) and (record.deleted or type(record.data) is dict)
     return members if has_others else None
 
 
-class CarriedCopies:
+class MemberHistory:
     def __init__(self, store: Store, mapping: LiveMapping, mappings: MappingSet, *, wakes: bool) -> None:
+        """Without `wakes`, as in a dry run, no other run is touched."""
         self._store = store
         self._mapping = mapping
         self._mappings = mappings
         self._wakes = wakes
 
-    def add(self, pending: PendingRecord, members: CarriedMembers, to_follow: Collection[str]) -> Step | None:
-        """Gives what the record held before. `to_follow` are the runs that are about to be mapped anyway."""
-        states = RecordStates(members, self._mapping.bare.dialect.absent_means == "unchanged")
-        entry, record = self._entry(pending, members), pending.record
-        follows_key = self._mapping.bare.key_may_change(pending.routed.event)
-        key = carried_key(self._mapping.id, (record.parent if follows_key else None) or record.key or "")
+    def add(
+        self, pending: PendingRecord, members: CarriedMembers, bound: BoundMapping, in_batch: Collection[str]
+    ) -> Earlier | None:
+        """`in_batch` are the ids of the record's runs that are being mapped with it."""
+        record, names = pending.record, [pending.record.key or ""]
+        if bound.plan.key_may_change(pending.routed.event) and record.parent:
+            names = [record.parent]
+        elif bound.plan.key_may_change(pending.routed.event) and record.deleted:  # It names only the key.
+            names += ordering.parents_of(RowIdentity(self._store, bound).state_of(names[0]).entries)
+        first, *_ = [self._add(name, pending, members, in_batch) for name in names]
+        return first
+
+    def _add(
+        self, name: str, pending: PendingRecord, members: CarriedMembers, in_batch: Collection[str]
+    ) -> Earlier | None:
+        mapping = self._mapping
+        states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
+        entry, key = self._entry(pending, members), carried_key(mapping.id, name)
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
-        def with_event(copy: SourceCopy) -> SourceCopy:
+        def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            known = copy.events if self._was_kept_up_since(copy.checked) else ()
-            events = states.with_event([_trimmed(one, members) for one in known], entry)
+            known = copy.events if self._was_kept_up_since(copy.version) else ()
+            # A member that the mapping has stopped reading is no longer kept up to date.
+            trimmed = [structs.replace(one, cells=along(one.cells, members.routes)) for one in known]
+            events = states.with_event(trimmed, entry, in_batch)
             is_new = is_new or events != copy.events
-            return SourceCopy(events, checked=self._mapping.version)
+            return CarriedCopy(events, mapping.id, mapping.version)
 
-        is_live = self._mapping.version == self._mappings.stored[self._mapping.name].number
-        events = self._store.source_copies.revise_item(key, with_event, save=is_live).events
+        is_live = mapping.version == self._mappings.stored[mapping.name].number
+        events = self._store.carried_copies.revise(key, with_event, save=is_live).events
         if is_new and is_live and self._wakes:
-            later = (one for one in states.changed_by(events, entry.token) if one.token not in to_follow)
+            later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
             wake_runs(self._store, key, entry, {one.token: one.time for one in later})
-        return states.steps(events).get(entry.token)
+        return states.before_each(events).get(entry.token)
 
     def _entry(self, pending: PendingRecord, members: CarriedMembers) -> Entry:
         record, event = pending.record, pending.routed.event
@@ -78,16 +95,13 @@ class CarriedCopies:
         )
 
     def _was_kept_up_since(self, version: int) -> bool:
-        """A version that carried nothing over has let events pass unrecorded."""
+        """A version that carried nothing over, or took other events, has let some pass unrecorded."""
         mapping = self._mapping
         between = range(version + 1, mapping.version) if version else ()
+        versions = (self._mappings.version(mapping.name, number) for number in between)
         try:
-            versions = (self._mappings.version(mapping.name, number) for number in between)
-            return len(between) <= MOST_VERSIONS and all(one.carries_like(mapping) for one in versions)
+            return len(between) <= MOST_VERSIONS and all(
+                one.bare.carries_members and one.model.source == mapping.model.source for one in versions
+            )
         except ProblemError:
             return False
-
-
-def _trimmed(entry: Entry, members: CarriedMembers) -> Entry:
-    """A member that the mapping has stopped reading is no longer kept up to date."""
-    return structs.replace(entry, cells=along(entry.cells, members.routes))

@@ -1,6 +1,6 @@
 """What a record held at each of its events. An entry's cells are the members that its event had. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,13 +11,16 @@ from hookmap.model.jsontext import Json
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry
 
-MOST_EVENTS = 12
-"""Older ones are folded into one."""
+RECENT_EVENTS = 12
+"""Of older ones, only those are kept whose members still count."""
+MOST_EVENTS = 200
 
 
-class Step(NamedTuple):
-    before: Json
-    is_partial: bool
+class Earlier(NamedTuple):
+    """What an event finds."""
+
+    members: Json
+    is_carried: bool
     """The event left out what had not changed. Otherwise it is taken to have left out what is empty."""
 
 
@@ -27,46 +30,51 @@ class RecordStates:
     sends_changes: bool
     """The connection says so. Otherwise an event shows it by having at most half the members of an earlier one."""
 
-    def steps(self, entries: Sequence[Entry]) -> dict[str, Step]:
+    def before_each(self, entries: Sequence[Entry]) -> dict[str, Earlier]:
         """By token."""
-        steps, states = {}, dict[str, Entry]()
+        found, states = {}, dict[str, Entry]()
         for entry in entries:
-            known = states.get(entry.subject)
-            steps[entry.token] = Step(known.cells if known else {}, self._is_partial(known, entry))
-            states[entry.subject] = self._folded(known, entry)
-        return steps
+            if (known := states.get(entry.subject)) is None or known.deletes:
+                found[entry.token], states[entry.subject] = Earlier({}, False), entry
+                continue
+            is_carried = self.sends_changes or entry.abridged or 2 * entry.size <= known.size
+            cells = self.members.merged(known.cells, entry.cells) if is_carried else entry.cells
+            found[entry.token] = Earlier(known.cells, is_carried)
+            states[entry.subject] = structs.replace(entry, cells=cells, size=max(known.size, entry.size))
+        return found
 
-    def with_event(self, entries: Sequence[Entry], new: Entry) -> tuple[Entry, ...]:
+    def with_event(self, entries: Sequence[Entry], new: Entry, in_use: Collection[str]) -> tuple[Entry, ...]:
+        """The entries whose tokens are `in_use` stay, however old."""
         if ordering.is_shut_out(entries, new):
             return tuple(entries)
-        living = list(ordering.since_deletion(ordering.with_event(entries, new, corrects=True)))
-        if len(living) <= MOST_EVENTS + 1:
-            return tuple(living)
-        oldest, second, *others = living
-        is_same = oldest.subject == second.subject
-        return structs.replace(self._folded(oldest if is_same else None, second), token=""), *others
+        living = ordering.since_deletion(ordering.with_event(entries, new, corrects=True))
+        unneeded = self._replaced(living[:-RECENT_EVENTS]) - {new.token, *in_use}
+        kept = [entry for entry in living if entry.token not in unneeded]
+        return tuple(kept[-MOST_EVENTS:])
 
     def changed_by(self, entries: Sequence[Entry], token: str) -> list[Entry]:
         """The other events that come out differently for this one."""
-        with_it, without = self.steps(entries), self.steps([entry for entry in entries if entry.token != token])
-
-        def outcome(entry: Entry, step: Step) -> object:
-            return step if step.is_partial else self.members.at_any_depth().merged(step.before, entry.cells)
-
-        others = (entry for entry in entries if entry.token not in ("", token) and not entry.abridged)
+        others = [entry for entry in entries if entry.token != token]
         if entries and entries[0].deletes and entries[0].token == token:  # What it has taken away is no longer known.
-            return list(others)
-        return [one for one in others if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
+            return others
+        with_it, without, deep = self.before_each(entries), self.before_each(others), self.members.at_any_depth()
 
-    def _is_partial(self, known: Entry | None, entry: Entry) -> bool:
-        return (
-            known is not None
-            and not known.deletes
-            and (self.sends_changes or entry.abridged or 2 * entry.size <= known.size)
-        )
+        def outcome(entry: Entry, earlier: Earlier) -> object:
+            return earlier if earlier.is_carried else deep.merged(earlier.members, entry.cells)
 
-    def _folded(self, known: Entry | None, entry: Entry) -> Entry:
-        if known is None or known.deletes:
-            return entry
-        cells = self.members.merged(known.cells, entry.cells) if self._is_partial(known, entry) else entry.cells
-        return structs.replace(entry, cells=cells, size=max(known.size, entry.size))
+        mapped = (entry for entry in others if not entry.abridged)
+        return [one for one in mapped if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
+
+    def _replaced(self, entries: Sequence[Entry]) -> set[str]:
+        """The tokens of those that have no member which a later one lacks. The largest shows what is small."""
+        tokens, later, earlier = set(), dict[str, Json](), self.before_each(entries)
+        largest = {entry.subject: entry.token for entry in sorted(entries, key=lambda entry: entry.size)}
+        whole = set[str]()
+        for entry in (entry for entry in reversed(entries) if not entry.deletes):
+            known = later.get(entry.subject)
+            later[entry.subject] = entry.cells if known is None else self.members.merged(entry.cells, known)
+            if entry.subject in whole or later[entry.subject] == known:
+                tokens.add(entry.token)
+            if not earlier[entry.token].is_carried:
+                whole.add(entry.subject)
+        return tokens - set(largest.values())

@@ -1,6 +1,9 @@
 """What the row of an object's former key is to that object. Pure."""
 
+from collections.abc import Collection
 from enum import Enum, auto
+
+from msgspec import structs
 
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry, RowState
@@ -8,11 +11,13 @@ from hookmap.store.rows.ledger import Entry, RowState
 
 class Standing(Enum):
     LEFT = auto()
-    """The ledger knows of the change already."""
+    """The ledger knows of this change already, or of a later one."""
     UNKNOWN = auto()
     """It has no event of the object, though one may be on its way."""
     SHARES = auto()
-    """The row stays, for another object."""
+    """The row stays, for another object of its kind."""
+    CO_OWNS = auto()
+    """The row is also that of an object of another kind, such as another app's user."""
     OWNS = auto()
 
 
@@ -24,4 +29,13 @@ def standing_in(state: RowState, removal: Entry) -> Standing:
     left = ordering.since_deletion(ordering.with_event(state.entries, removal, corrects=False))
     if removal.parent in ordering.parents_of(left):  # It has since come back.
         return Standing.LEFT
-    return Standing.SHARES if any(entry.creates for entry in left) else Standing.OWNS
+    if any(entry.creates for entry in left):
+        return Standing.SHARES
+    return Standing.OWNS if ordering.parents_of(state.entries) == [removal.parent] else Standing.CO_OWNS
+
+
+def held_by(state: RowState, entry: Entry, merged_ids: Collection[str]) -> RowState:
+    """The ledger of an object's newest key. The object may have come back to it, or have absorbed those that had it."""
+    entries = (structs.replace(one, parent=entry.parent) if one.parent in merged_ids else one for one in state.entries)
+    new_keys = {one: key for one, key in state.new_keys.items() if one != entry.parent}
+    return structs.replace(state, entries=tuple(entries), new_keys=new_keys)

@@ -265,14 +265,3 @@ def with_cells(entry: Entry, cells: dict[str, Any]) -> Entry:
     made_from_empty = {field: was for field, was in entry.made_from_empty.items() if field in cells}
     missed = {field: marks for field, marks in entry.missed.items() if field in cells}
     return structs.replace(entry, cells=cells, links=links, made_from_empty=made_from_empty, missed=missed)
-
-
-def without_repeated(entry: Entry, fields: Collection[str], known: Sequence[Entry]) -> Entry:
-    """Of these fields, without those that other events have given the row. An earlier try's are corrected."""
-    if not fields:
-        return entry
-    own = {field for one in known if one.token == entry.token for field in one.cells}
-    held = {field for field, cell in cells_of(known).items() if cell.rule is not Rule.FALLBACK} - own
-    cells = {field: value for field, value in entry.cells.items() if field not in fields or field not in held}
-    rules = {field: rule for field, rule in entry.rules.items() if field in cells}
-    return structs.replace(with_cells(entry, cells), rules=rules)

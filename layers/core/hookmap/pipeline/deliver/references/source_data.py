@@ -1,6 +1,6 @@
 """The newest source data of a record, for `lookupField`. Its events are ordered just as a row's are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -16,14 +16,14 @@ from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, pruning
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
-from hookmap.pipeline.deliver.references.readings import wake_readers
-from hookmap.pipeline.deliver.references.trimming import trimmed
+from hookmap.pipeline.deliver.references.late_changes import wake_readers
+from hookmap.pipeline.deliver.references.trimming import readings, trimmed
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.events import order_of, stored_event
 from hookmap.sources import source_for
 from hookmap.store.aws.table import Key
+from hookmap.store.rows.copy_reads import CopyChange, CopyVersion
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.rows.readers import CopyChange, CopyVersion
 from hookmap.store.rows.source_copies import WHOLE, SourceCopy, copy_key
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest
@@ -55,9 +55,11 @@ class SourceRecords:
             return
         entry = self._entry(pending.order, pending.run.id, record)
         copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))
-        if not record.deleted and any(one.creates for one in copy.events):  # A lookup outlasts a deletion.
-            counts = any(cell.token == entry.token for cell in ordering.cells_of(copy.events).values())
-            change = CopyChange(entry.token, entry.time, _version_of(copy).values, counts)
+        # A lookup outlasts a deletion, and a replayed event has woken its readers before.
+        if not (record.deleted or pending.run.replay) and any(one.creates for one in copy.events):
+            is_overtaken = all(cell.token != entry.token for cell in ordering.cells_of(copy.events).values())
+            values = _version_of(copy, self._data_of(copy), self._paths or ()).values
+            change = CopyChange(entry.token, entry.time, values, is_overtaken)
             wake_readers(self._store, copy_key(mapping_id, record.key), change)
 
     def read(
@@ -88,8 +90,13 @@ class SourceRecords:
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
-        self.versions[copy_key(self._mapping.id, key)] = _version_of(copy)
-        return SourceData(_assembled(_newest(copy)), copy.location, self._source.dialect, copy.events[-1].test_mode)
+        data = self._data_of(copy)
+        self.versions[copy_key(self._mapping.id, key)] = _version_of(copy, data, needed)
+        return data
+
+    def _data_of(self, copy: SourceCopy) -> SourceData:
+        cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
+        return SourceData(_assembled(cells), copy.location, self._source.dialect, copy.events[-1].test_mode)
 
     def _with(self, copy: SourceCopy, entry: Entry, record: Record) -> SourceCopy:
         known = without_future_times(copy.events, entry, self._store.clock.now())
@@ -127,12 +134,8 @@ class SourceRecords:
         return any(entry.time > newest and not is_from_the_future(entry, now) for entry in own)
 
 
-def _newest(copy: SourceCopy) -> Json:
-    return {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
-
-
-def _version_of(copy: SourceCopy) -> CopyVersion:
-    values = digest(sorted(_newest(copy).items()), length=12)
+def _version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:
+    values = {path: digest(repr(read), length=8) for path, read in zip(paths, readings(data, paths), strict=True)}
     return CopyVersion(values, {entry.token: entry.time for entry in copy.events})
 
 

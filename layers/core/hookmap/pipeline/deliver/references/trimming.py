@@ -18,7 +18,7 @@ def trimmed(source: SourceData, paths: Collection[str]) -> Value:
     routes = [route for path in paths for route in _routes(path)]
     for beside in (False, True):
         kept = along(source.data, routes, beside=beside)
-        if _readings(SourceData(kept, source.location, source.dialect), paths) == _readings(source, paths):
+        if readings(SourceData(kept, source.location, source.dialect), paths) == readings(source, paths):
             return kept
     return source.data
 
@@ -46,7 +46,7 @@ def along(value: Value, routes: Routes, *, beside: bool = False) -> Value:
     return kept
 
 
-def _readings(source: SourceData, paths: Iterable[str]) -> list[object]:
+def readings(source: SourceData, paths: Iterable[str]) -> list[object]:
     def reading(path: str) -> object:
         try:
             return _reader(path)(source, None)

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.readings import wake_readers
 from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.store.formats import DAY
-from hookmap.store.rows.readers import CopyChange
+from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.related_rows import Linker
 from hookmap.store.rows.source_copies import copy_key
 from hookmap.store.rows.wakes import Wake
@@ -63,10 +63,10 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
-        if done.former_key:
-            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, done.former_key)))
+        for former in pending.keys.formers if pending.keys and done.has_new_id else ():
+            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
         if pending.merge.absorbs and self.is_looked_up:
-            merge = CopyChange(f"merge {pending.run.id}", pending.order.time, "", counts=True)
+            merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):
                 wake_readers(self._store, copy_key(self._mapping.id, merged), merge)
         if pending.merge.is_leftover or done.action == "created":

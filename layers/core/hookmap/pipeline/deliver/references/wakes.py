@@ -9,7 +9,7 @@ from msgspec import structs
 from hookmap.pipeline.deliver.references.relink import relink_run
 from hookmap.pipeline.deliver.units import in_parallel
 from hookmap.pipeline.events import microseconds_of
-from hookmap.store.rows.readers import CopyChange
+from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import Run, needs_pin
 from hookmap.store.store import Store
@@ -56,19 +56,19 @@ def _wake_page(store: Store, wake: Wake) -> str | None:
 
 def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
     """It goes no further than a run that is about to be stored, as there is nothing to wake yet."""
-    page, now = store.readers.page(wake.partition, wake.after, WAKES_A_PAGE), store.clock.now()
-    outdated = [reading for reading in page.values() if change.outdates(reading.version)]
-    runs = store.runs.get_many(reading.run for reading in outdated)
+    page, now = store.copy_reads.page(wake.partition, wake.after, WAKES_A_PAGE), store.clock.now()
+    outdated = [read for read in page.values() if change.outdates(read.version)]
+    runs = store.runs.get_many(read.run for read in outdated)
     revisions = {run.id: run.revision for run in runs.values()}
-    recent = (reading for reading in outdated if now < reading.noted + _LONGEST_TRY_SECONDS)
-    unstored = {reading.run for reading in recent if revisions.get(reading.run, 0) < reading.revision}
+    recent = (read for read in outdated if now < read.noted + _LONGEST_TRY_SECONDS)
+    unstored = {read.run for read in recent if revisions.get(read.run, 0) < read.revision}
     stored = (run for run in runs.values() if run.id not in unstored and not run.is_erased)
     in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), stored)
     passed = [wake.after, *takewhile(lambda name: page[name].run not in unstored, page)]
     return passed[-1] if unstored or len(page) == WAKES_A_PAGE else None
 
 
-def wake(store: Store, run_id: str) -> None:
+def wake_run(store: Store, run_id: str) -> None:
     """Make a run that misses a reference due. Sweep enqueues it, as Deliver must not send to its own queue."""
     _wake(store, store.runs.get(run_id))
 

@@ -45,12 +45,12 @@ class Batcher:
         self, pending_records: Sequence[PendingRecord], settle: Callable[[PendingRecord, Result], None]
     ) -> tuple[list[PendingRecord], Wait]:
         """Gives the records that were not tried, and why."""
-        by_row: dict[str, list[PendingRecord]] = defaultdict(list)
+        placed = []
         for pending in pending_records:
             with failing_records(self._batch, [pending]):
                 pending.row = self._rows.row_for(pending)
-                by_row[pending.row].append(pending)
-        queues: _Queues = deque(map(oldest_first, by_row.values()))
+                placed.append(pending)
+        queues = queues_of(placed, self._rows)
         stop: Wait | None = None
         while queues and stop is None:
             stop = self._breaker.consult() or self._write_batch(queues, settle)
@@ -101,6 +101,25 @@ class Batcher:
 def merges_first(records: Sequence[PendingRecord]) -> tuple[list[PendingRecord], list[PendingRecord]]:
     """To be written in this order, so that the survivors of merges do not get rows of their own."""
     return [one for one in records if one.merge.absorbs], [one for one in records if not one.merge.absorbs]
+
+
+def queues_of(pending_records: Sequence[PendingRecord], rows: RowIdentity) -> _Queues:
+    """A changed key needs the rows of its former keys too, so their records share a queue."""
+    joined: dict[str, str] = {}
+
+    def first_of(row: str) -> str:
+        while row in joined:
+            row = joined[row]
+        return row
+
+    for pending in pending_records:
+        for former in pending.keys.formers if pending.keys else ():
+            if (other := first_of(rows.row_of(former))) != first_of(pending.row):
+                joined[other] = first_of(pending.row)
+    by_row: dict[str, list[PendingRecord]] = defaultdict(list)
+    for pending in pending_records:
+        by_row[first_of(pending.row)].append(pending)
+    return deque(map(oldest_first, by_row.values()))
 
 
 def oldest_first(pending_records: Sequence[PendingRecord]) -> deque[PendingRecord]:

@@ -12,6 +12,7 @@ from hookmap.model.record import Rule
 from hookmap.model.schema import Field
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
+from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
 from hookmap.pipeline.deliver.write import notes
@@ -49,7 +50,7 @@ class WriteDecision:
         """The row, if there is one, has had none of the ledger's values."""
         self._may_have_landed = bool(earlier_tries(self.entry, self.unconfirmed))
         self._before = ordering.cells_of(known)
-        self.entry = ordering.without_repeated(self.entry, self.facts.carried, known)
+        self.entry = without_repeated(self.entry, self.facts.carried, known, if_equal=self.facts.record.is_let_through)
         self._repeat = any(entry.token == self.entry.token for entry in known)
         self._barred_test_event = ordering.is_shut_out(known, self.entry)
         for entry in self.added:

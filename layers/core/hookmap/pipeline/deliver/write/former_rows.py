@@ -33,12 +33,17 @@ class Handover:
     taken: str | None = None
     """The key whose row is to get the new one."""
     kept: list[str] = field(default_factory=list)
-    """The keys whose rows stay, as the new key has one."""
+    """The keys whose rows stay as they are."""
+
+    def keep_row(self) -> None:
+        self.kept, self.taken = [*self.kept, *filter(None, [self.taken])], None
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
-        message = "The record's key has changed to one that has a row already, so the row of its former key was kept."
-        fix = "move what you need from that row, and delete it"
+        message = (
+            "The record's key has changed, and the row of its former key could not take the new one, so it was kept."
+        )
+        fix = "move what you need from that row to the new key's, and delete it if nothing else needs it"
         return tuple(Problem("key_changed", message, fix, "warning", value=key) for key in self.kept)
 
 
@@ -82,7 +87,8 @@ class FormerRows:
         """Gives the ledger that the write starts from. Raises `DeliveryError`."""
         assert pending.keys
         removal, new_key = pending.keys.removal, _new_key(pending)
-        owned = {key: one for key, one in handover.leases.items() if standing_in(one.state, removal) is Standing.OWNS}
+        standings = {key: standing_in(lease.state, removal) for key, lease in handover.leases.items()}
+        owned = {key: lease for key, lease in handover.leases.items() if standings[key] is Standing.OWNS}
         found = {key: row for key, lease in owned.items() if (row := self._find(key, lease.state))}
         own_row = self._find(new_key, own) if found else None
         if found and (own_row is None or own_row.id == next(iter(found.values())).id):
@@ -90,7 +96,8 @@ class FormerRows:
             former = owned.pop(handover.taken).state
             handover.entries += own.entries
             own = structs.replace(former, record_id=row.id, url=row.url or former.url, new_keys=own.new_keys)
-        handover.kept = [key for key in found if key != handover.taken]
+        staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
+        handover.kept = [key for key in staying if key != handover.taken]
         for key, lease in owned.items():
             handover.entries += () if key in found else lease.state.entries
         return own

@@ -21,6 +21,7 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import absorbing
+from hookmap.pipeline.deliver.order.former_keys import held_by
 from hookmap.pipeline.deliver.order.old_entries import completed, kept_apart
 from hookmap.pipeline.deliver.order.ordering import at_one_moment
 from hookmap.pipeline.deliver.order.relinked import relinked
@@ -56,6 +57,8 @@ class _Write:
     formers: dict[str, Lease] = field(default_factory=dict)
     """The ledgers of the records that are merged into this one, as they were closed."""
     handover: Handover | None = None
+    without_handover: WriteDecision | None = None
+    """For where the destination does not let a row change its key, as a foreign key may not."""
 
 
 class Writer:
@@ -89,9 +92,14 @@ class Writer:
                 self._break_tie(write, self._tie_breaker)
             if write.result is None and write.pending.keys and not write.formers:
                 self._take_over(write)
-        for _ in range(2):  # Once more for rows that turn out to have been deleted by hand.
+        for _ in range(2):  # Once more for rows that turn out to have been deleted by hand, or to be held to their key.
             self._find([write for write in writes if write.result is None])
             self._send([write for write in writes if write.result is None])
+            for write in writes:
+                is_refused = isinstance(write.result, Rejected) and write.result.problem.code == "destination_refused"
+                if is_refused and write.handover and write.without_handover:
+                    write.handover.keep_row()
+                    write.result, write.decision, write.without_handover = None, write.without_handover, None
         return in_parallel(lambda claim: self._commit(claim) if isinstance(claim, _Write) else claim, claims)
 
     def _claim(self, pending: PendingRecord) -> _Write | Result:
@@ -111,8 +119,8 @@ class Writer:
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
-            new_keys = {one: key for one, key in lease.state.new_keys.items() if one != entry.parent}
-            state = structs.replace(lease.state, entries=entries, new_keys=new_keys)
+            state = structs.replace(lease.state, entries=entries)
+            state = held_by(state, entry, pending.routed.event.merged_keys) if pending.keys else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -157,6 +165,7 @@ class Writer:
         except DeliveryError as error:
             write.result = error.failure
         else:
+            write.without_handover = decision if handover.taken else None
             inherited = handover.leases[handover.taken].unconfirmed if handover.taken else frozenset()
             write.decision = replace(
                 decision,
@@ -292,7 +301,7 @@ class Writer:
         self._former_rows.complete(write.pending, handover)
         is_new_id = handover.taken and handover.leases[handover.taken].state.record_id != result.record_id
         notes = (*result.notes, *handover.warnings)
-        return replace(result, notes=notes, former_key=handover.taken if is_new_id else None)
+        return replace(result, notes=notes, has_new_id=bool(is_new_id))
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:

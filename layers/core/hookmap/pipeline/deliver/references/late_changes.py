@@ -1,7 +1,7 @@
 """Has a run played again when a copy that it read gets an event which happened before the run's own, and came after.
 
-The reader notes its reading, looks at the copy again, and is then stored. The late event is added to the copy, and
-then looks for readings. So one of the two always sees the other.
+The reader notes its read, looks at the copy again, and is then stored. The late event is added to the copy, and
+then looks for reads. So one of the two always sees the other.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +11,8 @@ from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.store.aws.table import Key
 from hookmap.store.formats import DAY
+from hookmap.store.rows.copy_reads import CopyChange, CopyRead, CopyVersion, partition_of, position_of
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.rows.readers import CopyChange, CopyVersion, Reading, partition_of, position_of
 from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import Run
 from hookmap.store.store import Store
@@ -26,14 +26,14 @@ class CopiesRead(NamedTuple):
     read_again: Callable[[], Versions]
 
 
-def note_readings(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> bool:
+def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> bool:
     """Call just before the run is stored. False where what it read is outdated already."""
     if time < TIMELESS or not read:
         return True
     now = store.clock.now()
     versions = (pair for one in read for pair in one.versions.items())
-    readings = {copy: Reading(run.id, run.revision + 1, now, version) for copy, version in versions}
-    store.readers.add(readings, time, int(now + store.history_seconds))
+    reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions}
+    store.copy_reads.add(reads, time, int(now + store.history_seconds))
     return all(_still_holds(one.versions, one.read_again(), time) for one in read)
 
 
@@ -57,6 +57,6 @@ def wake_runs(store: Store, copy: Key, late: Entry, times: Mapping[str, int]) ->
     """For readers that the copy itself names, with their events' times. Some may not be stored yet."""
     now = store.clock.now()
     for run, time in times.items():
-        store.readers.add({copy: Reading(run, 1, now, CopyVersion("", {}))}, time, int(now + DAY))
+        store.copy_reads.add({copy: CopyRead(run, now)}, time, int(now + DAY))
     if times:
-        wake_all(store, Wake(partition_of(copy), position_of(late.time), CopyChange(late.token, late.time, "?", True)))
+        wake_all(store, Wake(partition_of(copy), position_of(late.time), CopyChange(late.token, late.time)))

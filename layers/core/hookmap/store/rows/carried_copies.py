@@ -1,0 +1,36 @@
+"""The members that a record's events had, for its later events that hold only what has changed."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from hookmap.store.aws.table import Item, Key
+from hookmap.store.documents import Documents
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.source_copies import copy_key
+
+CARRIED = "carried"
+"""The sort key, beside the copy that lookups read."""
+
+
+class CarriedCopy(Struct, frozen=True, omit_defaults=True):
+    events: tuple[Entry, ...] = ()
+    """Their cells are the members that each had."""
+    mapping_id: str = ""
+    version: int = 0
+    """The mapping's, at the last event."""
+
+
+def carried_key(mapping_id: str, record: str) -> Key:
+    return copy_key(mapping_id, record)[0], CARRIED
+
+
+class CarriedCopies:
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+
+    def revise(self, key: Key, change: Callable[[CarriedCopy], CarriedCopy], *, save: bool = True) -> CarriedCopy:
+        return self._documents.revise(key, self.open, change, save=save)
+
+    def open(self, item: Item | None) -> CarriedCopy:
+        return self._documents.open(item, CarriedCopy) if item else CarriedCopy()
