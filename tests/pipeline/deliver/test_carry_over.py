@@ -316,3 +316,27 @@ def test_and_sweep_once_the_mapping_carries_nothing(make_world, spec, is_kept):
         world.sweep()
         world.clock.sleep(1000)
     assert ("SOURCE" in stored_kinds(world)) is is_kept
+
+
+@pytest.mark.parametrize(
+    ("last", "settings", "expected", "said"),
+    [
+        ("order.paid", "", "paid EUR", {("carried_over", "warning"), ("partial_event", "warning")}),
+        ("order.updated", "", "paid no funds EUR", {("carried_over", "warning")}),
+        ("order.paid", ", wholeRecords: false", "paid no funds EUR", {("carried_over", "note")}),
+    ],
+)
+def test_one_actions_members_are_not_anothers(make_world, last, settings, expected, said):
+    world = people(make_world, {"F": "{template: '{status} {reason} {currency}'}"}, settings=settings)
+    world.deliver("app", dated(1, type="order.created", status="new", currency="EUR", **KIM))
+    world.deliver("app", dated(2, type="order.failed", status="failed", reason="no funds"))
+    world.deliver("app", dated(3, type=last, status="paid"))
+    assert column(world, "people", "F") == {"1": expected}
+    assert {(problem.code, problem.level) for problem in world.runs()[-1].problems} == said
+
+
+def test_a_late_deletion_takes_the_row_that_a_small_event_no_longer_earns(make_world):
+    world = people(
+        make_world, {"Name": NAME}, f"{ACTIVE}onFiltered: delete", source="connection: app, deleteOn: [gone]"
+    )
+    assert in_every_order(world, [KIM | {"active": True}, {"type": "gone"}, {"last": "Park"}]) is None

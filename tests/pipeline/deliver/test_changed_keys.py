@@ -7,6 +7,7 @@ import pytest
 
 from hookmap.store.rows.ledger import Ledger
 from hookmap_tools.local.sandbox.app import Fault
+from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.faults.mappings import MAPPINGS
 from tests.operations.test_erase import erase, where
 from tests.support.hubspot_events import change, merge, with_token
@@ -16,6 +17,9 @@ from tests.support.world import Crash, codes, stripe_event
 SOURCE = "connection: stripe, events: [customer.*], key: email"
 DELETES = f"{SOURCE}, deleteOn: [customer.deleted]"
 APPS = {"connections.yaml": "\n".join(f"{app}: {{type: {app}}}" for app in ("stripe", "notion", "hubspot", "sheets"))}
+LINK = {"Customer": "{from: customer_email, steps: [{foreignKey: {mapping: customers}}]}"}
+BILLS = mapped("bills", "connection: stripe, events: [bill.*]", LINK, links={"Customer": "customers"})
+BILL = stripe_event("bill.paid", {"id": "in_1", "customer_email": "a@example.com"})
 
 
 def customers(make_world, source=SOURCE, more="", others=None):
@@ -123,11 +127,8 @@ def test_a_filter_that_the_same_event_fails_deletes_the_row(make_world):
 
 
 def test_a_link_by_the_former_key_still_finds_the_row(make_world):
-    link = {"Customer": "{from: customer_email, steps: [{foreignKey: {mapping: customers}}]}"}
-    bills = mapped("bills", "connection: stripe, events: [bill.*]", link, links={"Customer": "customers"})
-    world = customers(make_world, others=bills)
-    late_bill = stripe_event("bill.paid", {"id": "in_1", "customer_email": "a@example.com"})
-    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"), late_bill)
+    world = customers(make_world, others=BILLS)
+    world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com"), BILL)
     assert column(world, "bills", "Customer") == {"in_1": list(world.rows_by_id("customers"))}
 
 
@@ -243,7 +244,7 @@ def test_two_that_swap_addresses_in_one_batch_do_not_wait_for_each_other(make_wo
     world.deliver("stripe", customer(1, "a@example.com"), customer(2, "b@example.com", "cus_2"))
     world.post("stripe", customer(3, "b@example.com"))
     world.post("stripe", customer(4, "a@example.com", "cus_2"))
-    world.work()
+    world.settle(within=10)
     assert names(world) == {"b@example.com": "cus_1 at 3", "a@example.com": "cus_2 at 4"}
 
 
@@ -265,3 +266,38 @@ def test_the_new_address_leaves_the_former_ledger_with_a_deletion_or_an_erasure(
     erase(world, "d@example.com")
     world.deliver("stripe", customer(6, "c@example.com", "cus_3"))
     assert (where(world, "d@example.com"), names(world)["c@example.com"]) == (set(), "cus_3 at 7")
+
+
+def test_a_file_with_the_old_address_does_not_bring_it_back(make_world, tmp_path):
+    world = customers(make_world)
+    world.deliver("stripe", customer(2, "b@example.com"))
+    (file := tmp_path / "old.json").write_text('{"id": "cus_1", "email": "a@example.com", "name": "old"}')
+    backfill = Backfiller(world.stack, "customers", file, time=None, event_type="customer.updated")
+    with backfill.checked() as (_, records):
+        backfill.send(records)
+    world.settle()
+    assert sorted(world.statuses()) == ["delivered", "stale"]
+    assert names(world) == {"b@example.com": "cus_1 at 2"}
+
+
+def test_a_link_stays_with_its_customer_when_another_takes_the_address(make_world):
+    world = customers(make_world, others=BILLS)
+    world.deliver("stripe", customer(1, "a@example.com"), BILL)
+    first = list(world.rows_by_id("customers"))
+    world.deliver("stripe", customer(2, "b@example.com"), customer(3, "a@example.com", "cus_2"))
+    assert column(world, "bills", "Customer") == {"in_1": first}
+
+
+def test_one_that_joins_a_row_and_leaves_it_in_one_batch(make_world):
+    world = customers(make_world)
+    for event in (customer(1, "a@example.com", "cus_2"), customer(2, "a@example.com"), customer(3, "b@example.com")):
+        world.post("stripe", event)
+    world.settle()
+    assert names(world) == {"a@example.com": "cus_2 at 1", "b@example.com": "cus_1 at 3"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_event_that_the_filters_pass_over_changes_no_key(make_world, order):
+    world = customers(make_world, more="filters: [{field: ok, op: equals, value: true}]")
+    world.deliver("stripe", *[customer(1, "a@example.com", ok=True), customer(2, "b@example.com", ok=False)][::order])
+    assert names(world) == {"a@example.com": "cus_1 at 1"}

@@ -33,7 +33,8 @@ def test_in_any_order(make_world):
         ([(0, "GB")], "US", 1),
         ([(3, "DE")], "DE", 2),
         ([(4, "FR"), (0, "GB")], "US", 1),
-        ([(4, "FR"), (2, "DE")], "FR", 2),
+        ([(4, "FR"), (2, "DE")], "DE", 2),
+        ([(2, "DE"), (5, "FR"), (3, "IT")], "IT", 3),
     ],
 )
 def test_only_a_change_from_before_the_event_plays_it_again(make_world, later, expected, tries):
@@ -143,3 +144,13 @@ def test_a_path_that_only_another_mapping_reads_plays_nothing_again(make_world):
     world = make_world(files=CUSTOMERS | bills | calls)
     world.deliver("stripe", customer(1, "US"), bill(3), customer(2, "DE"))
     assert [len(run.attempts) for run in world.runs(mapping="bills")] == [1]
+
+
+def test_its_other_lookups_see_no_later_change_either(make_world):
+    fields = {"Country": COUNTRY, "Seller": COUNTRY.replace("from: customer", "from: status")}
+    world = make_world(files=CUSTOMERS | mapped("bills", "connection: stripe, events: [bill.*]", fields))
+    world.deliver("stripe", customer(1, "US"), customer(1, "GB", "cus_2"), bill(3, status="cus_2"))
+    world.deliver("stripe", customer(9, "FR", "cus_2"), customer(2, "DE"))
+    assert world.rows("bills") == [{"Id": "in_1", "Country": "DE", "Seller": "GB"}]
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert column(world, "bills", "Seller") == {"in_1": "FR"}

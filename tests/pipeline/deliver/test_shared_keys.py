@@ -310,3 +310,25 @@ def test_a_late_subscription_brings_a_deleted_row_back_with_its_other_values(mak
             world.post("stripe", stripe_event(kind, record, created=1_750_000_000 + order[place]))
         world.settle()
     assert [(row.get("Plan"), row.get("Invoice")) for row in world.rows("plans")] == [("c", "1")] * len(orders)
+
+
+def test_the_first_of_many_subscriptions_has_its_values_when_the_others_are_deleted(make_world):
+    world = make_world(
+        files=CONNECTIONS | mapped("plans", f"connection: stripe, key: customer{DELETE_ON}", {"Sub": "id"})
+    )
+    story = [*(("created", number) for number in range(8)), *(("deleted", number) for number in range(1, 8))]
+    for second, (action, number) in enumerate(story):
+        world.deliver("stripe", subscription(second, action, {"id": f"sub_{number}", "customer": "cus_1"}))
+    assert column(world, "plans", "Sub") == {"cus_1": "sub_0"}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_record_that_is_deleted_before_it_is_matched_leaves_no_values(make_world, order):
+    files = mapped("people", "connection: stripe, deleteOn: [customer.deleted]", {"Email": "email", "Name": "id"})
+    files["people.yaml"] = files["people.yaml"].replace("key: Id", "matchOn: Email")
+    world, story = make_world(files=CONNECTIONS | files), [("created", "a"), ("created", "b"), ("deleted", "b")]
+    for step in order:
+        action, key = story[step]
+        record = {"id": key, "email": "kim@example.com"}
+        world.deliver("stripe", stripe_event(f"customer.{action}", record, created=1_750_000_000 + step))
+    assert world.rows("people") == [{"Email": "kim@example.com", "Name": "a"}]

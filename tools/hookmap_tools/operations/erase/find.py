@@ -12,7 +12,7 @@ from hookmap.model.event import Event
 from hookmap.model.gaps import has_gap
 from hookmap.model.record import Record
 from hookmap.pipeline.alerts.failures import quotes_one_of
-from hookmap.pipeline.deliver.carry_over.remap import CARRIED_OVER
+from hookmap.pipeline.deliver.carry_over.doubt import CARRIED_OVER
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import reads_a_shortened_list, reads_single_items
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -112,7 +112,8 @@ def _add_carried_runs(store: Store, found: Found, until: float) -> None:
     """The run of a small event has values from the person's other events, and perhaps not the one looked for."""
     records = {(run.mapping_id, run.key) for run in found.runs.values() if run.key is not None}
     for runs in in_parallel(lambda record: store.runs.of_key(*record), records):
-        found.runs |= {run.id: run for run in runs if CARRIED_OVER in run.problems and run.started <= until}
+        carried = (run for run in runs if any(problem.code == CARRIED_OVER for problem in run.problems))
+        found.runs |= {run.id: run for run in carried if run.started <= until}
 
 
 def _add_alerts(store: Store, found: Found) -> None:

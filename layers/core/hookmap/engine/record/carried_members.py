@@ -31,6 +31,11 @@ class CarriedMembers:
             return later
         return earlier | {name: self.merged(earlier.get(name), value, (*at, name)) for name, value in later.items()}
 
+    def only_those_of(self, named: Value, data: Value, at: Route = ()) -> Value:
+        if not self._adds_to(named, data, at):
+            return data
+        return {name: self.only_those_of(named[name], data[name], (*at, name)) for name in data if name in named}
+
     def untouched(self, earlier: Value, later: Value) -> set[str]:
         """The fields that depend on nothing which `later` has."""
         by_field = self.by_field.items()
@@ -57,16 +62,20 @@ class CarriedMembers:
         return True
 
 
-def carried_members(findings: Findings, location: Route, *, has_filters: bool) -> CarriedMembers | None:
+def carried_members(
+    findings: Findings, location: Route, computed: Collection[str], *, has_filters: bool
+) -> CarriedMembers | None:
     """None where each cell has one member of its own, and so just stays while that is absent.
 
-    With filters all are carried, as a small event may be the first that makes a row.
+    The `computed` fields have a value even then. With filters all members are carried, as a small event may be the
+    first that makes a row.
     """
 
     def within(read: Collection[Route]) -> list[Route]:
         return [names[len(location) :] for names in read if names[: len(location)] == location]
 
-    wanted = [names for read in findings.reads.values() if has_filters or len(read) > 1 for names in read]
+    needing = (read for name, read in findings.reads.items() if has_filters or len(read) > 1 or name in computed)
+    wanted = [names for read in needing for names in read]
     if not (routes := within([*wanted, *findings.filter_reads])):
         return None
     by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}

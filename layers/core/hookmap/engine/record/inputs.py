@@ -30,6 +30,7 @@ class ComputedInputs:
             by_case |= {at: [*always, *_case_paths(case, field)] for at, case in enumerate(field.cases)}
             if by_case[None]:
                 self._paths[name] = {case: list(_presences(paths)) for case, paths in by_case.items()}
+        self.fields = self._paths.keys()
         self._all = {path.text: path for cases in self._paths.values() for paths in cases.values() for path in paths}
 
     def present(self, record: Record, event: Event) -> set[str]:

@@ -36,10 +36,10 @@ def following_its_key(
     removal = with_owner(removal, record, pending.routed.event, bound)
     standings = {key: standing_in(state, removal) for key, state in zip(formers, rows.states_of(formers), strict=True)}
     has_left = all(standing is Standing.LEFT for standing in standings.values())
-    pending.keys = KeyHistory(formers, removal, has_left, lambda: _outline(read_again()) == _outline(listed))
+    shared = [key for key in formers if standings[key] is Standing.SHARES]
+    pending.keys = KeyHistory(formers, removal, has_left, shared, lambda: _outline(read_again()) == _outline(listed))
     pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
-    shared = [key for key in formers if standings[key] is Standing.SHARES and key != record.key]
-    records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared)
+    records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
     left = pending_records_of(pending.routed, bound.mapping, records)
     for one in left:
         one.child, one.run = ListRole(removal, lives_on=True), structs.replace(one.run, departure=True)

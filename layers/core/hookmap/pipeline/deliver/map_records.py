@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.model.references import References
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
@@ -67,9 +68,13 @@ class RecordMapper:
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
 
+    def _references_for(self, routed: RoutedEvent) -> References:
+        as_of = routed.lookups_as_of(self._mapping.id)
+        return self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
+
     def _records_of(self, routed: RoutedEvent, bound: BoundMapping) -> list[PendingRecord]:
         event, plan = routed.event, bound.plan
-        references = self._lookups.seen_by(self._mapping, test_mode=event.test_mode)
+        references = self._references_for(routed)
         if ahead := dated_ahead(routed.arrival, event):
             keys = (pending.record.key for pending in self._keys_only(routed))
             return pending_records_of(routed, self._mapping, (Record(key, {}, [ahead], failed=True) for key in keys))
@@ -90,19 +95,30 @@ class RecordMapper:
         if records and self._mapping.link_fields and not (deleted or bound.traits.own_rows):
             for pending, links in zip(own, links_of(bound, event, references), strict=False):
                 pending.links = links
-        follows_key = bound.follows_keys(event)
-        if parent is not None and (
-            follows_key or self._mapping.model.source.delete_on or not plan.is_own_parent(event)
-        ):
-            children = ChildRows(self._store, bound, self._mappings)
-            if departures := children.departures(routed, parent, records, deleted=deleted):
-                own = with_departures(own, routed, self._mapping, departures, parent)
-            if follows_key and not deleted and len(own) == 1:
-                rows, read_again = RowIdentity(self._store, bound), partial(children.list_of, parent)
-                own = following_its_key(own[0], children.listed, read_again, rows, bound)
+        if parent is not None:
+            own = self._with_rows_left(own, routed, records, parent, bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
+
+    def _with_rows_left(
+        self, own: list[PendingRecord], routed: RoutedEvent, records: Sequence[Record], parent: str, bound: BoundMapping
+    ) -> list[PendingRecord]:
+        """With those for the rows whose item has left its list, or whose object is deleted or has another key."""
+        event, plan, model = routed.event, bound.plan, self._mapping.model
+        deleted, follows_key = any(record.deleted for record in records), bound.follows_keys(event)
+        if plan.is_own_parent(event) and not (follows_key or model.source.delete_on):
+            return own
+        is_held_back = model.on_filtered == "keep" and all(record.filtered for record in records)
+        if follows_key and is_held_back and not plan.carried_for(event.type):  # Earlier members may let it through.
+            return own
+        children = ChildRows(self._store, bound, self._mappings)
+        if departures := children.departures(routed, parent, records, deleted=deleted):
+            own = with_departures(own, routed, self._mapping, departures, parent)
+        if deleted or not follows_key or len(own) != 1:
+            return own
+        rows, read_again = RowIdentity(self._store, bound), partial(children.list_of, parent)
+        return following_its_key(own[0], children.listed, read_again, rows, bound)
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""
@@ -111,7 +127,7 @@ class RecordMapper:
         earlier = self._members.add(pending, members, bound, in_batch)
         if earlier is None or pending.record.deleted or pending.routed.event.abridged:
             return
-        references = self._lookups.seen_by(self._mapping, test_mode=pending.routed.event.test_mode)
+        references = self._references_for(pending.routed)
         if whole := remapped(pending, earlier, members, bound, references):
             pending.record, pending.whole_event = whole
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))

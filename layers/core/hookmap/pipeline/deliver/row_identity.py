@@ -74,7 +74,9 @@ class RowIdentity:
         if row := aliases.get(scope, f"key:{key}"):
             return row
         value = pending.record.fields.get(self._bound.mapping.model.destination.match_on or "")
-        if is_blank(value) or self._read(key).record_id:
+        own = self._read(key)  # A deletion that came first had no value to find the shared row by.
+        is_deleted = any(entry.deletes for entry in ordering.in_order([*own.entries, pending.order])[-1:])
+        if is_blank(value) or own.record_id or is_deleted:
             return key
         name = f"match:{_folded(value)}"
         row = aliases.settle(scope, name, key)

@@ -63,6 +63,12 @@ class RoutedEvent:
     relink: Run | None = None
     """The run that it is for, where the arrival and the event only stand in for real ones."""
 
+    def lookups_as_of(self, mapping_id: str) -> int | None:
+        """None unless a late change has woken all of the event's runs that are being taken up."""
+        runs = (run for run in self.message.redo_runs.values() if run.mapping_id == mapping_id)
+        times = [run.lookups_as_of for run in runs if run.is_for(self.event)]
+        return max(filter(None, times)) if times and all(times) else None
+
 
 @dataclass(frozen=True, slots=True)
 class ListRole:
@@ -89,6 +95,8 @@ class KeyHistory:
     """What says to their rows that it has left."""
     has_left: bool
     """Their ledgers all know that."""
+    shared: Sequence[str]
+    """Those whose rows other objects have too. A record of its own takes its values out of each."""
     still_holds: Callable[[], bool]
 
 
@@ -162,8 +170,8 @@ class Done:
     written: frozenset[str] = frozenset()
     """Field names, as the mapping has them."""
     notes: tuple[Problem, ...] = ()
-    has_new_id: bool = False
-    """Its row has taken a new key, and the row's id has changed with that."""
+    former_id: str | None = None
+    """Of a row that has just taken a new key. In some apps its id changes with that."""
 
 
 Result = Done | DeliveryFailure

@@ -65,5 +65,10 @@ class Dependents:
         items = self._table.query("#pk = :name AND #sk > :after", page=most, name=partition, after=after or "!")
         return {item["sk"]: convert(item, Linker) if "key" in item else None for item in islice(items, most)}
 
+    def move(self, partition: str, to: str) -> None:
+        items = list(self._table.partition(partition))
+        self._table.put_many({(to, item["sk"]): item for item in items})
+        self.forget(partition, (item["sk"] for item in items))
+
     def forget(self, partition: str, names: Iterable[str]) -> None:
         self._table.delete_many((partition, name) for name in names)

@@ -1,5 +1,6 @@
 """Stores the members that a record's events had, and has a later event played again when an earlier one comes late."""
 
+import re
 from collections.abc import Collection
 
 from msgspec import structs
@@ -7,6 +8,7 @@ from msgspec import structs
 from hookmap.engine.record.carried_members import CarriedMembers
 from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Phase
+from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
@@ -23,6 +25,7 @@ from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
 MOST_VERSIONS = 20
+_SAVING = re.compile("add(ed)?|(chang|creat|replac|sav|updat)ed?|(edit|insert|patch|sync|upsert)(ed)?|modif(y|ied)|new")
 
 
 def carried_by(pending: PendingRecord, bound: BoundMapping) -> CarriedMembers | None:
@@ -92,6 +95,7 @@ class MemberHistory:
             size=member_count(record.data, (event.type, event.id, record.key)),
             subject=digest(subject, length=6),
             abridged=event.abridged,
+            kind="" if event.abridged or _saves(event.type) else "action",
         )
 
     def _was_kept_up_since(self, version: int) -> bool:
@@ -105,3 +109,8 @@ class MemberHistory:
             )
         except ProblemError:
             return False
+
+
+def _saves(event_type: str) -> bool:
+    """Whether such an event tells of its record being made or changed, and of no particular action."""
+    return not event_type or any(_SAVING.fullmatch(word.lower()) for word in split_words(event_type))

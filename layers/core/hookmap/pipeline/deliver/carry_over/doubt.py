@@ -1,21 +1,35 @@
-"""The warning for an event that may have left out what is empty, or what has not changed. Pure."""
+"""What a run says of the members that its event left out, which may be empty or unchanged. Pure."""
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.model.wording import first_few
 
+CARRIED_OVER = "carried_over"
 _FIX = (
-    "give the connection `wholeRecords: true` if that is right, or `false` if its sender leaves out what has not "
-    "changed, and replay"
+    "give the connection `wholeRecords: true` if its sender leaves out what is empty, or `false` if what has not "
+    "changed; replay if that is not what was taken"
 )
 
 
-def doubts_about(own: Record, whole: Record) -> list[Problem]:
-    """`whole` is the record with the earlier members."""
-    if own.filtered or whole.filtered:
-        at_stake = ["the filters"] if own.filtered != whole.filtered and not own.in_doubt else []
-    else:
-        differing = (name for name, value in own.fields.items() if whole.fields.get(name, value) != value)
-        at_stake = [name for name in differing if name not in own.defaults]
-    message = f"The event lacks a member that the one before had. It was taken for empty in {first_few(at_stake, 10)}."
-    return [Problem("partial_event", message, _FIX, "warning")] if at_stake else []
+def taken_for_empty(record: Record, with_earlier: Record) -> list[Problem]:
+    if not (at_stake := _at_stake(record, with_earlier)) or (record.in_doubt and record.filtered):
+        return []
+    message = f"The event lacks a member that the one before had. It was taken for empty in {at_stake}."
+    return [Problem("partial_event", message, _FIX, "warning")]
+
+
+def carried_over(own: Record, whole: Record, *, is_declared: bool) -> Problem:
+    """`is_declared`: the connection says that what is left out has not changed."""
+    if is_declared or not (at_stake := _at_stake(own, whole)):
+        return Problem(CARRIED_OVER, "What the event leaves out was read as earlier events had it.", level="note")
+    message = f"The event is small, so what it leaves out was read as earlier events had it, in {at_stake}."
+    return Problem(CARRIED_OVER, message, _FIX, "warning")
+
+
+def _at_stake(without: Record, whole: Record) -> str:
+    """Empty where the members make no difference."""
+    if without.filtered or whole.filtered:
+        return "the filters" if without.filtered != whole.filtered else ""
+    differing = (name for name, value in without.fields.items() if whole.fields.get(name, value) != value)
+    names = [name for name in differing if name not in without.defaults]
+    return first_few(names, 10) if names else ""

@@ -9,15 +9,11 @@ from hookmap.model.record import Record
 from hookmap.model.references import References
 from hookmap.model.values import Value
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.carry_over.doubt import doubts_about
+from hookmap.pipeline.deliver.carry_over.doubt import carried_over, taken_for_empty
 from hookmap.pipeline.deliver.carry_over.states import Earlier
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.reading.corrections import fields_about_the_event
-
-CARRIED_OVER = Problem(
-    "carried_over", "The members that the event leaves out were read as earlier events had them.", level="note"
-)
 
 
 def remapped(
@@ -31,8 +27,8 @@ def remapped(
         return bound.plan.map(changed, references, on_error=problem_or_raise)[0], changed
 
     def doubt(record: Record) -> list[Problem]:
-        data = members.at_any_depth().merged(earlier.members, own.data)
-        return doubts_about(record, with_members(data)[0]) if data != record.data else []
+        data = members.at_any_depth().merged(earlier.possible, own.data)
+        return taken_for_empty(record, with_members(data)[0]) if data != record.data else []
 
     if not earlier.is_carried:
         own.problems += doubt(own)
@@ -42,8 +38,9 @@ def remapped(
         return None
     whole.problems += [*doubt(whole), *(problem for problem in own.problems if problem.code == "misspelt_path")]
     whole.carried = frozenset(members.untouched(earlier.members, own.data) - fields_about_the_event(model))
-    whole.is_let_through = bool(model.filters) and not whole.filtered and with_members(earlier.members)[0].filtered
+    whole.is_let_through = bool(model.filters) and not whole.filtered and with_members(earlier.possible)[0].filtered
     if not whole.is_let_through:  # Then the run of the event that brought them has said what is wrong with them.
         whole.leave_out(whole.carried.intersection(problem.field for problem in whole.problems))
-    whole.problems += [CARRIED_OVER] if whole.data != own.data else []
+    if whole.data != own.data:
+        whole.problems.append(carried_over(own, whole, is_declared=bound.plan.dialect.absent_means == "unchanged"))
     return whole, whole_event

@@ -1,4 +1,8 @@
-"""What a record held at each of its events. An entry's cells are the members that its event had. Pure."""
+"""What a record held at each of its events. Pure.
+
+An entry's cells are the members that its event had. Its `kind` is set where the event tells of an action, as
+`order.failed` does. What only such events bring, such as a reason, may be the action's and not the record's.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,6 +24,8 @@ class Earlier(NamedTuple):
     """What an event finds."""
 
     members: Json
+    possible: Json
+    """With those that may be another action's."""
     is_carried: bool
     """The event left out what had not changed. Otherwise it is taken to have left out what is empty."""
 
@@ -32,14 +38,17 @@ class RecordStates:
 
     def before_each(self, entries: Sequence[Entry]) -> dict[str, Earlier]:
         """By token."""
-        found, states = {}, dict[str, Entry]()
+        found, states, saved = {}, dict[str, Entry](), dict[str, Json]()
         for entry in entries:
+            own = saved.get(entry.subject, {})
+            saved[entry.subject] = own if entry.kind else self.members.merged(own, entry.cells)
             if (known := states.get(entry.subject)) is None or known.deletes:
-                found[entry.token], states[entry.subject] = Earlier({}, False), entry
+                found[entry.token], states[entry.subject] = Earlier({}, {}, False), entry
                 continue
             is_carried = self.sends_changes or entry.abridged or 2 * entry.size <= known.size
             cells = self.members.merged(known.cells, entry.cells) if is_carried else entry.cells
-            found[entry.token] = Earlier(known.cells, is_carried)
+            sure = self.members.only_those_of(own, known.cells) if entry.kind else known.cells
+            found[entry.token] = Earlier(known.cells if self.sends_changes else sure, known.cells, is_carried)
             states[entry.subject] = structs.replace(entry, cells=cells, size=max(known.size, entry.size))
         return found
 
@@ -60,21 +69,20 @@ class RecordStates:
         with_it, without, deep = self.before_each(entries), self.before_each(others), self.members.at_any_depth()
 
         def outcome(entry: Entry, earlier: Earlier) -> object:
-            return earlier if earlier.is_carried else deep.merged(earlier.members, entry.cells)
+            return earlier if earlier.is_carried else deep.merged(earlier.possible, entry.cells)
 
         mapped = (entry for entry in others if not entry.abridged)
         return [one for one in mapped if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
         """The tokens of those that have no member which a later one lacks. The largest shows what is small."""
-        tokens, later, earlier = set(), dict[str, Json](), self.before_each(entries)
+        tokens, later, whole, earlier = set(), dict[object, Json](), set[object](), self.before_each(entries)
         largest = {entry.subject: entry.token for entry in sorted(entries, key=lambda entry: entry.size)}
-        whole = set[str]()
         for entry in (entry for entry in reversed(entries) if not entry.deletes):
-            known = later.get(entry.subject)
-            later[entry.subject] = entry.cells if known is None else self.members.merged(entry.cells, known)
-            if entry.subject in whole or later[entry.subject] == known:
+            known = later.get(sort := (entry.subject, bool(entry.kind)))
+            later[sort] = entry.cells if known is None else self.members.merged(entry.cells, known)
+            if sort in whole or later[sort] == known:
                 tokens.add(entry.token)
             if not earlier[entry.token].is_carried:
-                whole.add(entry.subject)
+                whole.add(sort)
         return tokens - set(largest.values())

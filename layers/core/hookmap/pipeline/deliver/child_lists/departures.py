@@ -89,7 +89,7 @@ class ChildRows:
             is_mixed = unsure and (known.mixed or bool(own and known.members and set(own).isdisjoint(known.members)))
             counted = structs.replace(event, deletes=False) if is_mixed else event
             known = structs.replace(known, mixed=is_mixed)
-            return self._with(known, counted, routed.arrival.connection, removes=removes)
+            return self._with(known, counted, routed.arrival.connection, removes=removes, is_list=extent is not None)
 
         listed = self.listed = self._store.child_lists.revise(self._scope, self._mapping.id, parent, with_event)
         if listed.mixed:
@@ -123,7 +123,7 @@ class ChildRows:
     def _is_own(self, run: str, key: str | None, routed: RoutedEvent) -> bool:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)
 
-    def _with(self, known: ChildList, event: Entry, connection: str, *, removes: bool) -> ChildList:
+    def _with(self, known: ChildList, event: Entry, connection: str, *, removes: bool, is_list: bool) -> ChildList:
         members, kept, events = (
             known.members,
             known.kept,
@@ -134,7 +134,7 @@ class ChildRows:
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
         if ordering.is_shut_out(events, event):
             return known
-        if event.time < ordering.TIMELESS and events and not events[-1].deletes:
+        if is_list and event.time < ordering.TIMELESS and events and not events[-1].deletes:
             # The newest list was cut, and this backfill may bring the rest, so no older whole list counts against it.
             event = structs.replace(events[-1], token=event.token, event_id=event.event_id, cells=event.cells)
         was_cut = any(one.token == event.token and not one.deletes for one in events)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from hookmap.store.rows.ledger import Entry
 
-MOST_OBJECTS = 3
-"""Of each kind, whose values the ledger keeps for when the newest is deleted."""
+MOST_OBJECTS = 20
+"""Of each kind, whose values the ledger keeps for when newer ones are deleted."""
+_NEVER_DELETED = frozenset({"charge", "checkout.session", "payment_intent", "payout", "refund"})
+"""Kinds that are too many to keep, and whose newest always stays."""
 
 
 def of_deleted_objects(living: Sequence[Entry]) -> set[tuple[str, str]]:
@@ -23,7 +25,9 @@ def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
     counts, is_kept = Counter[str](), dict[str | None, bool]({None: True})
     for entry in (entry for entry in reversed(living) if entry.parent not in is_kept):
         counts[entry.kind] += not entry.deletes
-        is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= MOST_OBJECTS
+        is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= (
+            1 if entry.kind in _NEVER_DELETED else MOST_OBJECTS
+        )
     newest = {(one.parent, field): (one.token, field) for one in living if is_kept[one.parent] for field in one.cells}
     return set(newest.values()) - of_deleted_objects(living)
 

@@ -147,7 +147,9 @@ class RunRecorder:
             revision = other.revision if other else 0
             if other and other.status == "waiting" and other.replay and run.status != "waiting":
                 # It was woken after this try read what it wrote.
-                run = structs.replace(run, status="waiting", replay=True, not_before=other.not_before)
+                run = structs.replace(
+                    run, status="waiting", replay=True, not_before=other.not_before, lookups_as_of=other.lookups_as_of
+                )
         self.counts[run.status] += 1
         codes = [problem.code for problem in run.problems if problem.level != "note"]
         logger.info(

@@ -23,26 +23,25 @@ Versions = Mapping[Key, CopyVersion]
 
 class CopiesRead(NamedTuple):
     versions: Versions
-    read_again: Callable[[], Versions]
+    read_again: Callable[[int], Versions]
+    """As of that time."""
 
 
-def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> bool:
-    """Call just before the run is stored. False where what it read is outdated already."""
+def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> int | None:
+    """Call just before the run is stored. If what it read is outdated already, gives the time to read it as of."""
     if time < TIMELESS or not read:
-        return True
-    now = store.clock.now()
-    versions = (pair for one in read for pair in one.versions.items())
-    reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions}
+        return None
+    now, versions = store.clock.now(), {copy: version for one in read for copy, version in one.versions.items()}
+    as_of = max(time, *(at for version in versions.values() for at in version.events.values()))
+    reads = {copy: CopyRead(run.id, now, run.revision + 1, version, as_of) for copy, version in versions.items()}
     store.copy_reads.add(reads, time, int(now + store.history_seconds))
-    return all(_still_holds(one.versions, one.read_again(), time) for one in read)
+    return None if all(_still_holds(one.versions, one.read_again(as_of), time) for one in read) else as_of
 
 
 def _still_holds(seen: Versions, found: Versions, time: int) -> bool:
     def is_outdated(was: CopyVersion, now: CopyVersion) -> bool:
-        # A later event may have replaced the one that the run has missed.
-        may_hide_one = all(at <= time for at in was.events.values())
-        has_one = any(at <= time for token, at in now.events.items() if token not in was.events)
-        return now.values != was.values and (may_hide_one or has_one)
+        has_missed_one = any(at <= time for token, at in now.events.items() if token not in was.events)
+        return has_missed_one and now.values != was.values
 
     return seen.keys() == found.keys() and not any(is_outdated(was, found[copy]) for copy, was in seen.items())
 

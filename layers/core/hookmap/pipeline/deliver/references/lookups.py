@@ -47,6 +47,21 @@ class _WithoutTestRecords:
         return None if self._lookups.is_test_record(Wanted(mapping, key), self._reader) else found
 
 
+class _AsOf:
+    """Source data without the changes that happened after a time."""
+
+    def __init__(self, newest: References, lookups: "Lookups", time: int) -> None:
+        self.row_id = newest.row_id
+        self._newest = newest
+        self._lookups = lookups
+        self._time = time
+
+    def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
+        if not isinstance(found := self._newest.source_data(mapping, key), SourceData):
+            return found
+        return self._lookups.earlier_data(Wanted(mapping, key), self._time) or found
+
+
 class Lookups:
     """The engine's `References`. It remembers what it finds, so it serves for one batch."""
 
@@ -71,13 +86,15 @@ class Lookups:
         self._share = share
         self._ids: dict[Wanted, str | Unavailable | None] = {}
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
-        self._versions: dict[Wanted, Versions] = {}
+        self._earlier_data: dict[tuple[Wanted, int], SourceData | Unavailable | None] = {}
+        self._versions: dict[tuple[Wanted, int | None], Versions] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
 
-    def seen_by(self, reader: LiveMapping, *, test_mode: bool) -> References:
-        return self if test_mode else _WithoutTestRecords(self, reader)
+    def seen_by(self, reader: LiveMapping, *, test_mode: bool, as_of: int | None = None) -> References:
+        newest = self if test_mode else _WithoutTestRecords(self, reader)
+        return newest if as_of is None else _AsOf(newest, self, as_of)
 
     def verify_rows(self) -> None:
         """From now on, ask the destination whether the rows that the ledger names are still there."""
@@ -115,7 +132,7 @@ class Lookups:
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         if (wanted := Wanted(mapping, key)) not in self._data:
             try:
-                stored, self._versions[wanted] = self._stored_data(wanted)
+                stored, self._versions[wanted, None] = self._stored_data(wanted)
                 self._data[wanted] = stored or self._from_api(self._mapping(mapping), key)
             except ProblemError as error:
                 if error.problem.code != "lookup_data_gone" or not (
@@ -125,12 +142,17 @@ class Lookups:
                 self._data[wanted] = fetched
         return self._data[wanted]
 
-    def copies_read_by(self, record: Record) -> list[CopiesRead]:
-        def read_again(wanted: Wanted) -> Versions:
-            return self._stored_data(wanted)[1]
+    def earlier_data(self, wanted: Wanted, as_of: int) -> SourceData | Unavailable | None:
+        if (asked := (wanted, as_of)) not in self._earlier_data and self._versions.get((wanted, None)):
+            self._earlier_data[asked], self._versions[asked] = self._stored_data(wanted, as_of)
+        return self._earlier_data.get(asked)
 
-        looked_up = (wanted for wanted in starmap(Wanted, record.looked_up) if self._versions.get(wanted))
-        return [CopiesRead(self._versions[wanted], partial(read_again, wanted)) for wanted in looked_up]
+    def copies_read_by(self, record: Record, as_of: int | None) -> list[CopiesRead]:
+        def read_again(wanted: Wanted, time: int) -> Versions:
+            return self._stored_data(wanted, time)[1]
+
+        looked_up = ((wanted, self._versions.get((wanted, as_of))) for wanted in starmap(Wanted, record.looked_up))
+        return [CopiesRead(versions, partial(read_again, wanted)) for wanted, versions in looked_up if versions]
 
     def unresolved_for(self, record: Record) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
@@ -204,7 +226,9 @@ class Lookups:
             return Unavailable(max(held, key=lambda run: run.event_time).held_back_by or "a filter")
         return Unavailable("a filter") if state.entries and not any(entry.creates for entry in state.entries) else None
 
-    def _stored_data(self, wanted: Wanted) -> tuple[SourceData | Unavailable | None, Versions]:
+    def _stored_data(
+        self, wanted: Wanted, as_of: int | None = None
+    ) -> tuple[SourceData | Unavailable | None, Versions]:
         mapping = self._mapping(wanted.mapping)
         needed = self._reader.paths_read(mapping.name) if self._reader else frozenset()
         records = SourceRecords(
@@ -218,7 +242,7 @@ class Lookups:
             def entries() -> Iterator[Entry]:
                 yield from rows().merge_chain(rows().row_of(key))[0].entries
 
-            return records.read(key, self._revision, entries(), needed, save=self._share)
+            return records.read(key, self._revision, entries(), needed, save=self._share, as_of=as_of)
 
         survivor, *formers = map(read, rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key])
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]

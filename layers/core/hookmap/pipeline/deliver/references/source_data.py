@@ -30,6 +30,8 @@ from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 50
+RECENT_EVENTS = 12
+"""So many stay whole, for a run that has to read the record as it was."""
 _WITHIN = "\0"
 """Joins a member that events bring in parts to the name of one part."""
 
@@ -63,7 +65,14 @@ class SourceRecords:
             wake_readers(self._store, copy_key(mapping_id, record.key), change)
 
     def read(
-        self, key: str, revision: int, row: Iterable[Entry], needed: frozenset[str], *, save: bool
+        self,
+        key: str,
+        revision: int,
+        row: Iterable[Entry],
+        needed: frozenset[str],
+        *,
+        save: bool,
+        as_of: int | None = None,
     ) -> SourceData | Unavailable | None:
         """`revision` is the catalog's, and `row` gives the ledger's entries for that key, should they be needed.
 
@@ -90,6 +99,7 @@ class SourceRecords:
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
+        copy = copy if as_of is None else _as_of(copy, as_of)
         data = self._data_of(copy)
         self.versions[copy_key(self._mapping.id, key)] = _version_of(copy, data, needed)
         return data
@@ -102,7 +112,9 @@ class SourceRecords:
         known = without_future_times(copy.events, entry, self._store.clock.now())
         if ordering.is_shut_out(known, entry):
             return copy
-        events = pruning.pruned(ordering.joined(known, entry, corrects=True))
+        ordered = ordering.joined(known, entry, corrects=True)
+        older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
+        events = (*(pruning.pruned(older) if older else ()), *recent)
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
         copy = structs.replace(copy, events=events, location=location, paths=paths)
@@ -132,6 +144,12 @@ class SourceRecords:
         now, newest = self._store.clock.now(), copy.events[-1].time
         own = (entry for entry in row if is_run_of(entry.token, self._mapping.id, key) and not entry.deletes)
         return any(entry.time > newest and not is_from_the_future(entry, now) for entry in own)
+
+
+def _as_of(copy: SourceCopy, time: int) -> SourceCopy:
+    """At the earliest, as of the first event that it knows whole."""
+    earliest = next((entry.time for entry in copy.events[-RECENT_EVENTS - 1 :] if entry.creates), time)
+    return structs.replace(copy, events=tuple(entry for entry in copy.events if entry.time <= max(time, earliest)))
 
 
 def _version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:

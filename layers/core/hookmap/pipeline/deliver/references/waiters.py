@@ -63,8 +63,8 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
-        for former in pending.keys.formers if pending.keys and done.has_new_id else ():
-            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
+        if pending.keys and done.former_id:
+            self._take_linkers_along(pending.keys.formers, pending.merge.survivor or key, done)
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):
@@ -74,6 +74,15 @@ class Waiters:
             formers = RowIdentity(self._store, bound).absorbed_by(key) if pending.merge.is_leftover else [key]
             for former in formers:
                 wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
+
+    def _take_linkers_along(self, formers: Sequence[str], key: str, done: Done) -> None:
+        """Or a record that takes up a former key would get them."""
+        linkers = self._store.linkers
+        for partition in (linkers.partition(self._mapping.id, former) for former in formers):
+            if done.former_id == done.record_id:
+                linkers.move(partition, linkers.partition(self._mapping.id, key))
+            else:
+                wake_all(self._store, Wake(partition))
 
     def _wake_waiters(self, pending: PendingRecord) -> None:
         wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))

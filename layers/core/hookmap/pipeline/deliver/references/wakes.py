@@ -62,8 +62,8 @@ def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
     revisions = {run.id: run.revision for run in runs.values()}
     recent = (read for read in outdated if now < read.noted + _LONGEST_TRY_SECONDS)
     unstored = {read.run for read in recent if revisions.get(read.run, 0) < read.revision}
-    stored = (run for run in runs.values() if run.id not in unstored and not run.is_erased)
-    in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), stored)
+    stored = (read for read in outdated if read.run in runs and read.run not in unstored)
+    in_parallel(lambda read: _wake(store, runs[read.run], awaiting_or_not=True, as_of=read.as_of), stored)
     passed = [wake.after, *takewhile(lambda name: page[name].run not in unstored, page)]
     return passed[-1] if unstored or len(page) == WAKES_A_PAGE else None
 
@@ -80,15 +80,19 @@ def replay_between(store: Store, cause: Run, times: range) -> None:
         return microseconds_of(datetime.fromisoformat(run.event_time)) in times
 
     others = (run for run in store.runs.of_key(cause.mapping_id, cause.key or "") if run.id != cause.id)
-    settled = (run for run in others if run.status in ("delivered", "stale", "filtered") and not run.is_erased)
+    settled = (run for run in others if run.status in ("delivered", "stale", "filtered"))
     in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), filter(is_between, settled))
 
 
-def _wake(store: Store, run: Run | None, *, awaiting_or_not: bool = False) -> bool:
+def _wake(store: Store, run: Run | None, *, awaiting_or_not: bool = False, as_of: int | None = None) -> bool:
     """False where the run or its event has left history."""
     while run and run.status not in ("discarded", "replaced") and (awaiting_or_not or run.awaiting_since):
+        if awaiting_or_not and run.is_erased:
+            break
         now, is_open = store.clock.now(), run.status in ("waiting", "failed")
-        woken = structs.replace(run, status="waiting", not_before=now, updated=now, revision=run.revision + 1)
+        woken = structs.replace(
+            run, status="waiting", not_before=now, updated=now, revision=run.revision + 1, lookups_as_of=as_of
+        )
         if (needs_pin(woken, now) or not is_open) and not store.arrivals.pin(run.arrival_id, now) and not is_open:
             return False
         if store.runs.put(structs.replace(woken, replay=run.replay or not is_open or run.action is not None)):

@@ -102,7 +102,8 @@ class WriteDecision:
             return True  # Only test mode would have made it.
         # The deletion that overtook an unanswered try may not have found the row that it made.
         made_too_late = self._overtaken and self._may_have_landed and self._new_row and self.entry.creates
-        is_due = (self.added or made_too_late) and self._living[0].deletes and self.state.record_id
+        made_it = any(one.token == self.entry.token and one.creates for one in self.state.entries)
+        is_due = (self.added or made_too_late or made_it) and self._living[0].deletes and self.state.record_id
         return self.entry.deletes or bool(is_due)
 
     @property

@@ -18,7 +18,7 @@ from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 
 MOST_NEW_KEYS = 20
-_CHANGED_AGAIN = Wait(2, "its key has just changed", "row")
+_MAP_AGAIN = Wait(2, "another event has just changed its key, or the row of its former key", "row")
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -78,10 +78,11 @@ class FormerRows:
                 self.release(handover)
                 return lease
             handover.leases[key] = lease
-        if keys.still_holds():
+        standings = ((key, standing_in(lease.state, keys.removal)) for key, lease in handover.leases.items())
+        if all(key in keys.shared for key, standing in standings if standing is Standing.SHARES) and keys.still_holds():
             return handover
         self.release(handover)
-        return _CHANGED_AGAIN
+        return _MAP_AGAIN
 
     def take_over(self, pending: PendingRecord, handover: Handover, own: RowState) -> RowState:
         """Gives the ledger that the write starts from. Raises `DeliveryError`."""

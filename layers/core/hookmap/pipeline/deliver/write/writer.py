@@ -299,9 +299,8 @@ class Writer:
             write.state = None if handover.taken else write.state
             return result
         self._former_rows.complete(write.pending, handover)
-        is_new_id = handover.taken and handover.leases[handover.taken].state.record_id != result.record_id
         notes = (*result.notes, *handover.warnings)
-        return replace(result, notes=notes, has_new_id=bool(is_new_id))
+        return replace(result, notes=notes, former_id=write.decision.state.record_id if handover.taken else None)
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:
