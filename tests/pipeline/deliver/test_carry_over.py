@@ -340,3 +340,39 @@ def test_a_late_deletion_takes_the_row_that_a_small_event_no_longer_earns(make_w
         make_world, {"Name": NAME}, f"{ACTIVE}onFiltered: delete", source="connection: app, deleteOn: [gone]"
     )
     assert in_every_order(world, [KIM | {"active": True}, {"type": "gone"}, {"last": "Park"}]) is None
+
+
+def test_the_first_event_has_the_records_members_whatever_its_type(make_world):
+    world = people(make_world, {"Net": "{from: spend, steps: [{subtract: {from: refunds, default: 0}}]}"})
+    world.deliver("app", dated(1, type="order.placed", **KIM), dated(2, type="order.adjusted", spend=6000))
+    assert column(world, "people", "Net") == {"1": "5900"}
+
+
+USERS = "connection: app, record: $.data, key: email, deleteOn: [user.deleted]"
+
+
+def user(second, verb="updated", **members):
+    return dated(second, type=f"user.{verb}", data=members)
+
+
+def test_members_go_with_a_user_to_a_new_address_and_leave_with_them(make_world):
+    world, a, b = people(make_world, {"Name": NAME}, source=USERS), "a@example.com", "b@example.com"
+    world.deliver("app", user(1, id=7, email=a, **KIM), user(2, "joined_team", id=7, email=a, first="Kimberly"))
+    world.deliver("app", user(3, id=7, email=b, last="Park"))
+    assert column(world, "people", "Name") == {b: "Kimberly Park"}
+    world.deliver("app", user(4, "deleted", email=b))
+    assert not {"SOURCE", "ROW"} & where(world, "Kimberly")
+
+
+def test_a_deletion_takes_no_members_of_another_user_with_that_address(make_world):
+    world, a = people(make_world, {"Name": NAME}, source=USERS), "a@example.com"
+    world.deliver("app", user(1, id=7, email=a, **KIM), user(2, id=8, email=a, **KIM), user(3, "deleted", id=8))
+    world.deliver("app", user(4, id=7, email=a, last="Park"))
+    assert column(world, "people", "Name") == {a: "Kim Park"}
+
+
+def test_a_new_address_that_the_filters_pass_over_takes_nothing_from_a_shared_row(make_world):
+    world, a = people(make_world, {"Name": NAME}, ACTIVE, source=USERS), "a@example.com"
+    world.deliver("app", user(1, id=7, email=a, active=True, **KIM), user(2, id=8, email=a, active=True, **NO_FIRST))
+    world.deliver("app", user(3, id=8, email="b@example.com", active=False))
+    assert column(world, "people", "Name") == {a: "Park"}

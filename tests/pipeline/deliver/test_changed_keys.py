@@ -301,3 +301,18 @@ def test_an_event_that_the_filters_pass_over_changes_no_key(make_world, order):
     world = customers(make_world, more="filters: [{field: ok, op: equals, value: true}]")
     world.deliver("stripe", *[customer(1, "a@example.com", ok=True), customer(2, "b@example.com", ok=False)][::order])
     assert names(world) == {"a@example.com": "cus_1 at 1"}
+
+
+def test_a_deletion_reaches_a_row_that_was_kept(make_world):
+    world = customers(make_world, DELETES)
+    world.deliver("stripe", customer(1, "b@example.com", "cus_2"), customer(2, "a@example.com"))
+    world.deliver("stripe", customer(3, "b@example.com"), customer(4, "b@example.com", verb="deleted"))
+    assert names(world) == {"b@example.com": "cus_2 at 1"}
+
+
+def test_a_dozen_changes_in_one_batch(make_world):
+    world = customers(make_world)
+    for second in range(12):
+        world.post("stripe", customer(second, f"{second}@example.com"))
+    world.settle()
+    assert names(world) == {"11@example.com": "cus_1 at 11"}

@@ -154,3 +154,13 @@ def test_its_other_lookups_see_no_later_change_either(make_world):
     assert world.rows("bills") == [{"Id": "in_1", "Country": "DE", "Seller": "GB"}]
     world.replay(runs=[run.id for run in world.runs(mapping="bills")])
     assert column(world, "bills", "Seller") == {"in_1": "FR"}
+
+
+def test_a_row_that_was_deleted_by_hand_stays_so_until_a_person_replays_it(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(0, "US"), bill(3))
+    world.by_hand("bills", *world.rows_by_id("bills"), None)
+    world.deliver("stripe", customer(1, "DE"), customer(2, "FR"))
+    assert world.rows("bills") == []
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert column(world, "bills", "Country") == {"in_1": "FR"}

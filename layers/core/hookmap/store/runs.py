@@ -90,8 +90,8 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     replay: bool = False
     replay_version: int | None = None
     """Set where a replay asks for a version other than the live one."""
-    lookups_as_of: int | None = None
-    """Set where a late change has woken it: the time, in microseconds, after which its lookups see no change."""
+    is_correction: bool = False
+    """A late event, and no person, asked for this replay. Its lookups see no change from after its own event."""
     first_version: int = 0
 
     @property

@@ -279,7 +279,7 @@ def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], No
         kind, _, name = item["pk"].partition("#")
         if kind == "SOURCE" and name[:RECORD_DIGITS] in records:
             yield item
-        elif kind == "SOURCE" and item["sk"] == CARRIED:  # Under a key that may change, it goes by its object's id.
+        elif kind == "SOURCE" and item["sk"] == CARRIED:  # It may be under a key that the record has had since.
             if any(entry.token in runs for entry in store.carried_copies.open(item).events):
                 yield item
         elif kind == "ROW":

@@ -20,6 +20,8 @@ class CarriedMembers:
     routes: frozenset[Route]
     by_field: dict[str, list[Route]]
     """Of the fields that read nothing but the record."""
+    tested: list[Route]
+    """By the filters."""
     in_parts: frozenset[Route]
     """The objects that come in parts. Any other comes whole, so that a new address gets no line of the old one."""
 
@@ -40,6 +42,9 @@ class CarriedMembers:
         """The fields that depend on nothing which `later` has."""
         by_field = self.by_field.items()
         return {name for name, read in by_field if not any(self._replaces(earlier, later, route) for route in read)}
+
+    def settles_filters(self, data: Value) -> bool:
+        return all(self._replaces(data, data, route) for route in self.tested)
 
     def in_body(self, body: Value, data: Value, depth: int = 0) -> Value:
         """The body, with `data` for its record."""
@@ -83,7 +88,11 @@ def carried_members(
     ids = [*within(findings.key_reads), *((*holder, name) for holder in holders for name in ID_NAMES)]
     wrappers = {holder for holder in holders if not holder or holder[-1] in _WRAPPERS}
     return CarriedMembers(
-        location, frozenset([*routes, *ids]), by_field, _holders(within(findings.key_reads)) | wrappers
+        location,
+        frozenset([*routes, *ids]),
+        by_field,
+        within(findings.filter_reads),
+        _holders(within(findings.key_reads)) | wrappers,
     )
 
 

@@ -13,7 +13,11 @@ _NAMES_OF = {
     **dict.fromkeys(("collection", "product", "project", "repository"), ("handle", "name", "sku", "slug", "title")),
 }
 """By kind of object. An order's email is its buyer's, and a user's domain is their company's."""
-_OTHER_THINGS = frozenset({*_NAMES_OF, "invitation", "invite", "invited"}) - {"account", "profile"}
+_OTHERS_NAMES = {
+    **{noun: names for noun, names in _NAMES_OF.items() if noun not in ("account", "profile")},
+    **dict.fromkeys(("invitation", "invite", "invited"), _NAMES_OF["user"]),
+}
+"""By a word in an event's action. A user's profile is no other thing."""
 _QUALIFIERS = frozenset({"address", "full", "mobile", "number", "primary"})
 _OWN_MEMBERS = frozenset({"attributes", "metadata", "properties"})
 _SPELLING_STEPS = frozenset({"lowercase", "slugify", "toPhone", "toString", "trim", "uppercase"})
@@ -33,7 +37,7 @@ def is_named_by(names: frozenset[str], event_type: str, dialect: Dialect) -> boo
     if names.isdisjoint(_NAMES_OF.get(dialect.noun(event_type), ())):
         return False
     action = split_words(event_type.replace("/", ".").rpartition(".")[2])
-    return _OTHER_THINGS.isdisjoint(word.lower().removesuffix("s") for word in action)
+    return all(names.isdisjoint(_OTHERS_NAMES.get(word.lower().removesuffix("s"), ())) for word in action)
 
 
 def _name_at(path: str) -> str:

@@ -16,7 +16,7 @@ from hookmap.pipeline.deliver.write.owners import with_owner
 from hookmap.store.rows.child_lists import ChildList
 from hookmap.store.rows.ledger import Entry
 
-MOST_FORMER_KEYS = 5
+MOST_FORMER_KEYS = 20
 
 
 def following_its_key(
@@ -35,7 +35,7 @@ def following_its_key(
     removal = structs.replace(by_key[newest], cells={}, creates=False, deletes=True, parent=record.parent)
     removal = with_owner(removal, record, pending.routed.event, bound)
     standings = {key: standing_in(state, removal) for key, state in zip(formers, rows.states_of(formers), strict=True)}
-    has_left = all(standing is Standing.LEFT for standing in standings.values())
+    has_left = all(standings[key] is Standing.LEFT for key in formers)
     shared = [key for key in formers if standings[key] is Standing.SHARES]
     pending.keys = KeyHistory(formers, removal, has_left, shared, lambda: _outline(read_again()) == _outline(listed))
     pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)

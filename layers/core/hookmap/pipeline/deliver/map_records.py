@@ -110,7 +110,10 @@ class RecordMapper:
         if plan.is_own_parent(event) and not (follows_key or model.source.delete_on):
             return own
         is_held_back = model.on_filtered == "keep" and all(record.filtered for record in records)
-        if follows_key and is_held_back and not plan.carried_for(event.type):  # Earlier members may let it through.
+        carried = plan.carried_for(
+            event.type
+        )  # Then earlier members may let it through, and later events need its own.
+        if follows_key and is_held_back and not carried:
             return own
         children = ChildRows(self._store, bound, self._mappings)
         if departures := children.departures(routed, parent, records, deleted=deleted):
@@ -118,13 +121,14 @@ class RecordMapper:
         if deleted or not follows_key or len(own) != 1:
             return own
         rows, read_again = RowIdentity(self._store, bound), partial(children.list_of, parent)
-        return following_its_key(own[0], children.listed, read_again, rows, bound)
+        following = following_its_key(own[0], children.listed, read_again, rows, bound)
+        return own if is_held_back and carried and carried.settles_filters(own[0].record.data) else following
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""
         if (members := carried_by(pending, bound)) is None:
             return
-        earlier = self._members.add(pending, members, bound, in_batch)
+        earlier = self._members.add(pending, members, in_batch)
         if earlier is None or pending.record.deleted or pending.routed.event.abridged:
             return
         references = self._references_for(pending.routed)

@@ -70,7 +70,7 @@ class RowIdentity:
     def row_for(self, pending: PendingRecord) -> str:
         key, scope, aliases = pending.record.key or "", self._bound.scope, self._store.aliases
         if not self._by_match:
-            return self.row_of(pending.merge.survivor or key)
+            return self.row_of(pending.newest_key)
         if row := aliases.get(scope, f"key:{key}"):
             return row
         value = pending.record.fields.get(self._bound.mapping.model.destination.match_on or "")

@@ -35,17 +35,15 @@ class Settler:
         self._waiters.wake_dependents(pending, done, bound)
         if done.record_id:
             self._waiters.watch_links(pending)
-        if not bound.traits.is_final and (as_of := self._note_reads(pending)):
-            pending.run = structs.replace(pending.run, lookups_as_of=as_of)
+        if pending.record.looked_up and not (bound.traits.is_final or self._note_reads(pending)):
+            pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
         elif not bound.traits.every_event and (wanted := self._lookups.unresolved_for(pending.record)):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
             self._recorder.settle(pending, done)
 
-    def _note_reads(self, pending: PendingRecord) -> int | None:
-        if not pending.record.looked_up:
-            return None
+    def _note_reads(self, pending: PendingRecord) -> bool:
         read = self._lookups.copies_read_by(pending.record, pending.routed.lookups_as_of(pending.run.mapping_id))
         return note_reads(self._store, pending.run, pending.order.time, read)
 

@@ -64,10 +64,9 @@ class RoutedEvent:
     """The run that it is for, where the arrival and the event only stand in for real ones."""
 
     def lookups_as_of(self, mapping_id: str) -> int | None:
-        """None unless a late change has woken all of the event's runs that are being taken up."""
+        """The event's time, if all of its runs that are being taken up are corrections."""
         runs = (run for run in self.message.redo_runs.values() if run.mapping_id == mapping_id)
-        times = [run.lookups_as_of for run in runs if run.is_for(self.event)]
-        return max(filter(None, times)) if times and all(times) else None
+        return self.order.time if {run.is_correction for run in runs if run.is_for(self.event)} == {True} else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +141,11 @@ class PendingRecord:
         return self.routed.message
 
     @property
+    def newest_key(self) -> str:
+        """The one whose row it writes."""
+        return self.merge.survivor or self.record.key or ""
+
+    @property
     def stands_for_its_event(self) -> bool:
         """Whether its key is the random id that its request got on arrival, which no later event can have."""
         return self.row == self.record.key and self.row.startswith(self.routed.arrival.id) and not self.record.parent
@@ -170,8 +174,10 @@ class Done:
     written: frozenset[str] = frozenset()
     """Field names, as the mapping has them."""
     notes: tuple[Problem, ...] = ()
+    former_key: str | None = None
+    """Of a row that has just taken a new one."""
     former_id: str | None = None
-    """Of a row that has just taken a new key. In some apps its id changes with that."""
+    """In some apps its id changes with its key."""
 
 
 Result = Done | DeliveryFailure

@@ -23,8 +23,6 @@ class CopyRead(Struct, frozen=True):
     """The run's, once it is stored with what it has read."""
     version: CopyVersion | None = None
     """None where any change outdates it."""
-    as_of: int | None = None
-    """The time of the run's event, or of the newest that it has read."""
 
 
 class CopyChange(Struct, frozen=True):

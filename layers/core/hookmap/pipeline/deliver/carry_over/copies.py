@@ -1,7 +1,7 @@
 """Stores the members that a record's events had, and has a later event played again when an earlier one comes late."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
@@ -13,12 +13,11 @@ from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references.late_changes import wake_runs
 from hookmap.pipeline.deliver.references.trimming import along
-from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.sources.kit.members import member, text_of
+from hookmap.store.aws.table import Key
 from hookmap.store.rows.carried_copies import CarriedCopy, carried_key
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
@@ -44,30 +43,19 @@ class MemberHistory:
         self._mappings = mappings
         self._wakes = wakes
 
-    def add(
-        self, pending: PendingRecord, members: CarriedMembers, bound: BoundMapping, in_batch: Collection[str]
-    ) -> Earlier | None:
+    def add(self, pending: PendingRecord, members: CarriedMembers, in_batch: Collection[str]) -> Earlier | None:
         """`in_batch` are the ids of the record's runs that are being mapped with it."""
-        record, names = pending.record, [pending.record.key or ""]
-        if bound.plan.key_may_change(pending.routed.event) and record.parent:
-            names = [record.parent]
-        elif bound.plan.key_may_change(pending.routed.event) and record.deleted:  # It names only the key.
-            names += ordering.parents_of(RowIdentity(self._store, bound).state_of(names[0]).entries)
-        first, *_ = [self._add(name, pending, members, in_batch) for name in names]
-        return first
-
-    def _add(
-        self, name: str, pending: PendingRecord, members: CarriedMembers, in_batch: Collection[str]
-    ) -> Earlier | None:
         mapping = self._mapping
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
-        entry, key = self._entry(pending, members), carried_key(mapping.id, name)
+        entry, key = self._entry(pending, members), carried_key(mapping.id, pending.newest_key)
+        formers = [carried_key(mapping.id, former) for former in pending.keys.formers] if pending.keys else []
+        inherited = [one for former in formers for one in self._events_at(former) if one.subject == entry.subject]
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            known = copy.events if self._was_kept_up_since(copy.version) else ()
+            known = {one.token: one for one in (*inherited, *self._events_of(copy))}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
             trimmed = [structs.replace(one, cells=along(one.cells, members.routes)) for one in known]
             events = states.with_event(trimmed, entry, in_batch)
@@ -76,24 +64,43 @@ class MemberHistory:
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         events = self._store.carried_copies.revise(key, with_event, save=is_live).events
+        for former in formers if inherited and is_live else ():
+            self._remove(former, inherited)
         if is_new and is_live and self._wakes:
             later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
             wake_runs(self._store, key, entry, {one.token: one.time for one in later})
         return states.before_each(events).get(entry.token)
 
+    def _events_at(self, key: Key) -> Sequence[Entry]:
+        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False))
+
+    def _remove(self, key: Key, moved: Collection[Entry]) -> None:
+        self._store.carried_copies.revise(
+            key, lambda copy: structs.replace(copy, events=tuple(one for one in copy.events if one not in moved))
+        )
+
+    def _events_of(self, copy: CarriedCopy) -> Sequence[Entry]:
+        return copy.events if self._was_kept_up_since(copy.version) else ()
+
     def _entry(self, pending: PendingRecord, members: CarriedMembers) -> Entry:
         record, event = pending.record, pending.routed.event
-        entry = structs.replace(pending.order, token=pending.run.id)
-        if record.deleted:
-            return structs.replace(entry, phase=Phase.DELETED, creates=False, deletes=True)
         # Under the mapping's own key, several objects may share a row, and one's members are not another's.
-        own_id = text_of(member(record.data, "id")) if self._mapping.model.has_own_key else ""
-        subject = self._mapping.bare.dialect.object_kind(event.type), "" if own_id == event.id else own_id
+        own_id = record.parent or text_of(member(record.data, "id"))
+        own_id = own_id if self._mapping.model.has_own_key and own_id != event.id else ""
+        subject = digest(self._mapping.bare.dialect.object_kind(event.type), own_id, length=6)
+        entry = structs.replace(pending.order, token=pending.run.id, subject=subject)
+        if record.deleted:
+            return structs.replace(
+                entry,
+                phase=Phase.DELETED,
+                creates=False,
+                deletes=True,
+                subject=subject if pending.child.removal else "",
+            )
         return structs.replace(
             entry,
             cells=along(record.data, members.routes),
             size=member_count(record.data, (event.type, event.id, record.key)),
-            subject=digest(subject, length=6),
             abridged=event.abridged,
             kind="" if event.abridged or _saves(event.type) else "action",
         )

@@ -28,6 +28,8 @@ class Earlier(NamedTuple):
     """With those that may be another action's."""
     is_carried: bool
     """The event left out what had not changed. Otherwise it is taken to have left out what is empty."""
+    is_whole: bool
+    """Nor do later events get what it lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,23 +42,31 @@ class RecordStates:
         """By token."""
         found, states, saved = {}, dict[str, Entry](), dict[str, Json]()
         for entry in entries:
-            own = saved.get(entry.subject, {})
-            saved[entry.subject] = own if entry.kind else self.members.merged(own, entry.cells)
             if (known := states.get(entry.subject)) is None or known.deletes:
-                found[entry.token], states[entry.subject] = Earlier({}, {}, False), entry
+                found[entry.token] = Earlier({}, {}, is_carried=False, is_whole=True)
+                states[entry.subject], saved[entry.subject] = entry, entry.cells
                 continue
             is_carried = self.sends_changes or entry.abridged or 2 * entry.size <= known.size
-            cells = self.members.merged(known.cells, entry.cells) if is_carried else entry.cells
-            sure = self.members.only_those_of(own, known.cells) if entry.kind else known.cells
-            found[entry.token] = Earlier(known.cells if self.sends_changes else sure, known.cells, is_carried)
+            is_action = bool(entry.kind) and entry.size < known.size and not self.sends_changes
+            is_whole = not (is_carried or is_action)
+            sure = self.members.only_those_of(saved[entry.subject], known.cells) if is_action else known.cells
+            found[entry.token] = Earlier(sure, known.cells, is_carried, is_whole)
+            cells = entry.cells if is_whole else self.members.merged(known.cells, entry.cells)
             states[entry.subject] = structs.replace(entry, cells=cells, size=max(known.size, entry.size))
+            if not is_action:
+                saved[entry.subject] = self.members.merged(saved[entry.subject], entry.cells)
         return found
 
     def with_event(self, entries: Sequence[Entry], new: Entry, in_use: Collection[str]) -> tuple[Entry, ...]:
         """The entries whose tokens are `in_use` stay, however old."""
         if ordering.is_shut_out(entries, new):
             return tuple(entries)
-        living = ordering.since_deletion(ordering.with_event(entries, new, corrects=True))
+        ordered = ordering.with_event(entries, new, corrects=True)
+        living = [
+            entry
+            for place, entry in enumerate(ordered)
+            if not any(_ends(entry, one) for one in ordered[place + 1 :] if one.deletes)
+        ]
         unneeded = self._replaced(living[:-RECENT_EVENTS]) - {new.token, *in_use}
         kept = [entry for entry in living if entry.token not in unneeded]
         return tuple(kept[-MOST_EVENTS:])
@@ -64,8 +74,9 @@ class RecordStates:
     def changed_by(self, entries: Sequence[Entry], token: str) -> list[Entry]:
         """The other events that come out differently for this one."""
         others = [entry for entry in entries if entry.token != token]
-        if entries and entries[0].deletes and entries[0].token == token:  # What it has taken away is no longer known.
-            return others
+        for place, entry in enumerate(entries):
+            if entry.deletes and entry.token == token:  # What it has taken away is no longer known.
+                return [one for one in entries[place + 1 :] if _ends(one, entry)]
         with_it, without, deep = self.before_each(entries), self.before_each(others), self.members.at_any_depth()
 
         def outcome(entry: Entry, earlier: Earlier) -> object:
@@ -83,6 +94,11 @@ class RecordStates:
             later[sort] = entry.cells if known is None else self.members.merged(entry.cells, known)
             if sort in whole or later[sort] == known:
                 tokens.add(entry.token)
-            if not earlier[entry.token].is_carried:
+            if earlier[entry.token].is_whole:
                 whole.add(sort)
         return tokens - set(largest.values())
+
+
+def _ends(entry: Entry, deletion: Entry) -> bool:
+    """A deletion with no subject is that of every object under its key."""
+    return deletion.subject in ("", entry.subject)

@@ -31,7 +31,8 @@ def standing_in(state: RowState, removal: Entry) -> Standing:
         return Standing.LEFT
     if any(entry.creates for entry in left):
         return Standing.SHARES
-    return Standing.OWNS if ordering.parents_of(state.entries) == [removal.parent] else Standing.CO_OWNS
+    holders = set(ordering.parents_of(state.entries)) - state.new_keys.keys()
+    return Standing.OWNS if holders == {removal.parent} else Standing.CO_OWNS
 
 
 def held_by(state: RowState, entry: Entry, merged_ids: Collection[str]) -> RowState:
@@ -39,3 +40,9 @@ def held_by(state: RowState, entry: Entry, merged_ids: Collection[str]) -> RowSt
     entries = (structs.replace(one, parent=entry.parent) if one.parent in merged_ids else one for one in state.entries)
     new_keys = {one: key for one, key in state.new_keys.items() if one != entry.parent}
     return structs.replace(state, entries=tuple(entries), new_keys=new_keys)
+
+
+def outlasts_deletion(state: RowState, deletion: Entry) -> bool:
+    """Of an object that has left this key. Only a row that was kept still has something of it."""
+    others = {one: key for one, key in state.new_keys.items() if one != deletion.parent}
+    return standing_in(structs.replace(state, new_keys=others), deletion) not in (Standing.OWNS, Standing.SHARES)

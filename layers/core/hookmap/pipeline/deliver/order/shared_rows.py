@@ -7,8 +7,9 @@ from hookmap.store.rows.ledger import Entry
 
 MOST_OBJECTS = 20
 """Of each kind, whose values the ledger keeps for when newer ones are deleted."""
-_NEVER_DELETED = frozenset({"charge", "checkout.session", "payment_intent", "payout", "refund"})
-"""Kinds that are too many to keep, and whose newest always stays."""
+MOST_PAYMENTS = 3
+"""Of these kinds, which are many, and which their source never deletes."""
+_PAYMENTS = frozenset({"charge", "checkout.session", "payment_intent", "payout", "refund"})
 
 
 def of_deleted_objects(living: Sequence[Entry]) -> set[tuple[str, str]]:
@@ -26,7 +27,7 @@ def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
     for entry in (entry for entry in reversed(living) if entry.parent not in is_kept):
         counts[entry.kind] += not entry.deletes
         is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= (
-            1 if entry.kind in _NEVER_DELETED else MOST_OBJECTS
+            MOST_PAYMENTS if entry.kind in _PAYMENTS else MOST_OBJECTS
         )
     newest = {(one.parent, field): (one.token, field) for one in living if is_kept[one.parent] for field in one.cells}
     return set(newest.values()) - of_deleted_objects(living)

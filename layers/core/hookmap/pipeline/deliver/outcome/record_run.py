@@ -148,7 +148,7 @@ class RunRecorder:
             if other and other.status == "waiting" and other.replay and run.status != "waiting":
                 # It was woken after this try read what it wrote.
                 run = structs.replace(
-                    run, status="waiting", replay=True, not_before=other.not_before, lookups_as_of=other.lookups_as_of
+                    run, status="waiting", replay=True, not_before=other.not_before, is_correction=other.is_correction
                 )
         self.counts[run.status] += 1
         codes = [problem.code for problem in run.problems if problem.level != "note"]

@@ -94,7 +94,7 @@ def unscheduled(run: Run) -> Run:
         waits=0,
         replay=False,
         replay_version=None,
-        lookups_as_of=None,
+        is_correction=False,
     )
 
 

@@ -27,15 +27,14 @@ class CopiesRead(NamedTuple):
     """As of that time."""
 
 
-def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> int | None:
-    """Call just before the run is stored. If what it read is outdated already, gives the time to read it as of."""
+def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) -> bool:
+    """Call just before the run is stored. False where what it read is outdated already."""
     if time < TIMELESS or not read:
-        return None
-    now, versions = store.clock.now(), {copy: version for one in read for copy, version in one.versions.items()}
-    as_of = max(time, *(at for version in versions.values() for at in version.events.values()))
-    reads = {copy: CopyRead(run.id, now, run.revision + 1, version, as_of) for copy, version in versions.items()}
+        return True
+    now, versions = store.clock.now(), (pair for one in read for pair in one.versions.items())
+    reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions}
     store.copy_reads.add(reads, time, int(now + store.history_seconds))
-    return None if all(_still_holds(one.versions, one.read_again(as_of), time) for one in read) else as_of
+    return all(_still_holds(one.versions, one.read_again(time), time) for one in read)
 
 
 def _still_holds(seen: Versions, found: Versions, time: int) -> bool:

@@ -1,6 +1,7 @@
 """Wakes the runs that depend on another mapping's record when that record is written, or gets a new row."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -63,8 +64,8 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
-        if pending.keys and done.former_id:
-            self._take_linkers_along(pending.keys.formers, pending.merge.survivor or key, done)
+        if done.former_key:
+            self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):
@@ -75,14 +76,13 @@ class Waiters:
             for former in formers:
                 wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
 
-    def _take_linkers_along(self, formers: Sequence[str], key: str, done: Done) -> None:
-        """Or a record that takes up a former key would get them."""
-        linkers = self._store.linkers
-        for partition in (linkers.partition(self._mapping.id, former) for former in formers):
-            if done.former_id == done.record_id:
-                linkers.move(partition, linkers.partition(self._mapping.id, key))
-            else:
-                wake_all(self._store, Wake(partition))
+    def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
+        """Or a record that takes up the former key would get them."""
+        linkers_of = partial(self._store.linkers.partition, self._mapping.id)
+        if not has_new_id:
+            self._store.linkers.move(linkers_of(former_key), linkers_of(pending.newest_key))
+        for former in pending.keys.formers if pending.keys and has_new_id else ():
+            wake_all(self._store, Wake(linkers_of(former)))
 
     def _wake_waiters(self, pending: PendingRecord) -> None:
         wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))

@@ -63,7 +63,7 @@ def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
     recent = (read for read in outdated if now < read.noted + _LONGEST_TRY_SECONDS)
     unstored = {read.run for read in recent if revisions.get(read.run, 0) < read.revision}
     stored = (read for read in outdated if read.run in runs and read.run not in unstored)
-    in_parallel(lambda read: _wake(store, runs[read.run], awaiting_or_not=True, as_of=read.as_of), stored)
+    in_parallel(lambda read: _wake(store, runs[read.run], corrects=True), stored)
     passed = [wake.after, *takewhile(lambda name: page[name].run not in unstored, page)]
     return passed[-1] if unstored or len(page) == WAKES_A_PAGE else None
 
@@ -81,17 +81,18 @@ def replay_between(store: Store, cause: Run, times: range) -> None:
 
     others = (run for run in store.runs.of_key(cause.mapping_id, cause.key or "") if run.id != cause.id)
     settled = (run for run in others if run.status in ("delivered", "stale", "filtered"))
-    in_parallel(lambda run: _wake(store, run, awaiting_or_not=True), filter(is_between, settled))
+    in_parallel(lambda run: _wake(store, run, corrects=True), filter(is_between, settled))
 
 
-def _wake(store: Store, run: Run | None, *, awaiting_or_not: bool = False, as_of: int | None = None) -> bool:
-    """False where the run or its event has left history."""
-    while run and run.status not in ("discarded", "replaced") and (awaiting_or_not or run.awaiting_since):
-        if awaiting_or_not and run.is_erased:
+def _wake(store: Store, run: Run | None, *, corrects: bool = False) -> bool:
+    """False where the run or its event has left history. Unless it `corrects`, only one that awaits a record."""
+    while run and run.status not in ("discarded", "replaced") and (corrects or run.awaiting_since):
+        if corrects and run.is_erased:
             break
         now, is_open = store.clock.now(), run.status in ("waiting", "failed")
+        is_correction = corrects and (run.is_correction or not is_open)
         woken = structs.replace(
-            run, status="waiting", not_before=now, updated=now, revision=run.revision + 1, lookups_as_of=as_of
+            run, status="waiting", not_before=now, updated=now, revision=run.revision + 1, is_correction=is_correction
         )
         if (needs_pin(woken, now) or not is_open) and not store.arrivals.pin(run.arrival_id, now) and not is_open:
             return False

@@ -102,7 +102,9 @@ class WriteDecision:
             return True  # Only test mode would have made it.
         # The deletion that overtook an unanswered try may not have found the row that it made.
         made_too_late = self._overtaken and self._may_have_landed and self._new_row and self.entry.creates
-        made_it = any(one.token == self.entry.token and one.creates for one in self.state.entries)
+        made_it = self.entry.in_doubt and any(
+            one.token == self.entry.token and one.creates for one in self.state.entries
+        )
         is_due = (self.added or made_too_late or made_it) and self._living[0].deletes and self.state.record_id
         return self.entry.deletes or bool(is_due)
 
@@ -137,7 +139,9 @@ class WriteDecision:
             return []
         if record_id:
             # A replay may have nothing to write, and so no other way to learn that its row was deleted by hand.
-            unsure = guarded or self.unconfirmed or (self._repeat and self.facts.replay)
+            unsure = (
+                guarded or self.unconfirmed or (self._repeat and self.facts.replay and not self.facts.is_correction)
+            )
             return [replace(probe, record_id=record_id)] if unsure else []
         if not self.unconfirmed and self._can_write_blind(guarded):
             return []
@@ -242,7 +246,14 @@ class WriteDecision:
             return self._change({}, delete=True)
         if self.state.record_id is None and not (self._should_exist and not self.entry.deletes):
             return self._no_row()
+        if self.facts.is_correction and self._was_deleted_by_hand:
+            return self._done("stale", (notes.MAKES_NO_ROW,))
         return self._update()
+
+    @property
+    def _was_deleted_by_hand(self) -> bool:
+        had_one = any(entry.creates for entry in ordering.since_deletion(self.state.entries))
+        return had_one and self.state.record_id is None and not (self.unconfirmed or self.settings.traits.own_rows)
 
     @property
     def _may_have_made_a_stray_row(self) -> bool:

@@ -104,6 +104,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         is_own_token=lambda token: is_run_of(token, mapping.id, pending.record.key or ""),
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
+        is_correction=pending.run.is_correction,
         reads_copies=bool(pending.record.looked_up or pending.whole_event) and not bound.traits.is_final,
         carried=frozenset(ids[name] for name in pending.record.carried),
         mapped_anew=frozenset(ids[name] for name in replayed),

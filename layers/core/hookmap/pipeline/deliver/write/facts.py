@@ -32,6 +32,7 @@ class RecordFacts:
     in_doubt: bool = False
     """Of its filters, where nothing else says so."""
     replay: bool = False
+    is_correction: bool = False
     reads_copies: bool = False
     """Its values depend on other events too, so an earlier try may have had others."""
     carried: frozenset[str] = frozenset()

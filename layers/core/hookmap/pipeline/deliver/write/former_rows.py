@@ -3,7 +3,7 @@
 The former ledger is stored first. Until then it still names the row, so a try that breaks off loses nothing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
@@ -11,7 +11,7 @@ from hookmap.api.outcome import Wait
 from hookmap.destinations.base import Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.order.former_keys import Standing, standing_in
+from hookmap.pipeline.deliver.order.former_keys import Standing, outlasts_deletion, standing_in
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.leases import RowLeases
@@ -53,17 +53,17 @@ class FormerRows:
         self._rows = rows
         self._leases = leases
 
-    def spare(self, pending: PendingRecord, lease: Lease) -> Done | None:
+    def spare(self, pending: PendingRecord, lease: Lease, entry: Entry) -> Lease | Done:
         """Releases the row of a former key, where a deletion has nothing to take from it."""
-        state, owner = lease.state, pending.record.parent or ""
-        if pending.child.lives_on and pending.child.removal:
-            if standing_in(state, pending.child.removal) is Standing.SHARES:
-                return None
-        elif pending.record.deleted and owner in state.new_keys:
-            state = structs.replace(state, new_keys=state.new_keys | {owner: ""})
-        else:
-            return None
-        self._leases.release(lease, state)
+        if pending.child.lives_on:
+            is_spared = standing_in(lease.state, entry) is not Standing.SHARES
+        elif is_spared := pending.record.deleted and entry.parent in lease.state.new_keys:
+            is_spared = outlasts_deletion(lease.state, entry)
+            new_keys = lease.state.new_keys | {entry.parent or "": ""}
+            lease = replace(lease, state=structs.replace(lease.state, new_keys=new_keys))
+        if not is_spared:
+            return lease
+        self._leases.release(lease)
         return Done("filtered", notes=(_HAS_LEFT,))
 
     def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
@@ -87,7 +87,7 @@ class FormerRows:
     def take_over(self, pending: PendingRecord, handover: Handover, own: RowState) -> RowState:
         """Gives the ledger that the write starts from. Raises `DeliveryError`."""
         assert pending.keys
-        removal, new_key = pending.keys.removal, _new_key(pending)
+        removal, new_key = pending.keys.removal, pending.newest_key
         standings = {key: standing_in(lease.state, removal) for key, lease in handover.leases.items()}
         owned = {key: lease for key, lease in handover.leases.items() if standings[key] is Standing.OWNS}
         found = {key: row for key, lease in owned.items() if (row := self._find(key, lease.state))}
@@ -108,10 +108,10 @@ class FormerRows:
         removal = pending.keys.removal
         for key, lease in handover.leases.items():
             state, standing = lease.state, standing_in(lease.state, removal)
-            new_keys = dict([*state.new_keys.items(), (removal.parent or "", _new_key(pending))][-MOST_NEW_KEYS:])
+            new_keys = dict([*state.new_keys.items(), (removal.parent or "", pending.newest_key)][-MOST_NEW_KEYS:])
             if key in handover.kept:  # Its values stay, and no longer hold the row.
                 own = (
-                    structs.replace(one, parent=None) if one.parent == removal.parent else one for one in state.entries
+                    structs.replace(one, is_idle=True) if one.parent == removal.parent else one for one in state.entries
                 )
                 self._leases.release(lease, structs.replace(state, entries=tuple(own), new_keys=new_keys))
             elif standing is Standing.OWNS:
@@ -130,7 +130,3 @@ class FormerRows:
         probes = [*([Probe(key, state.record_id)] if state.record_id else []), *filter(None, [by_key])]
         found = (row for probe in probes for row in self._bound.adapter.find(self._bound.schema, [probe])[0])
         return next(found, None)
-
-
-def _new_key(pending: PendingRecord) -> str:
-    return pending.merge.survivor or pending.record.key or ""

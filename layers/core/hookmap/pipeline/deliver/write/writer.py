@@ -113,9 +113,9 @@ class Writer:
                 return lease
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
-            if spared := self._former_rows.spare(pending, lease):
-                return spared
             entry = entry_of(pending, self._bound)
+            if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
+                return lease
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
@@ -300,7 +300,7 @@ class Writer:
             return result
         self._former_rows.complete(write.pending, handover)
         notes = (*result.notes, *handover.warnings)
-        return replace(result, notes=notes, former_id=write.decision.state.record_id if handover.taken else None)
+        return replace(result, notes=notes, former_key=handover.taken, former_id=write.decision.state.record_id)
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:
