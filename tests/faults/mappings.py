@@ -12,7 +12,9 @@ PEOPLE = {
 STATUSES = ("Open", "Done", "New")
 STATUS_BEFORE_THE_FIX = "status: {from: status, default: New}"
 STATUS = "status: {from: status, default: New, steps: [{lookup: {mapping: {Paused: Open}, onMissing: keep}}]}"
-RULED = f"""{{{STATUS}, qty: qty, title: title, owner: owner,
+LABEL = """label: {cases: [{when: [{field: status, op: equals, value: Done}], value: Finished},
+    {when: [{field: status, op: equals, value: Paused}], template: "{id} waits"}]}"""
+RULED = f"""{{{STATUS}, qty: qty, title: title, owner: owner, {LABEL},
     origin: {{from: origin, write: onCreate}}, note: {{from: note, write: ifEmpty}}}}"""
 """Every rule there is."""
 PLAIN = "{qty: qty, title: title}"
@@ -32,7 +34,7 @@ _NATIVE = {
     "notion": {"text": "rich_text", "number": "number", "select": "select", "person": "people"},
     "hubspot": {"text": "string", "number": "number", "select": "enumeration", "person": "owner"},
 }
-_COLUMNS = ("key", "status", "qty", "title", "owner", "origin", "note", "score")
+_COLUMNS = ("key", "status", "qty", "title", "owner", "origin", "note", "score", "label")
 
 
 def _field(app, name, **more):

@@ -25,6 +25,8 @@ def _apply_rules(row, record, creates):
     if "status" in record:
         row["status"] = record["status"].replace("Paused", "Open")
     row.setdefault("status", "New")
+    # A Stripe object leaves nothing out, so with no status, no case holds.
+    row["label"] = {"Done": "Finished", "Paused": f"{record['id']} waits"}.get(record.get("status"))
     if "owner" in record:
         row["owner"] = None if record["owner"] == "nobody@example.com" else record["owner"]
     if "note" in record:

@@ -25,7 +25,7 @@ _COLUMNS = """id int PRIMARY KEY DEFAULT nextval('ids'),
 WRITES_A_CRASH = 12
 _UNANSWERED = Response(0)
 _MORE = {
-    "widgets": ", status status",
+    "widgets": ", status status, label text",
     "invoices": ", customer int REFERENCES customers ON DELETE SET NULL",
     "signups": ", company int REFERENCES companies",
 }

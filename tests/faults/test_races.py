@@ -182,7 +182,7 @@ def test_a_bad_filtered_record_fails_even_before_the_row_that_it_would_update_is
     world.push(files("pages"))
     world.replay()
     world.settle()
-    assert world.rows("pages") == [{"key": "k", "status": "Open", "qty": 0}]
+    assert world.rows("pages") == [{"key": "k", "status": "Open", "qty": 0, "label": "k waits"}]
 
 
 def test_a_row_made_unanswered_is_still_removed_after_its_products_deletion_has_overtaken_it(simulate):
