@@ -72,7 +72,11 @@ def unsettled_events(world, happenings, *, may_fail):
     unread = [world.store.arrivals.get(run.arrival_id) for run in runs if not run.event_id]
     failed_whole = [f"{arrival.headers} {arrival.with_body(world.store.bucket)}" for arrival in unread]
     for one in happenings:
-        listeners = [name for name, mapping in world.project.mappings.items() if mapping.plan.listens(one.type)]
+        listeners = [
+            name
+            for name, mapping in world.project.mappings.items()
+            if mapping.data["source"]["connection"] == one.connection and mapping.plan.listens(one.type)
+        ]
         for name in listeners or [""]:
             if (one.id, name) not in seen and not any(one.id in text for text in failed_whole):
                 yield f"{one.id} has no run under {name or 'no mapping'}"

@@ -1,5 +1,7 @@
 """The mappings that the fault test runs, with their destinations' schemas."""
 
+from tests.support.shared import ROOT
+
 BASE = "appExample0000001"
 PEOPLE = {
     "airtable": {"alex@example.com": "usrAlex0000000001", "sam@example.com": "usrSam00000000001"},
@@ -106,6 +108,24 @@ _VARIANTS = f"""source:
 destination: {{{_into("Variants")}}}
 fields: {PLAIN}
 {IN_STOCK}delete"""
+_SUBSCRIBERS = f"""source:
+  connection: billing
+  events: [customer.subscription.created, customer.subscription.updated, invoice.created, invoice.updated]
+  deleteOn: [customer.subscription.deleted]
+  key: customer
+destination: {{{_into("Subscribers")}}}
+fields:
+  qty: quantity
+  note: number
+  title: description
+  label:
+    cases:
+      - {{when: [{{field: status, op: equals, value: past_due}}], value: Overdue}}
+      - {{when: [{{field: status, op: equals, value: open}}], value: Unpaid}}"""
+_CONNECTIONS = """
+billing: {type: stripe}
+"""
+"""Beside the examples'. A second Stripe account keeps its invoices from the first one's mappings."""
 
 MAPPINGS = {
     "tasks": (_mapping("task", _into("Tasks"), RULED), _airtable("Tasks")),
@@ -156,6 +176,7 @@ MAPPINGS = {
         _LINES,
     ),
     "order-posts": (_slack("order", "post"), None),
+    "subscribers": (_SUBSCRIBERS, _airtable("Subscribers")),
 }
 MAPPINGS["task-scores"] = MAPPINGS["task-scores"][0], MAPPINGS["tasks"][1]
 
@@ -165,4 +186,5 @@ def files(*names, fixed=True):
     chosen = {name: MAPPINGS[name] for name in names or MAPPINGS}
     texts = {name: text if fixed else text.replace(STATUS, STATUS_BEFORE_THE_FIX) for name, (text, _) in chosen.items()}
     schemas = {f"schemas/{name}.json": schema for name, (_, schema) in chosen.items() if schema}
+    texts["connections"] = (ROOT / "mappings/connections.yaml").read_text() + _CONNECTIONS
     return {f"{name}.yaml": text for name, text in texts.items()} | schemas

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import chain, groupby, permutations, product
 
+from tests.faults import account_model
+
 _RULED = ("task", "page", "widget", "line")
 
 
@@ -90,10 +92,19 @@ def _signups(events):
     return rows
 
 
+_PLAYS = {
+    "product": _variants,
+    "contact": _contacts,
+    "signup": _signups,
+    "subscription": account_model.subscribers,
+    "bill": account_model.subscribers,
+}
+
+
 def _tables(events):
     """By table and key, the row that these events leave in this order."""
     kind = events[0].kind
-    play = {"product": _variants, "contact": _contacts, "signup": _signups}.get(kind, _one_record)
+    play = _PLAYS.get(kind, _one_record)
     rows = {
         (table, key): {"key": key} | {name: value for name, value in row.items() if value is not None}
         for (table, key), row in play(events).items()
@@ -104,6 +115,8 @@ def _tables(events):
 
 
 def _subject(happening):
+    if happening.kind in ("subscription", "bill"):
+        return happening.record["customer"]
     return None if happening.kind in ("product", "contact") else happening.record.get("email", happening.record["id"])
 
 

@@ -1,62 +1,21 @@
 """Made-up lives of records, as the events that their sources would send."""
 
 import itertools
-from dataclasses import dataclass
 
-from tests.support.world import stripe_event
+from tests.faults.account_story import Accounts
+from tests.faults.happening import EPOCH, RANK, Happening, event_id
 
-EPOCH = 1_750_000_000
 REFUSED = "refused-until-fixed"
 """A title that the http endpoint objects to."""
 POISON = "kills-until-fixed"
 """A title that kills the worker that sends it."""
 KINDS = (
     *("task", "page", "order", "product", "widget", "invoice", "gadget", "lead", "line"),
-    *("task", "order", "ticket", "signup", "contact", "line", "unheard"),
+    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber"),
 )
 _SPOILED = ({"status": "Paused"}, {"status": "Open", "title": POISON}, {"title": REFUSED})
-_RANK = {"created": 0, "deleted": 2}
 _INVOICE_STATES = ("draft", "open", "uncollectible", "paid")
 _VARIANTS = 14
-
-
-@dataclass
-class Happening:
-    kind: str
-    verb: str
-    time: int
-    id: str
-    record: dict
-    previous: dict | None = None
-    step: tuple[int, int] = (0, 0)
-    """How far it shows itself to be within its second: by its lifecycle, and by what it says it followed."""
-    live: bool = True
-
-    @property
-    def moment(self):
-        """Only arrival can order two events of one record that have the same."""
-        return self.time, _RANK.get(self.verb, 1), self.step
-
-    @property
-    def connection(self):
-        return {"product": "shopify", "contact": "hubspot"}.get(self.kind, "stripe")
-
-    @property
-    def type(self):
-        return f"products/{self.verb.removesuffix('d')}" if self.kind == "product" else f"{self.kind}.{self.verb}"
-
-    def request(self, world):
-        """Signed now, as a repeat would be."""
-        if self.connection == "stripe":
-            event = stripe_event(self.type, self.record, created=self.time, event_id=self.id, previous=self.previous)
-            return world.signed("stripe", event | {"livemode": self.live})
-        if self.connection == "hubspot":
-            envelope = {"subscriptionType": self.type, "eventId": self.id, "occurredAt": self.time * 1000}
-            return world.signed("hubspot", [envelope | self.record])
-        request = world.signed("shopify", self.record, self.type)
-        time = f"2026-01-01T00:{(self.time - EPOCH) // 60:02d}:{(self.time - EPOCH) % 60:02d}Z"
-        request.headers.update({"x-shopify-webhook-id": self.id, "x-shopify-triggered-at": time})
-        return request
 
 
 class Story:
@@ -68,6 +27,7 @@ class Story:
     def __init__(self, random, events, kinds=KINDS):
         self._random = random
         self._numbers = itertools.count(1)
+        self._accounts = Accounts(random, self._numbers)
         self.afterwards = []
         self.lives = self._spoiled_lives() if kinds == KINDS else []
         kinds = itertools.cycle(kinds)
@@ -94,6 +54,8 @@ class Story:
                 return self._merged_contacts()
             case "invoice" | "ticket":
                 return self._with_customers(kind, key)
+            case "subscriber":
+                return self._accounts.subscriber(key)
             case "widget" | "gadget":
                 return self._with_test_events(kind, key)
         return self._one_record(kind, key)
@@ -102,7 +64,7 @@ class Story:
         if not life:
             return EPOCH + self._random.randint(1, 9)
         last = life[-1]
-        may_tie = verb != "created" and _RANK.get(verb, 1) >= _RANK.get(last.verb, 1) and not last.previous
+        may_tie = verb != "created" and RANK.get(verb, 1) >= RANK.get(last.verb, 1) and not last.previous
         ties = may_tie and self._random.random() < (0.7 if last.kind == "invoice" else 0.35)
         return last.time + (0 if ties else self._random.randint(1, 9))
 
@@ -133,7 +95,7 @@ class Story:
 
     def _maybe_chain(self, life):
         """Let two updates of one second say which came first."""
-        tied = [one for one in life if one.time == life[-1].time and one.verb not in _RANK]
+        tied = [one for one in life if one.time == life[-1].time and one.verb not in RANK]
         if len(tied) == 2 and tied[1] is life[-1] and self._random.random() < 0.6:
             first, second = tied
             if first.kind != "invoice" and all(one.record.get("title") not in (None, REFUSED) for one in tied):
@@ -193,7 +155,7 @@ class Story:
                 # A tie would put a variant in two lists at once, where its values depend on arrival (docs/order.md).
                 theirs = (one.record for one in life if one.time == time and one.record["id"] != changed)
                 time += any(one["id"] in lists[changed] for their in theirs for one in their["variants"])
-                life.append(Happening("product", "updated", time, self._id(), record))
+                life.append(Happening("product", "updated", time, event_id(random), record))
         return life
 
     def _merged_contacts(self):
@@ -205,20 +167,16 @@ class Story:
         def change(contact):
             name = random.choice(["title", "note", "origin"])
             record = {"objectId": contact, "propertyName": name, "propertyValue": f"v{next(self._numbers)}"}
-            return Happening("contact", "propertyChange", next(times), self._id(), record)
+            return Happening("contact", "propertyChange", next(times), event_id(random), record)
 
         before = [change(random.choice([primary, other])) for _ in range(random.randint(1, 5))]
         merge = {"objectId": primary, "primaryObjectId": primary, "mergedObjectIds": [other], "newObjectId": survivor}
-        life = [*before, Happening("contact", "merge", next(times), self._id(), merge)]
+        life = [*before, Happening("contact", "merge", next(times), event_id(random), merge)]
         return life + [change(survivor) for _ in range(random.randint(0, 2))]
-
-    def _id(self):
-        """It says nothing of the order."""
-        return f"evt_{self._random.getrandbits(64):016x}"
 
     def _happening(self, kind, verb, time, key):
         record = {"id": key} | ({} if verb == "deleted" else self._values(kind, verb, key, next(self._numbers)))
-        return Happening(kind, verb, time, self._id(), record)
+        return Happening(kind, verb, time, event_id(self._random), record)
 
     def _values(self, kind, verb, key, number):
         random = self._random

@@ -1,0 +1,24 @@
+"""The model of account_story.py: by table and key, the rows that these events leave in this order."""
+
+_COUNTING = ("active", "past_due")
+_LABELS = {"past_due": "Overdue", "open": "Unpaid"}
+_COLUMNS = {"quantity": "qty", "number": "note", "description": "title"}
+
+
+def subscribers(events):
+    living = []
+    for happening in events:
+        if happening.verb != "deleted":
+            living.append(happening)
+            continue
+        living = [one for one in living if one.record["id"] != happening.record["id"]]
+        states = {one.record["id"]: one.record["status"] for one in living if one.kind == "subscription"}
+        if not any(state in _COUNTING for state in states.values()):
+            living = []
+    row = {column: one.record[name] for one in living for name, column in _COLUMNS.items() if name in one.record}
+    # Each kind withdraws only its own label.
+    newest = {one.kind: one for one in living}.values()
+    for one in living:
+        if one in newest and one.record["status"] in _LABELS:
+            row["label"] = _LABELS[one.record["status"]]
+    return {("subscribers", events[0].record["customer"]): row} if living else {}

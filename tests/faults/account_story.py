@@ -1,0 +1,52 @@
+"""Made-up lives of customers whose row is more than the newest event of one key."""
+
+from tests.faults.happening import EPOCH, RANK, Happening, event_id
+
+
+class Accounts:
+    """Each life has its events in their true order."""
+
+    def __init__(self, random, numbers):
+        self._random = random
+        self._numbers = numbers
+
+    def subscriber(self, customer):
+        """Two or three subscriptions and some invoices, whose events interleave."""
+        random, life = self._random, []
+        objects = [self._subscription(f"sub_{place}_of_{customer}") for place in range(random.randint(2, 3))]
+        objects += [self._bill(f"in_{place}_of_{customer}") for place in range(random.randint(1, 2))]
+        while objects := [steps for steps in objects if steps]:
+            kind, verb, record = random.choice(objects).pop(0)
+            record |= {"customer": customer, "description": f"d{next(self._numbers)}"}
+            # Two updates of one object would be ordered by its lifecycle, which a `moment` cannot say of two objects.
+            twice = any(one.time == life[-1].time and one.record["id"] == record["id"] for one in life)
+            time = self._time_after(life, verb, 0 if twice and verb == "updated" else 0.2)
+            life.append(Happening(kind, verb, time, event_id(random), record))
+        return life
+
+    def _subscription(self, key):
+        random = self._random
+        states = [random.choice(["active", "active", "past_due", "incomplete"])]
+        states += random.choices(["active", "past_due"], k=random.choice([0, 0, 1, 2]))
+        verbs = ["created", *["updated"] * (len(states) - 1)]
+        if random.random() < 0.6:
+            states.append("incomplete_expired" if states[-1] == "incomplete" else "canceled")
+            verbs.append("deleted")
+        record = {"id": key, "object": "subscription"}
+        return [
+            ("subscription", verb, record | {"status": state, "quantity": next(self._numbers)})
+            for verb, state in zip(verbs, states, strict=True)
+        ]
+
+    def _bill(self, key):
+        steps = [("created", "open"), ("updated", "paid")][: self._random.randint(1, 2)]
+        record = {"id": key, "object": "invoice"}
+        return [
+            ("bill", verb, record | {"status": state, "number": f"n{next(self._numbers)}"}) for verb, state in steps
+        ]
+
+    def _time_after(self, life, verb, tie_chance):
+        if not life:
+            return EPOCH + self._random.randint(1, 9)
+        ties = RANK.get(verb, 1) >= RANK.get(life[-1].verb, 1) and self._random.random() < tie_chance
+        return life[-1].time + (0 if ties else self._random.randint(1, 9))
