@@ -150,21 +150,29 @@ def _posts(events):
         yield ("order-posts", key), Expected([[[text] for text in said]])
 
 
+def _titles(events):
+    return [one.record["title"] for one in events if one.verb != "deleted"]
+
+
+def _current_from(time, events):
+    """Those that were the record's newest at some point in that second or after it. Any of a tie may have been."""
+    earlier = _ties(one for one in events if one.time < time)
+    return [*chain(*earlier[-1:]), *(one for one in events if one.time >= time)]
+
+
 def _with_customer(row, events, customers, wanted, *, settled):
     """The rows that are right once the link and the lookup of the customer's title are counted in."""
-
-    def titles(key):
-        return [one.record["title"] for one in customers.get(key, ()) if one.verb != "deleted"]
 
     named = row["customer"]
     unlinked = {name: value for name, value in row.items() if name != "customer"}
     if ("customers", named) in wanted:
         newest = [rows[0]["title"] for rows in wanted["customers", named].choices]
-        return [row | {"origin": title} for title in (newest if settled else titles(named))]
+        read = newest if settled else _titles(_current_from(events[-1].time, customers[named]))
+        return [row | {"origin": title} for title in read]
     if settled or named not in customers:
         return [unlinked]
     # The customer was deleted, before or after it was read. In the first case the cell has no value.
-    return [unlinked, *(unlinked | {"origin": title} for title in titles(named))]
+    return [unlinked, *(unlinked | {"origin": title} for title in _titles(customers[named]))]
 
 
 def expected(story):
