@@ -22,3 +22,20 @@ def subscribers(events):
         if one in newest and one.record["status"] in _LABELS:
             row["label"] = _LABELS[one.record["status"]]
     return {("subscribers", events[0].record["customer"]): row} if living else {}
+
+
+def members(events):
+    whole = {}
+    for happening in events:
+        whole = {} if happening.verb == "deleted" else whole | happening.record
+    if not (whole and whole["status"] == "active" and whole["seats"] > 0):
+        return {}
+    row = {
+        "title": " ".join(filter(None, (whole["first"], whole["last"]))),
+        "qty": whole["seats"],
+        "score": whole["points"],
+        "note": whole["city"],
+        "origin": "Abroad" if whole["country"] != "DE" else f"{whole['city']} ({whole['plan']})",
+        "label": "Large" if whole["plan"] == "pro" and whole["seats"] > 5 else None,
+    }
+    return {("members", whole["id"]): row}

@@ -45,6 +45,34 @@ class Accounts:
             ("bill", verb, record | {"status": state, "number": f"n{next(self._numbers)}"}) for verb, state in steps
         ]
 
+    def member(self, key):
+        """A whole record, and then updates that hold one or two of its members."""
+        random, life = self._random, []
+        for _ in range(random.randint(2, 5)):
+            verb, values = "created", self._member_values()
+            if life and life[-1].verb != "deleted":
+                verb = "deleted" if random.random() < 0.1 else "updated"
+                names = random.sample(list(values), random.randint(1, 2))
+                if random.random() < 0.3:
+                    names[0] = "status"
+                values = {name: values[name] for name in names if verb == "updated"}
+            time = self._time_after(life, verb, 0.15)
+            life.append(Happening("member", verb, time, event_id(random), {"id": key} | values))
+        return life
+
+    def _member_values(self):
+        random, number = self._random, next(self._numbers)
+        return {
+            "first": f"f{number}",
+            "last": random.choice([f"l{number}"] * 5 + [None]),
+            "status": random.choice(["active", "active", "lapsed"]),
+            "plan": random.choice(["pro", "pro", "free"]),
+            "seats": random.choice([0, 1, 1, 1, *[10 + number] * 4]),
+            "city": f"c{number}",
+            "country": random.choice(["DE", "US"]),
+            "points": number,
+        }
+
     def _time_after(self, life, verb, tie_chance):
         if not life:
             return EPOCH + self._random.randint(1, 9)

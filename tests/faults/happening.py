@@ -6,7 +6,13 @@ from tests.support.world import stripe_event
 
 EPOCH = 1_750_000_000
 RANK = {"created": 0, "deleted": 2}
-_CONNECTIONS = {"product": "shopify", "contact": "hubspot", "subscription": "billing", "bill": "billing"}
+_CONNECTIONS = {
+    "member": "club",
+    "product": "shopify",
+    "contact": "hubspot",
+    "subscription": "billing",
+    "bill": "billing",
+}
 _OBJECTS = {"subscription": "customer.subscription", "bill": "invoice"}
 
 
@@ -50,7 +56,11 @@ class Happening:
         if self.connection == "hubspot":
             envelope = {"subscriptionType": self.type, "eventId": self.id, "occurredAt": self.time * 1000}
             return world.signed("hubspot", [envelope | self.record])
-        request = world.signed("shopify", self.record, self.type)
         time = f"2026-01-01T00:{(self.time - EPOCH) // 60:02d}:{(self.time - EPOCH) % 60:02d}Z"
+        if self.connection == "club":
+            request = world.signed("club", self.record | {"type": self.type, "at": time})
+            request.headers["x-event-id"] = self.id
+            return request
+        request = world.signed("shopify", self.record, self.type)
         request.headers.update({"x-shopify-webhook-id": self.id, "x-shopify-triggered-at": time})
         return request

@@ -122,8 +122,26 @@ fields:
     cases:
       - {{when: [{{field: status, op: equals, value: past_due}}], value: Overdue}}
       - {{when: [{{field: status, op: equals, value: open}}], value: Unpaid}}"""
+_MEMBERS = f"""source: {{connection: club, events: [member.created, member.updated], deleteOn: [member.deleted]}}
+destination: {{{_into("Members")}}}
+filters: [{{field: status, op: equals, value: active}}, {{field: seats, op: greaterThan, value: 0}}]
+onFiltered: delete
+fields:
+  title: {{template: "{{first}} {{last}}"}}
+  qty: seats
+  score: points
+  note: city
+  origin:
+    cases:
+      - {{when: [{{field: country, op: equals, value: DE}}], template: "{{city}} ({{plan}})"}}
+      - {{value: Abroad}}
+  label:
+    cases:
+      - when: [{{field: plan, op: equals, value: pro}}, {{field: seats, op: greaterThan, value: 5}}]
+        value: Large"""
 _CONNECTIONS = """
 billing: {type: stripe}
+club: {type: webhook, eventType: type, eventTime: at, eventId: {header: X-Event-Id}}
 """
 """Beside the examples'. A second Stripe account keeps its invoices from the first one's mappings."""
 
@@ -177,6 +195,7 @@ MAPPINGS = {
     ),
     "order-posts": (_slack("order", "post"), None),
     "subscribers": (_SUBSCRIBERS, _airtable("Subscribers")),
+    "members": (_MEMBERS, _airtable("Members")),
 }
 MAPPINGS["task-scores"] = MAPPINGS["task-scores"][0], MAPPINGS["tasks"][1]
 

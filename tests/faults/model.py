@@ -98,6 +98,7 @@ _PLAYS = {
     "signup": _signups,
     "subscription": account_model.subscribers,
     "bill": account_model.subscribers,
+    "member": account_model.members,
 }
 
 
