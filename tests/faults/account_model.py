@@ -39,3 +39,10 @@ def members(events):
         "label": "Large" if whole["plan"] == "pro" and whole["seats"] > 5 else None,
     }
     return {("members", whole["id"]): row}
+
+
+def payers(events):
+    last = events[-1]
+    if last.verb == "deleted":
+        return {}
+    return {("payers", last.record["email"]): {"title": last.record["name"], "note": last.record["id"]}}

@@ -73,6 +73,27 @@ class Accounts:
             "points": number,
         }
 
+    def payer(self, key):
+        """A customer whose address changes, at times back to an earlier one. No other customer has any of them."""
+        random, life = self._random, []
+        addresses = [f"{key}_{place}@example.com" for place in range(3)]
+        for _ in range(random.randint(2, 5)):
+            values = {"email": random.choice(addresses), "name": f"t{next(self._numbers)}"}
+            new = Happening("payer", "created", 0, event_id(random), {"id": key, "object": "customer"} | values)
+            if life:
+                last = life[-1]
+                new.verb = "updated"
+                new.previous = {name: last.record[name] for name in values if last.record[name] != values[name]}
+            new.time = self._time_after(life, new.verb, 0.2)
+            new.step = 0, sum(one.time == new.time and one.verb == "updated" for one in life[-1:])
+            if new.step[1] and last.step[1]:  # Of three in a second, the first and last may look like neighbours.
+                new.time, new.step = new.time + 1, (0, 0)
+            life.append(new)
+        if random.random() < 0.25:
+            record = random.choice([life[-1].record, {"id": key, "object": "customer"}])
+            life.append(Happening("payer", "deleted", self._time_after(life, "deleted", 0.2), event_id(random), record))
+        return life
+
     def _time_after(self, life, verb, tie_chance):
         if not life:
             return EPOCH + self._random.randint(1, 9)

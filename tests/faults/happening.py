@@ -12,8 +12,9 @@ _CONNECTIONS = {
     "contact": "hubspot",
     "subscription": "billing",
     "bill": "billing",
+    "payer": "billing",
 }
-_OBJECTS = {"subscription": "customer.subscription", "bill": "invoice"}
+_OBJECTS = {"subscription": "customer.subscription", "bill": "invoice", "payer": "customer"}
 
 
 def event_id(random):

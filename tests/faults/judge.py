@@ -59,6 +59,17 @@ def wrong_warnings(world, story):
             yield f"no warning in {table} for {key}, which only arrival could settle"
 
 
+def replaced_rows(world, story):
+    """A changed key stays on its row. A new row would hold the same, but not what people had typed or linked."""
+    payers = {one.id: one.record["id"] for one in story.happenings if one.kind == "payer"}
+    deleted = {one.record["id"] for one in story.happenings if one.kind == "payer" and one.verb == "deleted"}
+    rows = defaultdict(set)
+    for run in world.runs(mapping="payers"):
+        for event_id in _EVENT_ID.findall(run.event_id) if run.record_id else ():
+            rows[payers[event_id]].add(run.record_id)
+    yield from (f"{key} has had {len(ids)} rows" for key, ids in rows.items() if len(ids) > 1 and key not in deleted)
+
+
 def unsettled_events(world, happenings, *, may_fail):
     """Every event has a final run under each mapping that listens to it, or else a failure with a reason."""
     runs = world.runs()

@@ -139,6 +139,10 @@ fields:
     cases:
       - when: [{{field: plan, op: equals, value: pro}}, {{field: seats, op: greaterThan, value: 5}}]
         value: Large"""
+_PAYERS = f"""source:
+  {{connection: billing, events: [customer.created, customer.updated], deleteOn: [customer.deleted], key: email}}
+destination: {{{_into("Payers")}}}
+fields: {{title: name, note: id}}"""
 _CONNECTIONS = """
 billing: {type: stripe}
 club: {type: webhook, eventType: type, eventTime: at, eventId: {header: X-Event-Id}}
@@ -196,6 +200,7 @@ MAPPINGS = {
     "order-posts": (_slack("order", "post"), None),
     "subscribers": (_SUBSCRIBERS, _airtable("Subscribers")),
     "members": (_MEMBERS, _airtable("Members")),
+    "payers": (_PAYERS, _airtable("Payers")),
 }
 MAPPINGS["task-scores"] = MAPPINGS["task-scores"][0], MAPPINGS["tasks"][1]
 

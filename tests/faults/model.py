@@ -99,6 +99,7 @@ _PLAYS = {
     "subscription": account_model.subscribers,
     "bill": account_model.subscribers,
     "member": account_model.members,
+    "payer": account_model.payers,
 }
 
 
@@ -118,7 +119,9 @@ def _tables(events):
 def _subject(happening):
     if happening.kind in ("subscription", "bill"):
         return happening.record["customer"]
-    return None if happening.kind in ("product", "contact") else happening.record.get("email", happening.record["id"])
+    if happening.kind in ("product", "contact"):
+        return None
+    return happening.record["email" if happening.kind == "lead" else "id"]
 
 
 def _histories(story):

@@ -11,7 +11,7 @@ POISON = "kills-until-fixed"
 """A title that kills the worker that sends it."""
 KINDS = (
     *("task", "page", "order", "product", "widget", "invoice", "gadget", "lead", "line"),
-    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member"),
+    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member", "payer"),
 )
 _SPOILED = ({"status": "Paused"}, {"status": "Open", "title": POISON}, {"title": REFUSED})
 _INVOICE_STATES = ("draft", "open", "uncollectible", "paid")
@@ -54,10 +54,8 @@ class Story:
                 return self._merged_contacts()
             case "invoice" | "ticket":
                 return self._with_customers(kind, key)
-            case "subscriber":
-                return self._accounts.subscriber(key)
-            case "member":
-                return self._accounts.member(key)
+            case "subscriber" | "member" | "payer":
+                return getattr(self._accounts, kind)(key)
             case "widget" | "gadget":
                 return self._with_test_events(kind, key)
         return self._one_record(kind, key)

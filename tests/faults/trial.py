@@ -46,6 +46,7 @@ def clean_run(story):
         complaints = [
             *judge.wrong_rows(world, story),
             *judge.wrong_warnings(world, story),
+            *judge.replaced_rows(world, story),
             *judge.unsettled_events(world, story.happenings, may_fail=False),
             *judge.earned_429s(world),
             *map(str, world.errors.seen),
@@ -89,6 +90,7 @@ def faulty_run(story, seed, deliver_skew=None):
         complaints += [
             *judge.wrong_rows(world, story),
             *judge.wrong_warnings(world, story),
+            *judge.replaced_rows(world, story),
             *judge.unsettled_events(world, story.happenings, may_fail=False),
             *judge.queue_mismatches(world),
             *judge.earned_429s(world),
