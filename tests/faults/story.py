@@ -11,7 +11,7 @@ POISON = "kills-until-fixed"
 """A title that kills the worker that sends it."""
 KINDS = (
     *("task", "page", "order", "product", "widget", "invoice", "gadget", "lead", "line"),
-    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member", "payer"),
+    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member", "payer", "member"),
 )
 _SPOILED = ({"status": "Paused"}, {"status": "Open", "title": POISON}, {"title": REFUSED})
 _INVOICE_STATES = ("draft", "open", "uncollectible", "paid")
