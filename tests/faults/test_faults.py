@@ -4,8 +4,11 @@ import threading
 
 import pytest
 
+from hookmap.engine.field import cases
+from hookmap.pipeline.deliver import map_records
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order import ordering, shared_rows
+from hookmap.pipeline.deliver.references import source_data
 from hookmap.sources.stripe import source
 from hookmap.store.rows.ledger import Ledger
 from tests.faults import model, scheduler
@@ -82,6 +85,22 @@ def test_it_fails_with_child_removal_off(monkeypatch):
 def test_it_fails_where_ties_are_misreported(monkeypatch, name, broken, complaint):
     monkeypatch.setattr(ordering, name, broken)
     assert any(complaint in one for one in clean_run(story_of(SEED, 60, ("invoice",))))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "broken", "kind", "table"),
+    [
+        (shared_rows, "of_deleted_objects", lambda *_: set(), "subscriber", "subscribers"),
+        (cases, "unmatched_label", lambda *_: None, "line", "lines"),
+        (source_data, "wake_readers", lambda *_: None, "ticket", "tickets"),
+        (map_records, "carried_by", lambda *_: None, "member", "members"),
+        (map_records, "following_its_key", lambda pending, *_: [pending], "payer", "payers"),
+    ],
+    ids=["shared rows", "labels", "late changes", "carrying over", "changed keys"],
+)
+def test_it_fails_without(monkeypatch, module, name, broken, kind, table):
+    monkeypatch.setattr(module, name, broken)
+    assert any(f"wrong row in {table}" in one for one in clean_run(story_of(SEED, 40, (kind,))))
 
 
 @pytest.mark.parametrize(("kind", "app"), [("order", "http"), ("line", "sheets")])  # Sheets' tokens are cached.
