@@ -19,6 +19,7 @@ from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.records import of_the_survivor, with_merge
 from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run, pending_records_of
 from hookmap.pipeline.deliver.observe import SchemaObserver
+from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
 from hookmap.pipeline.deliver.references.linked_keys import links_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -138,6 +139,8 @@ class RecordMapper:
             if self._mapping.link_fields and not bound.traits.own_rows:
                 links = links_of(bound, pending.whole_event, references)[0]
                 pending.links = {name: linked for name, linked in links.items() if name in pending.record.inputs}
+        if earlier.rival_id:
+            pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))
 
     def unmapped(self, routed: RoutedEvent) -> list[PendingRecord]:
         """For when the destination cannot be asked what it holds.

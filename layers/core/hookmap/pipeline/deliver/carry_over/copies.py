@@ -69,7 +69,9 @@ class MemberHistory:
         if is_new and is_live and self._wakes:
             later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
             wake_runs(self._store, key, entry, {one.token: one.time for one in later})
-        return states.before_each(events).get(entry.token)
+        if (earlier := states.before_each(events).get(entry.token)) and (rival := states.rival_of(events, entry.token)):
+            return earlier._replace(rival_id=rival.event_id)
+        return earlier
 
     def _events_at(self, key: Key) -> Sequence[Entry]:
         return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False))

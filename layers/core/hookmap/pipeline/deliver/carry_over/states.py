@@ -30,6 +30,8 @@ class Earlier(NamedTuple):
     """The event left out what had not changed. Otherwise it is taken to have left out what is empty."""
     is_whole: bool
     """Nor do later events get what it lacks."""
+    rival_id: str = ""
+    """Of an event that disagrees with it, and that only arrival puts before or after it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,18 @@ class RecordStates:
 
         mapped = (entry for entry in others if not entry.abridged)
         return [one for one in mapped if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
+
+    def rival_of(self, entries: Sequence[Entry], token: str) -> Entry | None:
+        """An event that only arrival orders with this one, where that decides what later events get."""
+        own, earlier = next(entry for entry in entries if entry.token == token), self.before_each(entries)
+
+        def disagrees(other: Entry) -> bool:
+            is_in_parts = earlier[token].is_carried or earlier[other.token].is_carried
+            merged = self.members.merged
+            return is_in_parts and merged(own.cells, other.cells) != merged(other.cells, own.cells)
+
+        rivals = (one for one in ordering.rivals(entries, own) if one.subject == own.subject)
+        return next(filter(disagrees, rivals), None)
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
         """The tokens of those that have no member which a later one lacks. The largest shows what is small."""

@@ -40,7 +40,9 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         landmarks.add(largest.token)
     landmarks |= shared_rows.turning_points(living)
     landmarks |= alternatives.last_to_rule_out(living)
-    moments = {moment_of(entry) for entry in newest.values()}
+    of_other_objects = shared_rows.in_reserve(living)
+    may_win = {token for token, _ in of_other_objects}.union(entry.token for entry in newest.values())
+    moments = {moment_of(entry) for entry in living if entry.token in may_win}
     contested = [entry for entry in living if moment_of(entry) in moments]
     tied = [entry.token for entry in contested if any(are_tied(entry, other) for other in contested)]
     tied = tied[-MOST_TIED:]
@@ -48,9 +50,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = (
-        alternatives.in_reserve(living) | shared_rows.in_reserve(living) | (shortfalls.in_reserve(living) - gone)
-    )
+    in_reserve = alternatives.in_reserve(living) | of_other_objects | (shortfalls.in_reserve(living) - gone)
     in_reserve |= {
         (one.token, field) for field, one in merged_values(living).items() if newest[field].time < one.merged_at
     }

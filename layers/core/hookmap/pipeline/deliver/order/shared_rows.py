@@ -17,7 +17,7 @@ def of_deleted_objects(living: Sequence[Entry]) -> set[tuple[str, str]]:
     deletions = ((entry.parent, place) for place, entry in enumerate(living) if entry.is_own_parent and entry.deletes)
     deleted = dict(deletions)
     gone = (entry for place, entry in enumerate(living) if entry.parent and place < deleted.get(entry.parent, 0))
-    return {(entry.token, field) for entry in gone for field in entry.cells}
+    return {(entry.token, field) for entry in gone for field in (*entry.cells, *entry.choices)}
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:

@@ -34,7 +34,8 @@ def warning_for(ordered: Sequence[Entry], entry: Entry, schema: Schema) -> Probl
     later = [one for one in living[1:] if one.rules] if own.deletes and living[0] is own else []
     for one in (own, *later) if own in living else ():
         for rival in ordering.rivals(living, one):
-            ids = [field for field in _order_dependent_fields(living, one, rival) if one is own or field in one.rules]
+            fields = _order_dependent_fields(living, one, rival) or _hidden_by_other_objects(living, one, rival)
+            ids = [field for field in fields if one is own or field in one.rules]
             if names := [field.name for field in map(schema.by_id, ids) if field]:
                 event = "This event" if one is own else f"The later events {one.event_id}"
                 return by_arrival(rival.event_id, first_few(names, 10), event)
@@ -79,6 +80,14 @@ def _order_dependent_fields(living: Sequence[Entry], one: Entry, other: Entry) -
         if held.get(field) != values.get(field) and FORGOTTEN not in (held.get(field), values.get(field))
     )
     return list(dict.fromkeys(fields))
+
+
+def _hidden_by_other_objects(living: Sequence[Entry], one: Entry, other: Entry) -> list[str]:
+    """In a shared row, those that come to depend on it if the objects with newer events are deleted."""
+    newer = (entry for entry in living if entry.is_own_parent and entry.time > one.time)
+    hiding = {entry.token for entry in newer if entry.parent not in (one.parent, other.parent)}
+    rest = [entry for entry in living if entry.token not in hiding]
+    return _order_dependent_fields(rest, one, other) if hiding else []
 
 
 def _swapped(ordered: Sequence[Entry], one: Entry, other: Entry) -> list[list[Entry]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import structs
 
@@ -66,7 +67,10 @@ class WriteDecision:
         # Leaving one list, however long ago, can make it count that the record has since left its last one.
         frees = self.entry.deletes and bool(known) and self._living[0].token != ordering.since_deletion(known)[0].token
         self._ends_a_life = (same_deletion or frees) and not self._barred_test_event
-        self._overtaken = not (same_deletion or frees or any(one.token == self.entry.token for one in self._living))
+        counts = same_deletion or frees or any(one.token == self.entry.token for one in self._living)
+        # What comes along with it enters the ledger, and so has to reach the row.
+        brings_a_change = bool(self.added) and self._should_exist and self._before != self._after
+        self._overtaken = not (counts or brings_a_change)
 
     def _fills_in(self) -> bool:
         """Whether this try resolved a reference that an earlier one skipped without leaving a run to be woken."""
@@ -91,7 +95,10 @@ class WriteDecision:
         winners = {field: self._after.get(field) for field in self.entry.cells}
         if self.entry.creates:  # If it was the first event then, it has cleared what a later one set on creation.
             winners |= {field: cell for field, cell in self._after.items() if cell.rule is Rule.ON_CREATE}
-        return [field for field, cell in winners.items() if not cell or (cell.rule and cell.token != self.entry.token)]
+        others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != self.entry.token)
+        # An older value wins where this event's object has since been deleted.
+        older = {one.token for one in takewhile(lambda one: one.token != self.entry.token, self._ordered)}
+        return [field for field, cell in others if not cell or cell.rule or cell.token in older]
 
     @property
     def _removes_row(self) -> bool:

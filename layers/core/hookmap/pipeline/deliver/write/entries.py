@@ -44,12 +44,14 @@ def removal_of(pending: PendingRecord, bound: BoundMapping) -> Entry | None:
 def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
     record, model = pending.record, bound.mapping.model
     deletes = record.deleted or (record.filtered and model.on_filtered == "delete" and not record.in_doubt)
+    # An object held its row until it was deleted, which decides whether another's deletion was that of the last.
+    may_create = pending.child.may_create or bound.plan.is_own_parent(pending.routed.event)
     makes_none = deletes or record.filtered or model.destination.mode == "update" or holds_only_its_key(record, model)
     return structs.replace(
         pending.order,
         token=pending.run.id,
         phase=Phase.DELETED if record.deleted else pending.order.phase,
-        creates=pending.child.may_create and pending.merge.may_create and not makes_none,
+        creates=may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
         in_doubt=record.in_doubt and model.on_filtered == "delete",
         is_numbered=record.item_fields is not None,
@@ -97,6 +99,7 @@ def _id_read(record: Record, name: str) -> str:
 def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
     mapping, ids = bound.mapping, bound.schema.bindings
     replayed = _clearable(mapping.model.fields, mapping.model) if pending.run.replay else []
+    starts_anew = pending.record.is_let_through and mapping.model.on_filtered == "delete"
     return RecordFacts(
         pending.record,
         pending.row,
@@ -106,7 +109,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         replay=pending.run.replay,
         is_correction=pending.run.is_correction,
         reads_copies=bool(pending.record.looked_up or pending.whole_event) and not bound.traits.is_final,
-        carried=frozenset(ids[name] for name in pending.record.carried),
+        carried=frozenset(ids[name] for name in pending.record.carried if not starts_anew),
         mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),

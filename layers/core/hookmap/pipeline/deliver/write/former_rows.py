@@ -88,13 +88,14 @@ class FormerRows:
         """Gives the ledger that the write starts from. Raises `DeliveryError`."""
         assert pending.keys
         removal, new_key = pending.keys.removal, pending.newest_key
-        standings = {key: standing_in(lease.state, removal) for key, lease in handover.leases.items()}
+        standings = {key: _standing(lease, removal) for key, lease in handover.leases.items()}
         owned = {key: lease for key, lease in handover.leases.items() if standings[key] is Standing.OWNS}
         found = {key: row for key, lease in owned.items() if (row := self._find(key, lease.state))}
         own_row = self._find(new_key, own) if found else None
         if found and (own_row is None or own_row.id == next(iter(found.values())).id):
             handover.taken, row = next(iter(found.items()))
-            former = owned.pop(handover.taken).state
+            taken = owned.pop(handover.taken)
+            former = structs.replace(taken.state, made=taken.state.made or not taken.state.entries)
             handover.entries += own.entries
             own = structs.replace(former, record_id=row.id, url=row.url or former.url, new_keys=own.new_keys)
         staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
@@ -107,7 +108,7 @@ class FormerRows:
         assert pending.keys
         removal = pending.keys.removal
         for key, lease in handover.leases.items():
-            state, standing = lease.state, standing_in(lease.state, removal)
+            state, standing = lease.state, _standing(lease, removal)
             new_keys = dict([*state.new_keys.items(), (removal.parent or "", pending.newest_key)][-MOST_NEW_KEYS:])
             if key in handover.kept:  # Its values stay, and no longer hold the row.
                 own = (
@@ -130,3 +131,10 @@ class FormerRows:
         probes = [*([Probe(key, state.record_id)] if state.record_id else []), *filter(None, [by_key])]
         found = (row for probe in probes for row in self._bound.adapter.find(self._bound.schema, [probe])[0])
         return next(found, None)
+
+
+def _standing(lease: Lease, removal: Entry) -> Standing:
+    """The object's own write may have made the row, and never been answered."""
+    standing = standing_in(lease.state, removal)
+    may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
+    return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
