@@ -59,6 +59,10 @@ STORIES = {
         shared("1 A created active, 2 B created active, 3 B deleted canceled"),
         (2, LANDED),
     ),
+    "an unanswered write has a label that is withdrawn since": (
+        shared("1 i created open, 2 A created past_due, 3 A updated active"),
+        (2, LANDED),
+    ),
     "a late event brings a deletion along": (
         shared("1 A created active, 4 i created open, 3 A deleted canceled, 2 A updated active"),
         (3, "crash before"),

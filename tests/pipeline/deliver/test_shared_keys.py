@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from hookmap_tools.local.sandbox.app import Fault
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import codes, stripe_event
 
@@ -332,3 +333,25 @@ def test_a_record_that_is_deleted_before_it_is_matched_leaves_no_values(make_wor
         record = {"id": key, "email": "kim@example.com"}
         world.deliver("stripe", stripe_event(f"customer.{action}", record, created=1_750_000_000 + step))
     assert world.rows("people") == [{"Email": "kim@example.com", "Name": "a"}]
+
+
+@pytest.mark.parametrize("write", ["onCreate", "ifEmpty"])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_the_first_value_is_that_of_the_first_object_that_is_left(make_world, order, write):
+    fields = {"First": f"{{from: id, write: {write}}}", "Status": "status"}
+    world = make_world(files=CONNECTIONS | mapped("plans", f"connection: stripe, key: customer{DELETE_ON}", fields))
+    story = [("created", "sub_b"), ("created", "sub_a"), ("deleted", "sub_b"), ("updated", "sub_a")]
+    for step in (*order, 3):
+        action, key = story[step]
+        world.deliver("stripe", subscription(step, action, {"id": key, "customer": "cus_1", "status": "active"}))
+    assert (column(world, "plans", "First"), world.failures_queue()) == ({"cus_1": "sub_a"}, [])
+
+
+def test_a_retry_leaves_a_typed_cell_alone_for_which_it_has_only_a_default(make_world):
+    fields = {"City": "{from: city, default: Unknown}", "Phone": "phone"}
+    world = make_world(files=CONNECTIONS | mapped("people", "connection: app", fields))
+    world.deliver("app", {"id": 1, "city": "Oslo"})
+    world.by_hand("people", *world.rows_by_id("people"), {"City": "typed"})
+    world.apps["airtable"].fail(Fault(500, lands=True))
+    world.deliver("app", {"id": 1, "phone": "555"})
+    assert world.rows("people") == [{"Id": "1", "City": "typed", "Phone": "555"}]

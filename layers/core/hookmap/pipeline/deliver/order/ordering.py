@@ -159,10 +159,11 @@ def _overtakes(rule: Rule | None, held: Cell | None, creating: bool) -> bool:
 
 
 def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
-    creator = next((entry for entry in living if entry.creates), None)
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
     gone, largest = shared_rows.of_deleted_objects(living), 0
+    of_deleted = {entry.token for entry in shared_rows.deleted_since(living)}
+    creator = next((entry for entry in living if entry.creates and entry.token not in of_deleted), None)
     overruled = gone | alternatives.overruled(living, gone)
     for entry in living:
         largest = max(largest, entry.size)
@@ -236,6 +237,8 @@ def _kept_out(ordered: Iterable[Entry]) -> Iterator[Entry]:
 
 def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:
     """A field that the mapping has dropped is left as it is, not cleared."""
+    if new.deletes and not earlier.deletes:
+        earlier = structs.replace(earlier, cells={}, rules={})
     if kept := {field for field in earlier.cells if shortfalls.reads_the_same(new, earlier, field)} - set(
         earlier.unread
     ):

@@ -14,10 +14,14 @@ _PAYMENTS = frozenset({"charge", "checkout.session", "payment_intent", "payout",
 
 def of_deleted_objects(living: Sequence[Entry]) -> set[tuple[str, str]]:
     """The cells, by token and field."""
+    return {(entry.token, field) for entry in deleted_since(living) for field in (*entry.cells, *entry.choices)}
+
+
+def deleted_since(living: Sequence[Entry]) -> list[Entry]:
+    """The entries whose object has been deleted."""
     deletions = ((entry.parent, place) for place, entry in enumerate(living) if entry.is_own_parent and entry.deletes)
     deleted = dict(deletions)
-    gone = (entry for place, entry in enumerate(living) if entry.parent and place < deleted.get(entry.parent, 0))
-    return {(entry.token, field) for entry in gone for field in (*entry.cells, *entry.choices)}
+    return [entry for place, entry in enumerate(living) if entry.parent and place < deleted.get(entry.parent, 0)]
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:

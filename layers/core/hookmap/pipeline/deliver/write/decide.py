@@ -3,25 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 
 from msgspec import structs
 
 from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Rule
-from hookmap.model.schema import Field
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
-from hookmap.pipeline.deliver.write import notes
+from hookmap.pipeline.deliver.write import notes, strays
+from hookmap.pipeline.deliver.write.cell_values import values_of
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import position_clash, require_one_kind
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
-from hookmap.store.rows.ledger import FORGOTTEN, Entry, RowState
+from hookmap.store.rows.ledger import Entry, RowState
 from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import digest, untagged
 
@@ -85,20 +84,19 @@ class WriteDecision:
 
     @cached_property
     def _stray_fields(self) -> list[str]:
-        """The fields where an earlier try may have left a value that has lost since, and that nothing wrote over."""
         if not (self._may_have_landed and (self._should_exist or self._barred_test_event)) or self._posts_every_event:
             return []
         if (
             self._barred_test_event and self.settings.traits.own_rows
         ):  # What it holds cannot be read, and may be live mode's.
             return []
-        winners = {field: self._after.get(field) for field in self.entry.cells}
-        if self.entry.creates:  # If it was the first event then, it has cleared what a later one set on creation.
-            winners |= {field: cell for field, cell in self._after.items() if cell.rule is Rule.ON_CREATE}
-        others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != self.entry.token)
-        # An older value wins where this event's object has since been deleted.
-        older = {one.token for one in takewhile(lambda one: one.token != self.entry.token, self._ordered)}
-        return [field for field, cell in others if not cell or cell.rule or cell.token in older]
+        return strays.unreplaced(self.entry, self._ordered, self._after)
+
+    @cached_property
+    def _outranked_fields(self) -> list[str]:
+        if not self._may_have_landed or self._barred_test_event or self.settings.traits.own_rows:
+            return []
+        return strays.outranked(self.entry, self._living, self._after)
 
     @property
     def _removes_row(self) -> bool:
@@ -134,7 +132,7 @@ class WriteDecision:
             return []
         settings, record_id = self.settings, self.state.record_id
         guarded = [] if self._removes_row else [field for field in self._changed_fields() if self._guard(field)]
-        read = [*guarded, *filter(None, [settings.key_field])]
+        read = list(dict.fromkeys([*guarded, *self._outranked_fields, *filter(None, [settings.key_field])]))
         if self._may_have_made_a_stray_row:
             read = list(dict.fromkeys([*read, *self._typed_fields]))
         probe = Probe(self.facts.row, read=read, unconfirmed_since=self.unconfirmed_since)
@@ -287,8 +285,8 @@ class WriteDecision:
         return None
 
     def _clear_stray_fields(self) -> Change | None:
-        strays = list(filter(self._allowed, self._stray_fields)) if self.state.record_id else []
-        return self._change({field: self._after.get(field) for field in strays}) if strays else None
+        fields = list(filter(self._allowed, self._stray_fields)) if self.state.record_id else []
+        return self._change({field: self._after.get(field) for field in fields}) if fields else None
 
     def _post(self) -> Change | Done:
         if self.entry.token in self.state.posted or self.facts.wrote_before:
@@ -304,6 +302,9 @@ class WriteDecision:
 
     def _update(self) -> Change | Done:
         cells = {field: self._after.get(field) for field in self._changed_fields() if self._allowed(field)}
+        cells |= {
+            field: self._after[field] for field in strays.found_in(self.current, self.entry, self._outranked_fields)
+        }
         for field, rule in self.entry.rules.items():
             if rule is Rule.IF_EMPTY and field in cells and self._emptied_by_hand(field):
                 cells[field] = Cell(self.entry.token, self.entry.cells[field], rule)
@@ -323,7 +324,7 @@ class WriteDecision:
         return self._done("stale", (notes.OVERTAKEN,))
 
     def _emptied_by_hand(self, field: str) -> bool:
-        unchanged = self._after[field] == self._before.get(field)
+        unchanged = field in self._after and self._after[field] == self._before.get(field)
         return unchanged and not (self._new_row or self.unconfirmed) and is_blank((self.current or {}).get(field))
 
     def _no_row(self) -> Done:
@@ -362,9 +363,16 @@ class WriteDecision:
     @property
     def times_to_replay(self) -> range | None:
         """Of the record's events that have to be played again, as this one shows that their values still count."""
+        if self._ends_a_life and self.facts.carries_members and self._deletes_anew:
+            return range(self.entry.time, self._living[-1].time + 1)  # They have left out cells that it takes away.
         if self._ends_a_life:
             return pruning.forgotten_since_deletion(self._living)
         return pruning.forgotten_before_deletion(self.state.entries, self._living)
+
+    @property
+    def _deletes_anew(self) -> bool:
+        is_known = any(one.token == self.entry.token and one.deletes for one in self.state.entries)
+        return self._should_exist and not is_known
 
     def tie_warnings(self) -> tuple[Problem, ...]:
         """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
@@ -378,8 +386,8 @@ class WriteDecision:
         return (warning,) if warning else ()
 
     def _change(self, cells: Mapping[str, Cell | None], *, delete: bool = False) -> Change:
-        settings, facts, new_options = self.settings, self.facts, self.settings.new_options
-        values = self._values(cells, new_options)
+        settings, facts = self.settings, self.facts
+        values = self._values(cells)
         if settings.key_field and not delete:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
@@ -392,12 +400,12 @@ class WriteDecision:
             delete=delete,
             key_field=settings.key_field,
             match_field=settings.match_field,
-            row=values if self._posts_every_event else self._values(row, new_options),
+            row=values if self._posts_every_event else self._values(row),
             mentioned=list(self.entry.cells),
-            new_options=new_options,
+            new_options=settings.new_options,
             files=facts.files,
             former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
-            written={} if self._new_row else self._values(self._before, new_options),
+            written={} if self._new_row else self._values(self._before),
             receipt=self.state.receipt,
             unconfirmed_marks=frozenset(mark for write in self.unconfirmed for mark in write.fingerprints),
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
@@ -411,14 +419,8 @@ class WriteDecision:
         corrects = self._repeat and (self.facts.wrote_before or self.facts.reads_copies)
         return token + digest(self.entry.cells, length=8) if corrects else token
 
-    def _values(self, cells: Mapping[str, Cell | None], new_options: frozenset[str]) -> dict[str, Value]:
-        values = {}
-        for field_id, cell in cells.items():
-            field, value = self.settings.schema.by_id(field_id), untagged(cell.value) if cell else None
-            own = cell is None or cell.token in ("", self.entry.token)
-            if field and (cell is None or cell.value != FORGOTTEN) and (own or _still_fits(field, value, new_options)):
-                values[field_id] = value
-        return values
+    def _values(self, cells: Mapping[str, Cell | None]) -> dict[str, Value]:
+        return values_of(cells, self.entry.token, self.settings)
 
     def written_by(self, change: Change) -> frozenset[str]:
         """The names of the record's fields whose values are in `change`."""
@@ -449,13 +451,3 @@ class WriteDecision:
             entries=entries,
             posted=posted,
         )
-
-
-def _still_fits(field: Field, value: Value, new_options: frozenset[str]) -> bool:
-    """Whether a value from an earlier event can be written again: its field or option may have changed since."""
-    if field.read_only:
-        return False
-    if field.type not in ("select", "multiSelect") or value is None or field.id in new_options:
-        return True
-    names = {name for option in field.options for name in (option.name, option.id)}
-    return all(chosen in names for chosen in (value if isinstance(value, list) else [value]))

@@ -45,7 +45,8 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
     record, model = pending.record, bound.mapping.model
     deletes = record.deleted or (record.filtered and model.on_filtered == "delete" and not record.in_doubt)
     # An object held its row until it was deleted, which decides whether another's deletion was that of the last.
-    may_create = pending.child.may_create or bound.plan.is_own_parent(pending.routed.event)
+    has_held = bound.plan.is_own_parent(pending.routed.event) and not bound.traits.every_event
+    may_create = pending.child.may_create or has_held
     makes_none = deletes or record.filtered or model.destination.mode == "update" or holds_only_its_key(record, model)
     return structs.replace(
         pending.order,
@@ -99,7 +100,6 @@ def _id_read(record: Record, name: str) -> str:
 def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
     mapping, ids = bound.mapping, bound.schema.bindings
     replayed = _clearable(mapping.model.fields, mapping.model) if pending.run.replay else []
-    starts_anew = pending.record.is_let_through and mapping.model.on_filtered == "delete"
     return RecordFacts(
         pending.record,
         pending.row,
@@ -109,7 +109,8 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         replay=pending.run.replay,
         is_correction=pending.run.is_correction,
         reads_copies=bool(pending.record.looked_up or pending.whole_event) and not bound.traits.is_final,
-        carried=frozenset(ids[name] for name in pending.record.carried if not starts_anew),
+        carried=frozenset(ids[name] for name in pending.record.carried),
+        carries_members=bound.plan.carries_members and not bound.traits.is_final,
         mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
         absorbs=bool(pending.merge.absorbs),

@@ -36,7 +36,9 @@ class RecordFacts:
     reads_copies: bool = False
     """Its values depend on other events too, so an earlier try may have had others."""
     carried: frozenset[str] = frozenset()
-    """The ids of `Record.carried`, unless a filter's deletion takes the row's earlier values away."""
+    """The ids of `Record.carried`."""
+    carries_members: bool = False
+    """Its mapping's other events may have such fields."""
     mapped_anew: frozenset[str] = frozenset()
     """The ids of the fields where a replay takes back what its event wrote, if it now has no value."""
     wrote_before: bool = False

@@ -15,6 +15,7 @@ from hookmap.pipeline.deliver.order.former_keys import Standing, outlasts_deleti
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.leases import RowLeases
+from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 
 MOST_NEW_KEYS = 20
@@ -134,7 +135,9 @@ class FormerRows:
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:
-    """The object's own write may have made the row, and never been answered."""
+    """An unanswered write may have made the row for this object, or have shared it with another."""
     standing = standing_in(lease.state, removal)
+    if not are_all_of_its_object(lease.unconfirmed, removal):
+        return Standing.CO_OWNS if standing is Standing.OWNS else standing
     may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing

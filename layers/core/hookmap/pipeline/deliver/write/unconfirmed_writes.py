@@ -37,7 +37,16 @@ def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry] = 
     values = [(field, untagged(value)) for field, value in cells if not is_blank(value)]
     fingerprints = [fingerprint(field, value) for field, value in values]
     fingerprints += [traits.rewritten[field](value) for field, value in values if field in traits.rewritten]
+    fingerprints += [_mark_of_object(entry)] if entry.is_own_parent else []
     return UnconfirmedWrite(entry.token, tuple(fingerprints))
+
+
+def _mark_of_object(entry: Entry) -> str:
+    return fingerprint("", entry.parent)
+
+
+def are_all_of_its_object(unconfirmed: Unconfirmed, entry: Entry) -> bool:
+    return all(_mark_of_object(entry) in write.fingerprints for write in unconfirmed)
 
 
 def earlier_tries(entry: Entry, unconfirmed: Unconfirmed) -> Unconfirmed:

@@ -1,0 +1,36 @@
+"""The fields where an unanswered try of an event may have left a value that no longer counts. Pure."""
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+
+from hookmap.model.record import Rule
+from hookmap.model.values import Value
+from hookmap.pipeline.deliver.order import shared_rows
+from hookmap.pipeline.deliver.order.ordering import Cell
+from hookmap.pipeline.deliver.write.unconfirmed_writes import fingerprint
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.serialize import untagged
+
+
+def unreplaced(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]) -> list[str]:
+    """Its value has lost since, and nothing wrote over it. `cells` are what the row should hold."""
+    winners = {field: cells.get(field) for field in entry.cells}
+    if entry.creates:  # If it was the first event then, it has cleared what a later one set on creation.
+        winners |= {field: cell for field, cell in cells.items() if cell.rule is Rule.ON_CREATE}
+    gone = shared_rows.of_deleted_objects(ordered)
+    others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != entry.token)
+    return [field for field, cell in others if not cell or cell.rule or (entry.token, field) in gone]
+
+
+def outranked(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell]) -> list[str]:
+    """An older value counts. Only the row can show whether this one was written before it was withdrawn."""
+    older = {one.token for one in takewhile(lambda one: one.token != entry.token, living)}
+    own = (field for field in entry.cells if field not in entry.rules)
+    return [field for field in own if field in cells and cells[field].token in older]
+
+
+def found_in(row: Mapping[str, Value] | None, entry: Entry, fields: Sequence[str]) -> list[str]:
+    """Those that hold the entry's value. `row` is None where it has not been read."""
+    if row is None:
+        return []
+    return [one for one in fields if fingerprint(one, row.get(one)) == fingerprint(one, untagged(entry.cells[one]))]
