@@ -15,6 +15,9 @@ def subscribers(events):
         states = {one.record["id"]: one.record["status"] for one in living if one.kind == "subscription"}
         if not any(state in _COUNTING for state in states.values()):
             living = []
+    states = {one.record["id"]: one.record["status"] for one in living if one.kind == "subscription"}
+    if any(state in _COUNTING for state in states.values()):
+        living = [one for one in living if states.get(one.record["id"], "active") in _COUNTING]
     row = {column: one.record[name] for one in living for name, column in _COLUMNS.items() if name in one.record}
     # Each kind withdraws only its own label.
     newest = {one.kind: one for one in living}.values()

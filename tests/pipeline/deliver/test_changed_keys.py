@@ -316,3 +316,26 @@ def test_a_dozen_changes_in_one_batch(make_world):
         world.post("stripe", customer(second, f"{second}@example.com"))
     world.settle()
     assert names(world) == {"11@example.com": "cus_1 at 11"}
+
+
+@pytest.mark.parametrize(
+    ("key", "members"),
+    [
+        ("email", lambda email: {"email": email}),
+        ("'emails[0].value'", lambda email: {"emails": [{"value": email}]}),
+        ("'email_addresses[0].email_address'", lambda email: {"email_addresses": [{"email_address": email}]}),
+    ],
+)
+@pytest.mark.parametrize("kind", ["customer.changed", "customer_changed", "customerChanged"])
+def test_however_the_sender_spells_the_type_and_the_address(make_world, key, members, kind):
+    world = make_world(files=DATED | mapped("users", f"connection: app, record: $.data, key: {key}", {"Name": "id"}))
+    world.deliver("app", *(dated(n, type=kind, data={"id": 7, **members(f"{n}@example.com")}) for n in range(2)))
+    assert world.rows("users") == [{"Id": "1@example.com", "Name": "7"}]
+
+
+def test_a_lookup_by_a_shared_address_reads_the_one_who_still_has_it(make_world):
+    name = "{from: customer_email, steps: [{lookupField: {mapping: customers, path: name}}]}"
+    world = customers(make_world, others=mapped("bills", "connection: stripe, events: [bill.*]", {"Name": name}))
+    story = [customer(1, "a@example.com"), customer(2, "a@example.com", "cus_2"), customer(3, "b@example.com", "cus_2")]
+    world.deliver("stripe", *story, BILL | {"created": 1_750_000_009})
+    assert column(world, "bills", "Name") == {"in_1": "cus_1 at 1"}

@@ -229,15 +229,6 @@ def test_a_reviews_short_pull_request_computes_nothing_from_what_it_lacks(make_w
     assert column(world, "work", "S") == {"7": "Merged"}
 
 
-def test_a_record_that_takes_a_shared_row_to_another_address_says_so(make_world):
-    files = mapped("people", "connection: app", {"Email": "email"})
-    files["people.yaml"] = files["people.yaml"].replace("key: Id", "matchOn: Email")
-    world = make_world(files=CONNECTIONS | files)
-    story = [("u1", "a@x.com"), ("u2", "A@x.com"), ("u2", "b@x.com"), ("u3", "c@x.com"), ("u3", "d@x.com")]
-    world.deliver("app", *({"id": key, "email": email} for key, email in story))
-    assert ["shared_match" in codes(run) for run in world.runs()] == [False, False, True, False, False]
-
-
 def plans(make_world, more="", events="customer.subscription.*"):
     source = f"connection: stripe, key: customer, events: [{events}]{DELETE_ON}"
     return make_world(files=CONNECTIONS | mapped("plans", source, {"Plan": "nickname"}, more))
@@ -355,3 +346,36 @@ def test_a_retry_leaves_a_typed_cell_alone_for_which_it_has_only_a_default(make_
     world.apps["airtable"].fail(Fault(500, lands=True))
     world.deliver("app", {"id": 1, "phone": "555"})
     assert world.rows("people") == [{"Id": "1", "City": "typed", "Phone": "555"}]
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("last", [("deleted", "sub_old", "canceled"), ("updated", "sub_other", "incomplete_expired")])
+def test_a_subscription_that_has_ended_gives_way_to_one_that_has_not(make_world, order, last):
+    world = make_world(
+        files=CONNECTIONS | mapped("plans", "connection: stripe, key: customer", {"Sub": "id", "S": "status"})
+    )
+    story = [("created", "sub_old", "active"), ("created", "sub_new", "active"), last]
+    for step in order:
+        action, key, status = story[step]
+        world.deliver("stripe", subscription(step, action, {"id": key, "customer": "cus_1", "status": status}))
+    assert world.rows("plans") == [{"Id": "cus_1", "Sub": "sub_new", "S": "active"}]
+
+
+@pytest.mark.parametrize(("source", "more"), [("", ""), ("", ACTIVE), (DELETE_ON, "")])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 1, 3, 2), (2, 1, 0, 3)])
+def test_a_lookup_reads_the_object_that_the_row_shows(make_world, source, more, order):
+    plan = "{from: customer, steps: [{lookupField: {mapping: plans, path: id}}]}"
+    plans = mapped(
+        "plans", f"connection: stripe, events: [customer.subscription.*], key: customer{source}", {"Sub": "id"}, more
+    )
+    world = make_world(
+        files=CONNECTIONS | plans | mapped("bills", "connection: stripe, events: [bill.*]", {"Sub": plan})
+    )
+    story = [
+        subscription(0, "created", {"id": "sub_a", "customer": "cus_1", "status": "active"}),
+        subscription(1, "created", {"id": "sub_b", "customer": "cus_1", "status": "active"}),
+        subscription(2, "deleted", {"id": "sub_b", "customer": "cus_1", "status": "canceled"}),
+        stripe_event("bill.paid", {"id": "in_1", "customer": "cus_1"}, created=1_750_000_009),
+    ]
+    world.deliver("stripe", *(story[step] for step in order))
+    assert (column(world, "plans", "Sub"), column(world, "bills", "Sub")) == ({"cus_1": "sub_a"}, {"in_1": "sub_a"})

@@ -1,5 +1,7 @@
 """Tells a key that is an object's own name, and may change, from one that names a group, a state or an event."""
 
+from itertools import dropwhile
+
 from hookmap.engine.read.search import Search
 from hookmap.mapping.model import SourceSection
 from hookmap.model.event import Dialect
@@ -18,7 +20,7 @@ _OTHERS_NAMES = {
     **dict.fromkeys(("invitation", "invite", "invited"), _NAMES_OF["user"]),
 }
 """By a word in an event's action. A user's profile is no other thing."""
-_QUALIFIERS = frozenset({"address", "full", "mobile", "number", "primary"})
+_QUALIFIERS = frozenset({"address", "addresses", "full", "mobile", "number", "numbers", "primary", "value"})
 _OWN_MEMBERS = frozenset({"attributes", "metadata", "properties"})
 _SPELLING_STEPS = frozenset({"lowercase", "slugify", "toPhone", "toString", "trim", "uppercase"})
 
@@ -33,17 +35,23 @@ def names_in_key(source: SourceSection) -> frozenset[str]:
 
 
 def is_named_by(names: frozenset[str], event_type: str, dialect: Dialect) -> bool:
-    """Whether the event's object is. In `team.member_added`, a name may be the member's."""
-    if names.isdisjoint(_NAMES_OF.get(dialect.noun(event_type), ())):
-        return False
-    action = split_words(event_type.replace("/", ".").rpartition(".")[2])
-    return all(names.isdisjoint(_OTHERS_NAMES.get(word.lower().removesuffix("s"), ())) for word in action)
+    """Whether the event's object is. In `account.user_invited`, an email is not the account's."""
+    kind, _, last = event_type.replace("/", ".").rpartition(".")
+    action = [word.lower().removesuffix("s") for word in split_words(last)]
+    noun, action = (dialect.noun(event_type), action) if kind else ("".join(action[:1]), action[1:])
+    is_named = not names.isdisjoint(_NAMES_OF.get(noun, ()))
+    return is_named and all(names.isdisjoint(_OTHERS_NAMES.get(word, ())) for word in action)
 
 
-def _name_at(path: str) -> str:
+def _name_at(text: str) -> str:
     try:
-        *holders, last = Search(path.strip()).members or [""]
+        path = Search(text.strip()).path
     except ProblemError:
         return ""
-    words = (word for word in map(str.lower, split_words(last)) if word not in _QUALIFIERS)
-    return "".join(words) if _OWN_MEMBERS.issuperset(holders) else ""
+    members = () if path.many else dropwhile(_OWN_MEMBERS.__contains__, path.pattern or ())
+    name, *within = [*map(_name_of, members)] or [""]
+    return name if {"", name}.issuperset(within) else ""  # As in `emails[0].value`.
+
+
+def _name_of(member: str) -> str:
+    return "".join(word.removesuffix("s") for word in map(str.lower, split_words(member)) if word not in _QUALIFIERS)

@@ -10,9 +10,9 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import Standing, standing_in
+from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, PendingRecord
-from hookmap.pipeline.deliver.write.owners import with_owner
 from hookmap.store.rows.child_lists import ChildList
 from hookmap.store.rows.ledger import Entry
 

@@ -13,7 +13,7 @@ from hookmap.store.serialize import untagged
 from hookmap.store.store import Store
 
 
-def _folded(value: object) -> str:
+def folded(value: object) -> str:
     text = str(plain(value))
     return text.casefold() if "@" in text else text
 
@@ -29,14 +29,14 @@ class RowIdentity:
         return str(comparable(key)) if self._bound.key_field and not self._bound.traits.own_rows else key
 
     def state_of(self, key: str) -> RowState:
-        row = self._store.aliases.get(self._bound.scope, f"key:{key}") if self._by_match else None
+        row = self.matched_row(key) if self._by_match else None
         return self.merge_chain(row or self.row_of(key))[-1]
 
     def merge_chain(self, row: str) -> list[RowState]:
         """A row's ledger, and then those of the records that it was merged into."""
-        states = [self._read(row)]
+        states = [self.read(row)]
         while (survivor := states[-1].merged_into) and len(states) < MOST_HOPS:
-            states.append(self._read(survivor))
+            states.append(self.read(survivor))
         return states
 
     def merged_with(self, key: str) -> list[str]:
@@ -49,7 +49,7 @@ class RowIdentity:
         keys = [key]
         for known in keys:  # It grows, by the records that each had absorbed in its turn.
             if len(keys) < MOST_HOPS:
-                keys += [former for former in self._read(self.row_of(known)).absorbed if former not in keys]
+                keys += [former for former in self.read(self.row_of(known)).absorbed if former not in keys]
         return keys
 
     def states_of_filtered(self, records: Sequence[PendingRecord]) -> dict[PendingRecord, RowState]:
@@ -63,7 +63,7 @@ class RowIdentity:
         states = self._store.ledger.read(rows)
         return [self._bound.ledger_names.from_store(states[row]) for row in rows]
 
-    def _read(self, row: str) -> RowState:
+    def read(self, row: str) -> RowState:
         key = row_key(self._bound.scope, row)
         return self._bound.ledger_names.from_store(self._store.ledger.read([key])[key])
 
@@ -71,16 +71,38 @@ class RowIdentity:
         key, scope, aliases = pending.record.key or "", self._bound.scope, self._store.aliases
         if not self._by_match:
             return self.row_of(pending.newest_key)
-        if row := aliases.get(scope, f"key:{key}"):
+        if row := pending.merge.survivor or self.matched_row(key):
             return row
         value = pending.record.fields.get(self._bound.mapping.model.destination.match_on or "")
-        own = self._read(key)  # A deletion that came first had no value to find the shared row by.
+        own = self.read(key)  # A deletion that came first had no value to find the shared row by.
         is_deleted = any(entry.deletes for entry in ordering.in_order([*own.entries, pending.order])[-1:])
         if is_blank(value) or own.record_id or is_deleted:
             return key
-        name = f"match:{_folded(value)}"
-        row = aliases.settle(scope, name, key)
-        held = ordering.cells_of(self._read(row).entries).get(self._bound.match_field or "")
-        if held and _folded(untagged(held.value)) != _folded(value):  # That row has since moved to another address.
-            row = aliases.settle(scope, name, key, instead_of=row)
-        return aliases.settle(scope, f"key:{key}", row)
+        return aliases.settle(scope, f"key:{key}", self.settle_match(folded(value), key))
+
+    def matched_row(self, key: str) -> str | None:
+        return self._store.aliases.get(self._bound.scope, f"key:{key}")
+
+    def row_left_by(self, key: str) -> str | None:
+        left = self._store.aliases.get(self._bound.scope, f"left:{key}")
+        return left if left and left != self.matched_row(key) else None
+
+    def row_holding(self, value: str) -> str | None:
+        row = self._store.aliases.get(self._bound.scope, f"match:{value}")
+        return row if row and self._match_value(row) == value else None
+
+    def settle_match(self, value: str, new_row: str) -> str:
+        """The row of this `folded` value, which is `new_row` unless another has it."""
+        scope, name = self._bound.scope, f"match:{value}"
+        row = self._store.aliases.settle(scope, name, new_row)
+        has_moved = self._match_value(row) not in (None, value)
+        return self._store.aliases.settle(scope, name, new_row, instead_of=row) if has_moved else row
+
+    def rematch(self, key: str, left: str, row: str) -> None:
+        scope, aliases = self._bound.scope, self._store.aliases
+        aliases.settle(scope, f"left:{key}", left, instead_of=aliases.get(scope, f"left:{key}") or "")
+        aliases.settle(scope, f"key:{key}", row, instead_of=left)
+
+    def _match_value(self, row: str) -> str | None:
+        held = ordering.cells_of(self.read(row).entries).get(self._bound.match_field or "")
+        return folded(untagged(held.value)) if held else None

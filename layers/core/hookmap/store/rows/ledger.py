@@ -54,6 +54,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """`parent` is the object that the values are of, and others may share its row."""
     is_idle: bool = False
     """That object is filtered, has not begun or has ended, so it keeps no row when another is deleted."""
+    gives_way: bool = False
+    """While that lasts, its values count only where no other of its kind holds the row."""
     in_doubt: bool = False
     """It passed the filters for want of a value, so it brings back no row that they have deleted."""
     merged_cells: tuple[str, ...] = ()

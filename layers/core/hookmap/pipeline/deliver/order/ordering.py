@@ -161,7 +161,7 @@ def _overtakes(rule: Rule | None, held: Cell | None, creating: bool) -> bool:
 def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
-    gone, largest = shared_rows.of_deleted_objects(living), 0
+    gone, largest = shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living), 0
     of_deleted = {entry.token for entry in shared_rows.deleted_since(living)}
     creator = next((entry for entry in living if entry.creates and entry.token not in of_deleted), None)
     overruled = gone | alternatives.overruled(living, gone)

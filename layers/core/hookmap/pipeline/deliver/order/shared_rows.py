@@ -48,3 +48,14 @@ def turning_points(living: Sequence[Entry]) -> set[str]:
         holds[entry.parent] = now = not (entry.deletes or entry.is_idle) and (was or entry.creates)
         turns |= {(entry.parent, now): entry.token} if now != was else {}
     return set(turns.values())
+
+
+def giving_way(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, of idle objects, where one of their kind that is not idle has a say."""
+    last = {entry.parent: entry for entry in living if entry.is_own_parent and entry.parent}
+    if not any(entry.gives_way for entry in last.values()):
+        return set()
+    holders = {parent for parent, entry in last.items() if not (entry.deletes or entry.is_idle)}
+    held = {(one.kind, field) for one in living if one.parent in holders for field in (*one.cells, *one.choices)}
+    idle = (entry for entry in living if entry.parent in last and last[entry.parent].gives_way)
+    return {(one.token, field) for one in idle for field in (*one.cells, *one.choices) if (one.kind, field) in held}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from hookmap.model import jsontext
-from hookmap.model.event import Dialect, Phase
+from hookmap.model.event import Dialect, Event, Phase
 from hookmap.model.jsontext import Json
 from hookmap.model.problem import ProblemError
 from hookmap.model.record import Record
@@ -16,6 +16,7 @@ from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, pruning
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
+from hookmap.pipeline.deliver.owners import with_source_owner
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.trimming import readings, trimmed
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -51,15 +52,18 @@ class SourceRecords:
         if (
             record.key is None
             or pending.merge.is_leftover
-            or pending.child.lives_on
+            or (pending.child.lives_on and pending.merge.survivor)
             or (record.data is None and not record.deleted)
         ):
             return
-        entry = self._entry(pending.order, pending.run.id, record)
+        order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
+        entry = self._entry(order, pending.run.id, record, pending.routed.event)
         copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))
         # A lookup outlasts a deletion, and a replayed event has woken its readers before.
-        if not (record.deleted or pending.run.replay) and any(one.creates for one in copy.events):
-            is_overtaken = all(cell.token != entry.token for cell in ordering.cells_of(copy.events).values())
+        if not pending.run.replay and any(one.creates for one in copy.events):
+            is_overtaken = not record.deleted and all(
+                cell.token != entry.token for cell in ordering.cells_of(copy.events).values()
+            )
             values = _version_of(copy, self._data_of(copy), self._paths or ()).values
             change = CopyChange(entry.token, entry.time, values, is_overtaken)
             wake_readers(self._store, copy_key(mapping_id, record.key), change)
@@ -120,10 +124,12 @@ class SourceRecords:
         copy = structs.replace(copy, events=events, location=location, paths=paths)
         return copy if self._paths is None else trimmed_copy(copy, self._paths, [self._source.dialect])
 
-    def _entry(self, order: Entry, token: str, record: Record) -> Entry:
+    def _entry(self, order: Entry, token: str, record: Record, event: Event) -> Entry:
         if record.deleted:
-            return structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
-        return structs.replace(order, token=token, cells=_members(record.data, self._source.dialect))
+            entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
+        else:
+            entry = structs.replace(order, token=token, cells=_members(record.data, self._source.dialect))
+        return with_source_owner(entry, record, event, self._mapping)
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
         """Adds the events that passed while no mapping looked this one up, and the paths that none read then."""
@@ -136,7 +142,7 @@ class SourceRecords:
             order = order_of(arrival, event, position, self._source)
             for record in self._mapping.bare.map(event):
                 if record.key == key and not is_from_the_future(order, arrival.received):
-                    copy = self._with(copy, self._entry(known.get(run.id, order), run.id, record), record)
+                    copy = self._with(copy, self._entry(known.get(run.id, order), run.id, record, event), record)
         return copy
 
     def _misses_an_event(self, copy: SourceCopy, key: str, row: Iterable[Entry]) -> bool:

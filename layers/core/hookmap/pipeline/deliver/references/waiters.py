@@ -64,6 +64,8 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(pending)
+        if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
+            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, key)))
         if done.former_key:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
         if pending.merge.absorbs and self.is_looked_up:

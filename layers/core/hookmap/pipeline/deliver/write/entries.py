@@ -11,9 +11,9 @@ from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
+from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
-from hookmap.pipeline.deliver.write.owners import with_owner
 from hookmap.pipeline.deliver.write.provenance import with_provenance
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry

@@ -19,7 +19,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_obj
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 
 MOST_NEW_KEYS = 20
-_MAP_AGAIN = Wait(2, "another event has just changed its key, or the row of its former key", "row")
+MAP_AGAIN = Wait(2, "another event has just changed its key, or the row of its former key", "row")
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -83,7 +83,7 @@ class FormerRows:
         if all(key in keys.shared for key, standing in standings if standing is Standing.SHARES) and keys.still_holds():
             return handover
         self.release(handover)
-        return _MAP_AGAIN
+        return MAP_AGAIN
 
     def take_over(self, pending: PendingRecord, handover: Handover, own: RowState) -> RowState:
         """Gives the ledger that the write starts from. Raises `DeliveryError`."""

@@ -9,23 +9,15 @@ from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Event
 from hookmap.model.record import Choice, Record, Rule
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.owners import kind_of
 from hookmap.sources.kit.members import member, text_of
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
 
 
-def kind_of(event: Event, bound: BoundMapping) -> str:
-    """For `Entry.kind`. A row under one object's own id needs none, unless events of other kinds may fill it."""
-    dialect, model = bound.plan.dialect, bound.mapping.model
-    if dialect.whole_records:  # Where its other objects are whole too, any event may hold the mapping's.
-        return (dialect.is_sent_whole and model.source.record) or dialect.object_kind(event.type)
-    is_shared = model.has_own_key or (model.source.record and not dialect.sends_whole)
-    return dialect.object_kind(event.type) if is_shared and not dialect.partial else ""
-
-
 def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> Entry:
     plan, ids, model = bound.plan, bound.schema.bindings, bound.mapping.model
-    dialect, kind, has_own_key = plan.dialect, kind_of(event, bound), model.has_own_key
+    dialect, kind, has_own_key = plan.dialect, kind_of(event, bound.mapping), model.has_own_key
     choices = {ids[name]: choice for name, choice in (record.choices or {}).items()}
     of_one_object = tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells)
     # Under a record path, a known app's events of all kinds are about the one object there.

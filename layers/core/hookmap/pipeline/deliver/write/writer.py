@@ -33,8 +33,9 @@ from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows
-from hookmap.pipeline.deliver.write.former_rows import FormerRows, Handover
+from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
+from hookmap.pipeline.deliver.write.match_values import must_leave
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
 from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of
 from hookmap.pipeline.telemetry import log_error
@@ -113,6 +114,9 @@ class Writer:
                 return lease
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
+            if self._bound.joins_by_match and must_leave(pending, lease.state, self._bound):
+                self._leases.release(lease)
+                return MAP_AGAIN
             entry = entry_of(pending, self._bound)
             if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
                 return lease
