@@ -69,6 +69,23 @@ def test_one_that_comes_to_match_another_row_joins_it_and_names_its_own(world):
     world.deliver("stripe", customer(1, B, "one"), customer(2, A, "two"), customer(3, A, "one"))
     assert people(world) == [(A, "one at 3"), (B, "one at 1")]
     assert [code for run in world.runs() for code in codes(run)] == ["key_changed"]
+    world.deliver("stripe", customer(4, A, "one"), customer(5, A, "one", "deleted"))
+    assert people(world) == [(A, "two at 2")]
+    assert [code for run in world.runs() for code in codes(run)].count("key_changed") == 1
+
+
+def test_a_newcomer_in_the_same_batch_does_not_get_the_row_that_is_taken_along(world):
+    world.deliver("stripe", customer(1, A, "one"))
+    world.post("stripe", customer(2, B, "one"))
+    world.post("stripe", customer(3, A, "two"))
+    world.settle()
+    assert people(world) == [(A, "two at 3"), (B, "one at 2")]
+
+
+def test_one_that_joins_a_row_that_was_taken_along_can_leave_it_again(world):
+    story = [(1, "c@example.com", "one"), (2, A, "one"), (3, A, "two"), (4, B, "two")]
+    world.deliver("stripe", *(customer(*step) for step in story))
+    assert people(world) == [(A, "one at 2"), (B, "two at 4")]
 
 
 def test_an_item_of_a_list_takes_a_shared_row_along_and_says_so(make_world):

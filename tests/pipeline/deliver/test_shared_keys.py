@@ -379,3 +379,12 @@ def test_a_lookup_reads_the_object_that_the_row_shows(make_world, source, more, 
     ]
     world.deliver("stripe", *(story[step] for step in order))
     assert (column(world, "plans", "Sub"), column(world, "bills", "Sub")) == ({"cus_1": "sub_a"}, {"in_1": "sub_a"})
+
+
+@pytest.mark.parametrize("write", ["onCreate", "ifEmpty"])
+def test_a_canceled_subscriptions_first_value_stays_the_first(make_world, write):
+    fields = {"First": f"{{from: id, write: {write}}}"}
+    world = make_world(files=CONNECTIONS | mapped("plans", "connection: stripe, key: customer", fields))
+    for second, (key, status) in enumerate([("sub_1", "active"), ("sub_1", "canceled"), ("sub_2", "active")]):
+        world.deliver("stripe", subscription(second, "updated", {"id": key, "customer": "cus_1", "status": status}))
+    assert column(world, "plans", "First") == {"cus_1": "sub_1"}

@@ -112,7 +112,7 @@ def _add_carried_runs(store: Store, found: Found, until: float) -> None:
     """The run of a small event has values from the person's other events, and perhaps not the one looked for."""
     records = {(run.mapping_id, run.key) for run in found.runs.values() if run.key is not None}
     for runs in in_parallel(lambda record: store.runs.of_key(*record), records):
-        carried = (run for run in runs if any(problem.code == CARRIED_OVER for problem in run.problems))
+        carried = (run for run in runs if any(problem.code == CARRIED_OVER.code for problem in run.problems))
         found.runs |= {run.id: run for run in carried if run.started <= until}
 
 

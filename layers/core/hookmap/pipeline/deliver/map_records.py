@@ -12,7 +12,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
 from hookmap.pipeline.deliver.changed_keys import following_its_key
-from hookmap.pipeline.deliver.changed_match import following_its_match
+from hookmap.pipeline.deliver.changed_match import for_row_left
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
@@ -100,7 +100,7 @@ class RecordMapper:
         if parent is not None:
             own = self._with_rows_left(own, routed, records, parent, bound)
         if bound.joins_by_match and len(own) == 1:
-            own = following_its_match(own[0], RowIdentity(self._store, bound), bound)
+            own += for_row_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])

@@ -4,7 +4,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.model.wording import first_few
 
-CARRIED_OVER = "carried_over"
+CARRIED_OVER = Problem("carried_over", "What the event leaves out was read as earlier events had it.", level="note")
 _FIX = (
     "give the connection `wholeRecords: true` if its sender leaves out what is empty, or `false` if what has not "
     "changed; replay if that is not what was taken"
@@ -21,9 +21,9 @@ def taken_for_empty(record: Record, with_earlier: Record) -> list[Problem]:
 def carried_over(own: Record, whole: Record, *, is_declared: bool) -> Problem:
     """`is_declared`: the connection says that what is left out has not changed."""
     if is_declared or not (at_stake := _at_stake(own, whole)):
-        return Problem(CARRIED_OVER, "What the event leaves out was read as earlier events had it.", level="note")
+        return CARRIED_OVER
     message = f"The event is small, so what it leaves out was read as earlier events had it, in {at_stake}."
-    return Problem(CARRIED_OVER, message, _FIX, "warning")
+    return Problem("carried_over", message, _FIX, "warning")
 
 
 def _at_stake(without: Record, whole: Record) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from hookmap.model.record import Rule
 from hookmap.store.rows.ledger import Entry
 
 MOST_OBJECTS = 20
@@ -51,11 +52,15 @@ def turning_points(living: Sequence[Entry]) -> set[str]:
 
 
 def giving_way(living: Sequence[Entry]) -> set[tuple[str, str]]:
-    """The cells, by token and field, of idle objects, where one of their kind that is not idle has a say."""
+    """The cells, by token and field, of idle objects, where one of their kind that is not idle has a say.
+
+    A first value stays the first.
+    """
     last = {entry.parent: entry for entry in living if entry.is_own_parent and entry.parent}
     if not any(entry.gives_way for entry in last.values()):
         return set()
     holders = {parent for parent, entry in last.items() if not (entry.deletes or entry.is_idle)}
     held = {(one.kind, field) for one in living if one.parent in holders for field in (*one.cells, *one.choices)}
     idle = (entry for entry in living if entry.parent in last and last[entry.parent].gives_way)
-    return {(one.token, field) for one in idle for field in (*one.cells, *one.choices) if (one.kind, field) in held}
+    cells = ((one, field) for one in idle for field in (*one.cells, *one.choices) if (one.kind, field) in held)
+    return {(one.token, field) for one, field in cells if one.rules.get(field) not in (Rule.ON_CREATE, Rule.IF_EMPTY)}

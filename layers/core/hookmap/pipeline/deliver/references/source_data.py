@@ -14,7 +14,7 @@ from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.model.values import Value, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering, pruning
+from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
 from hookmap.pipeline.deliver.owners import with_source_owner
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
@@ -52,7 +52,7 @@ class SourceRecords:
         if (
             record.key is None
             or pending.merge.is_leftover
-            or (pending.child.lives_on and pending.merge.survivor)
+            or (pending.run.departure and pending.merge.survivor)
             or (record.data is None and not record.deleted)
         ):
             return
@@ -117,6 +117,8 @@ class SourceRecords:
         if ordering.is_shut_out(known, entry):
             return copy
         ordered = ordering.joined(known, entry, corrects=True)
+        deleted = {one.token for one in shared_rows.deleted_since(ordered)}
+        ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
         older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
         events = (*(pruning.pruned(older) if older else ()), *recent)
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.

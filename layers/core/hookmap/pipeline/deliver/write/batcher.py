@@ -16,6 +16,7 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME
 from hookmap.pipeline.deliver.units import PendingRecord, Result, in_parallel
+from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN
 from hookmap.pipeline.deliver.write.leases import ROW_BUSY
 from hookmap.pipeline.deliver.write.writer import Writer
 
@@ -69,6 +70,9 @@ class Batcher:
                 queue.appendleft(pending)
             else:
                 finished.append((pending, result))
+            if result is MAP_AGAIN:  # Its row's later events have to come after what it then does.
+                finished += [(later, result) for later in queue]
+                queue.clear()
         in_parallel(lambda pair: settle(*pair), finished)
         queues.extend(queue for queue in taken if queue)
         if results and not finished:

@@ -19,7 +19,13 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_obj
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 
 MOST_NEW_KEYS = 20
-MAP_AGAIN = Wait(2, "another event has just changed its key, or the row of its former key", "row")
+MAP_AGAIN = Wait(2, "what its row is found by has just changed", "row")
+_ROW_KEPT = Problem(
+    "key_changed",
+    "What the record's row is found by has changed, and that row could not take the new value, so it was kept.",
+    "move what you need from it to the record's new row, and delete it if nothing else needs it",
+    "warning",
+)
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -41,11 +47,7 @@ class Handover:
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
-        message = (
-            "The record's key has changed, and the row of its former key could not take the new one, so it was kept."
-        )
-        fix = "move what you need from that row to the new key's, and delete it if nothing else needs it"
-        return tuple(Problem("key_changed", message, fix, "warning", value=key) for key in self.kept)
+        return tuple(_ROW_KEPT.at(value=key) for key in self.kept)
 
 
 class FormerRows:
@@ -56,12 +58,14 @@ class FormerRows:
 
     def spare(self, pending: PendingRecord, lease: Lease, entry: Entry) -> Lease | Done:
         """Releases the row of a former key, where a deletion has nothing to take from it."""
+        if pending.child.lives_on and self._bound.joins_by_match and standing_in(lease.state, entry) is Standing.OWNS:
+            self._leases.release(lease, _kept(lease.state, entry.parent, ""))
+            return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
         if pending.child.lives_on:
             is_spared = standing_in(lease.state, entry) is not Standing.SHARES
         elif is_spared := pending.record.deleted and entry.parent in lease.state.new_keys:
             is_spared = outlasts_deletion(lease.state, entry)
-            new_keys = lease.state.new_keys | {entry.parent or "": ""}
-            lease = replace(lease, state=structs.replace(lease.state, new_keys=new_keys))
+            lease = replace(lease, state=_left(lease.state, entry.parent, ""))
         if not is_spared:
             return lease
         self._leases.release(lease)
@@ -110,18 +114,13 @@ class FormerRows:
         removal = pending.keys.removal
         for key, lease in handover.leases.items():
             state, standing = lease.state, _standing(lease, removal)
-            new_keys = dict([*state.new_keys.items(), (removal.parent or "", pending.newest_key)][-MOST_NEW_KEYS:])
-            if key in handover.kept:  # Its values stay, and no longer hold the row.
-                own = (
-                    structs.replace(one, is_idle=True) if one.parent == removal.parent else one for one in state.entries
-                )
-                self._leases.release(lease, structs.replace(state, entries=tuple(own), new_keys=new_keys))
+            left = _left(state, removal.parent, pending.newest_key)
+            if key in handover.kept:
+                self._leases.release(lease, _kept(state, removal.parent, pending.newest_key))
             elif standing is Standing.OWNS:
-                self._leases.commit(lease, RowState(new_keys=new_keys), frozenset())
+                self._leases.commit(lease, RowState(new_keys=left.new_keys), frozenset())
             else:
-                self._leases.release(
-                    lease, structs.replace(state, new_keys=new_keys) if standing is Standing.UNKNOWN else state
-                )
+                self._leases.release(lease, left if standing is Standing.UNKNOWN else state)
 
     def release(self, handover: Handover, closed_until: float | None = None) -> None:
         for lease in handover.leases.values():
@@ -141,3 +140,14 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
         return Standing.CO_OWNS if standing is Standing.OWNS else standing
     may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
+
+
+def _left(state: RowState, owner: str | None, new_key: str) -> RowState:
+    new_keys = [*state.new_keys.items(), (owner or "", new_key)]
+    return structs.replace(state, new_keys=dict(new_keys[-MOST_NEW_KEYS:]))
+
+
+def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
+    """The object's values stay, and no longer hold the row."""
+    entries = (structs.replace(one, is_idle=True) if one.parent == owner else one for one in state.entries)
+    return structs.replace(_left(state, owner, new_key), entries=tuple(entries))

@@ -35,7 +35,7 @@ from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_o
 from hookmap.pipeline.deliver.write.find_rows import find_rows
 from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
-from hookmap.pipeline.deliver.write.match_values import must_leave
+from hookmap.pipeline.deliver.write.matched_rows import rematch
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
 from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of
 from hookmap.pipeline.telemetry import log_error
@@ -77,6 +77,7 @@ class Writer:
         self._tie_breaker = tie_breaker
         self._store = store
         self._bound = bound
+        self._rows = rows
         self._settings = settings_of(bound)
         self._leases = RowLeases(store, bound, deadline)
         self._merges = MergedRows(bound, rows, self._leases)
@@ -114,17 +115,18 @@ class Writer:
                 return lease
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
-            if self._bound.joins_by_match and must_leave(pending, lease.state, self._bound):
+            entry = entry_of(pending, self._bound)
+            if self._bound.joins_by_match and rematch(pending, entry, lease.state, self._rows, self._bound):
                 self._leases.release(lease)
                 return MAP_AGAIN
-            entry = entry_of(pending, self._bound)
             if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
                 return lease
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
-            state = held_by(state, entry, pending.routed.event.merged_keys) if pending.keys else state
+            is_back = self._bound.joins_by_match and not entry.deletes
+            state = held_by(state, entry, pending.routed.event.merged_keys) if pending.keys or is_back else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)

@@ -1,0 +1,42 @@
+"""Under `matchOn` with no key field: whether a row follows a record whose value has changed, or is left by it."""
+
+from hookmap.model.values import is_blank
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
+from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.runs import is_run_of
+from hookmap.store.serialize import digest, untagged
+
+
+def rematch(pending: PendingRecord, entry: Entry, state: RowState, rows: RowIdentity, bound: BoundMapping) -> bool:
+    """Call with the row's lease. True where the record has been given another row."""
+    key = pending.record.key or ""
+    if (value := _changed_value(key, entry, state, bound)) is None:
+        return False
+    if (row := rows.row_holding(value)) is None and not is_shared(key, state, bound):
+        rows.settle_match(value, pending.row)
+        return False
+    rows.rematch(key, pending.row, row or rows.settle_match(value, f"{key} {pending.run.id}"))
+    return True
+
+
+def is_shared(key: str, state: RowState, bound: BoundMapping) -> bool:
+    holders = set(ordering.parents_of(state.entries)) - state.new_keys.keys()
+    living = (entry for entry in state.entries if entry.creates and (entry.parent in holders or not entry.parent))
+    return any(not is_run_of(entry.token, bound.mapping.id, key) for entry in living)
+
+
+def _changed_value(key: str, entry: Entry, state: RowState, bound: BoundMapping) -> str | None:
+    """That of the record's newest event, where the row has another."""
+    field = bound.match_field or ""
+    held, value = ordering.cells_of(state.entries).get(field), untagged(entry.cells.get(field))
+    if held is None or is_blank(value) or folded(untagged(held.value)) == folded(value):
+        return None
+    if entry.parent != digest(key) or not entry.creates or field in entry.rules:
+        return None
+    if ordering.is_shut_out(state.entries, entry):
+        return None
+    own = [one for one in state.entries if is_run_of(one.token, bound.mapping.id, key) and one.token != entry.token]
+    return folded(value) if ordering.in_order([*own, entry])[-1] is entry else None
