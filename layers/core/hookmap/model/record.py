@@ -25,6 +25,7 @@ class Rule(StrEnum):
 
 
 NEWEST_WINS = (None, Rule.CLEAR_OWN, Rule.REPLACE_OWN)
+FIRST_WINS = (Rule.ON_CREATE, Rule.IF_EMPTY)
 
 
 class Choice(NamedTuple):

@@ -114,9 +114,8 @@ class RecordMapper:
         if plan.is_own_parent(event) and not (follows_key or model.source.delete_on):
             return own
         is_held_back = model.on_filtered == "keep" and all(record.filtered for record in records)
-        carried = plan.carried_for(
-            event.type
-        )  # Then earlier members may let it through, and later events need its own.
+        # Where members are carried, earlier ones may let a held-back event through, and later events need its own.
+        carried = plan.carried_for(event.type)
         if follows_key and is_held_back and not carried:
             return own
         children = ChildRows(self._store, bound, self._mappings)

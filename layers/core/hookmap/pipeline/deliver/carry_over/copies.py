@@ -69,7 +69,8 @@ class MemberHistory:
         if is_new and is_live and self._wakes:
             later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
             wake_runs(self._store, key, entry, {one.token: one.time for one in later})
-        if (earlier := states.before_each(events).get(entry.token)) and (rival := states.rival_of(events, entry.token)):
+        before_each = states.before_each(events)
+        if (earlier := before_each.get(entry.token)) and (rival := states.rival_of(events, entry.token, before_each)):
             return earlier._replace(rival_id=rival.event_id)
         return earlier
 

@@ -4,7 +4,7 @@ An entry's cells are the members that its event had. Its `kind` is set where the
 `order.failed` does. What only such events bring, such as a reason, may be the action's and not the record's.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -87,9 +87,9 @@ class RecordStates:
         mapped = (entry for entry in others if not entry.abridged)
         return [one for one in mapped if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
 
-    def rival_of(self, entries: Sequence[Entry], token: str) -> Entry | None:
+    def rival_of(self, entries: Sequence[Entry], token: str, earlier: Mapping[str, Earlier]) -> Entry | None:
         """An event that only arrival orders with this one, where that decides what later events get."""
-        own, earlier = next(entry for entry in entries if entry.token == token), self.before_each(entries)
+        own = next(entry for entry in entries if entry.token == token)
 
         def disagrees(other: Entry) -> bool:
             is_in_parts = earlier[token].is_carried or earlier[other.token].is_carried

@@ -31,8 +31,12 @@ def standing_in(state: RowState, removal: Entry) -> Standing:
         return Standing.LEFT
     if any(entry.creates for entry in left):
         return Standing.SHARES
-    holders = set(ordering.parents_of(state.entries)) - state.new_keys.keys()
-    return Standing.OWNS if holders == {removal.parent} else Standing.CO_OWNS
+    return Standing.OWNS if holders_of(state) == {removal.parent} else Standing.CO_OWNS
+
+
+def holders_of(state: RowState) -> set[str]:
+    """The row's parents, without those that have left for another key."""
+    return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
 
 
 def held_by(state: RowState, entry: Entry, merged_ids: Collection[str]) -> RowState:

@@ -8,7 +8,7 @@ row; playing them again with a new event among them gives what has to change.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, takewhile
 from typing import Any
 
 from msgspec import structs
@@ -108,6 +108,10 @@ def rivals(ordered: Sequence[Entry], entry: Entry) -> list[Entry]:
 
     decided = reachable(_precedes) | reachable(lambda later, earlier: _precedes(earlier, later))
     return [other for other in tied if other.token not in decided and other.event_id != entry.event_id]
+
+
+def tokens_before(ordered: Iterable[Entry], entry: Entry) -> set[str]:
+    return {one.token for one in takewhile(lambda one: one.token != entry.token, ordered)}
 
 
 def parents_of(entries: Iterable[Entry]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from hookmap.model.record import Rule
+from hookmap.model.record import FIRST_WINS
 from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
@@ -22,7 +22,6 @@ MOST_TIED = 50
 MOST_RUNNERS_UP = 12
 OTHER_PARENTS = "other parents"
 """Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
-_FIRST_WINS = (Rule.ON_CREATE, Rule.IF_EMPTY)
 
 
 def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
@@ -65,7 +64,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
             if (entry.token == newest[field].token and (entry.token, field) not in gone)
             or (entry.token, field) in in_reserve
             or (field in winners and winners[field].token == entry.token)
-            or (entry.token in runners_up and entry.rules.get(field) in _FIRST_WINS)
+            or (entry.token in runners_up and entry.rules.get(field) in FIRST_WINS)
         }
         if cells or entry.token in landmarks or entry.token in runners_up:
             rules = {field: rule for field, rule in entry.rules.items() if field in cells}
@@ -95,7 +94,7 @@ def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -
 
 
 def _first_value_wins(entries: Sequence[Entry]) -> bool:
-    return any(rule in _FIRST_WINS for entry in entries for rule in entry.rules.values())
+    return any(rule in FIRST_WINS for entry in entries for rule in entry.rules.values())
 
 
 def _with_few_parents(living: Sequence[Entry]) -> Sequence[Entry]:

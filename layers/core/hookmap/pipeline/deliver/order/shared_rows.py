@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from hookmap.model.record import Rule
+from hookmap.model.record import FIRST_WINS
 from hookmap.store.rows.ledger import Entry
 
 MOST_OBJECTS = 20
@@ -63,4 +63,4 @@ def giving_way(living: Sequence[Entry]) -> set[tuple[str, str]]:
     held = {(one.kind, field) for one in living if one.parent in holders for field in (*one.cells, *one.choices)}
     idle = (entry for entry in living if entry.parent in last and last[entry.parent].gives_way)
     cells = ((one, field) for one in idle for field in (*one.cells, *one.choices) if (one.kind, field) in held)
-    return {(one.token, field) for one, field in cells if one.rules.get(field) not in (Rule.ON_CREATE, Rule.IF_EMPTY)}
+    return {(one.token, field) for one, field in cells if one.rules.get(field) not in FIRST_WINS}

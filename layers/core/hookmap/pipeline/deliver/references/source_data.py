@@ -59,7 +59,7 @@ class SourceRecords:
         order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
         entry = self._entry(order, pending.run.id, record, pending.routed.event)
         copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))
-        # A lookup outlasts a deletion, and a replayed event has woken its readers before.
+        # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
         if not pending.run.replay and any(one.creates for one in copy.events):
             is_overtaken = not record.deleted and all(
                 cell.token != entry.token for cell in ordering.cells_of(copy.events).values()

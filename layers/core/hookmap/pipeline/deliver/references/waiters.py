@@ -65,7 +65,7 @@ class Waiters:
             return
         self._wake_waiters(pending)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
-            wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, key)))
+            self._wake_linkers(key)
         if done.former_key:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
         if pending.merge.absorbs and self.is_looked_up:
@@ -76,7 +76,7 @@ class Waiters:
             # Links may still name the records that were merged into this one before.
             formers = RowIdentity(self._store, bound).absorbed_by(key) if pending.merge.is_leftover else [key]
             for former in formers:
-                wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, former)))
+                self._wake_linkers(former)
 
     def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
         """Or a record that takes up the former key would get them."""
@@ -84,7 +84,10 @@ class Waiters:
         if not has_new_id:
             self._store.linkers.move(linkers_of(former_key), linkers_of(pending.newest_key))
         for former in pending.keys.formers if pending.keys and has_new_id else ():
-            wake_all(self._store, Wake(linkers_of(former)))
+            self._wake_linkers(former)
+
+    def _wake_linkers(self, key: str) -> None:
+        wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, key)))
 
     def _wake_waiters(self, pending: PendingRecord) -> None:
         wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))

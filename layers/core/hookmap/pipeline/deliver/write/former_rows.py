@@ -73,8 +73,8 @@ class FormerRows:
 
     def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
         """None where there is nothing to hand over."""
-        if (keys := pending.keys) is None:
-            return None
+        assert pending.keys
+        keys = pending.keys
         if keys.has_left and keys.removal.parent not in own.new_keys:
             return None
         handover = Handover({})

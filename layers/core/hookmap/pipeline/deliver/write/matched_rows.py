@@ -3,6 +3,7 @@
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.store.rows.ledger import Entry, RowState
@@ -23,7 +24,7 @@ def rematch(pending: PendingRecord, entry: Entry, state: RowState, rows: RowIden
 
 
 def is_shared(key: str, state: RowState, bound: BoundMapping) -> bool:
-    holders = set(ordering.parents_of(state.entries)) - state.new_keys.keys()
+    holders = holders_of(state)
     living = (entry for entry in state.entries if entry.creates and (entry.parent in holders or not entry.parent))
     return any(not is_run_of(entry.token, bound.mapping.id, key) for entry in living)
 

@@ -1,12 +1,11 @@
 """What a run says of why its row was, or was not, written."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import takewhile
 
 from hookmap.model.problem import Problem
 from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
-from hookmap.pipeline.deliver.order.ordering import Cell
+from hookmap.pipeline.deliver.order.ordering import Cell, tokens_before
 from hookmap.store.rows.ledger import Entry
 
 ROW_EXISTS = Problem("row_exists", "The row exists, and the mapping's mode is create.", level="note")
@@ -33,7 +32,7 @@ def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:
 
 def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell], schema: Schema) -> Problem | None:
     """Where an older event's value stays, for want of an input."""
-    older = {one.token for one in takewhile(lambda one: one.token != entry.token, living)}
+    older = tokens_before(living, entry)
     held = ((field, cells.get(field)) for field in entry.missed if field not in entry.rules)
     kept = (field for field, cell in held if not cell or (cell.token in older and cell.value != entry.cells[field]))
     if not (names := [field.name for field in map(schema.by_id, kept) if field]):

@@ -1,12 +1,11 @@
 """The fields where an unanswered try of an event may have left a value that no longer counts. Pure."""
 
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 
 from hookmap.model.record import Rule
 from hookmap.model.values import Value
 from hookmap.pipeline.deliver.order import shared_rows
-from hookmap.pipeline.deliver.order.ordering import Cell
+from hookmap.pipeline.deliver.order.ordering import Cell, tokens_before
 from hookmap.pipeline.deliver.write.unconfirmed_writes import fingerprint
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import untagged
@@ -24,7 +23,7 @@ def unreplaced(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]
 
 def outranked(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell]) -> list[str]:
     """An older value counts. Only the row can show whether this one was written before it was withdrawn."""
-    older = {one.token for one in takewhile(lambda one: one.token != entry.token, living)}
+    older = tokens_before(living, entry)
     own = (field for field in entry.cells if field not in entry.rules)
     return [field for field in own if field in cells and cells[field].token in older]
 
