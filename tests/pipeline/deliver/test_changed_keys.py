@@ -339,3 +339,21 @@ def test_a_lookup_by_a_shared_address_reads_the_one_who_still_has_it(make_world)
     story = [customer(1, "a@example.com"), customer(2, "a@example.com", "cus_2"), customer(3, "b@example.com", "cus_2")]
     world.deliver("stripe", *story, BILL | {"created": 1_750_000_009})
     assert column(world, "bills", "Name") == {"in_1": "cus_1 at 1"}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_any_key_of_any_record_whose_id_the_mapping_names(make_world, order):
+    source = "connection: app, key: code, id: ref, deleteOn: [gone]"
+    world = make_world(files=DATED | mapped("parts", source, {"Name": "name"}))
+    story = [dated(second, ref=7, code=code, name=f"at {second}") for second, code in enumerate("abc")]
+    world.deliver("app", dated(0, ref=8, code="other", name="x"), *(story[step] for step in order))
+    assert column(world, "parts", "Name") == {"c": "at 2", "other": "x"}
+    world.deliver("app", dated(3, type="gone", ref=7))
+    assert column(world, "parts", "Name") == {"other": "x"}
+
+
+def test_an_issue_that_moves_to_another_project(make_world):
+    world = make_world(files=DATED | mapped("issues", "connection: app, record: $.issue, key: key", {"Name": "id"}))
+    moves = (dated(n, type="jira:issue_updated", issue={"id": 7, "key": key}) for n, key in enumerate(["A-1", "B-9"]))
+    world.deliver("app", *moves)
+    assert world.rows("issues") == [{"Id": "B-9", "Name": "7"}]

@@ -8,6 +8,7 @@ from hookmap.engine.read.compile_context import Reference
 from hookmap.engine.read.lookup_log import LookupLog
 from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.engine.record.changing_keys import names_in_key, unfollowed_key
 from hookmap.engine.record.inputs import ComputedInputs, Holders
 from hookmap.engine.record.records import OnError, RecordPlan
 from hookmap.engine.schema_binding import SchemaBinding
@@ -63,12 +64,27 @@ class Plan:
         self.problems = list(binding.problems)
         for findings in found:
             self.problems += [problem for problem in findings.problems if problem not in self.problems]
+        self.problems += self._unfollowed_key()
         self.references = found[0].references
         self.schema = binding.schema
         self.needs_people = any(
             field.type in ("person", "people") and (binding.is_typed_by_schema(name) or not mapping.fields[name].people)
             for name, field in binding.fields.items()
         )
+
+    def _unfollowed_key(self) -> list[Problem]:
+        """An app that hookmap knows says what its events are about, except in HubSpot's `object.*`."""
+        source, destination, dialect = self._mapping.source, self._mapping.destination, self.dialect
+        plans = ((each, self._route(each)[0].parents) for each in source.events or [""])
+        has_parent = source.parent or not dialect.key_optional
+        unfollowed = [
+            each
+            for each, plan in plans
+            if not (plan.key_may_change(each) or (plan.item_keys_may_change and has_parent))
+        ]
+        is_in_doubt = any(dialect.key_optional or dialect.noun(each) == "object" for each in unfollowed)
+        names = names_in_key(source) if is_in_doubt and destination.key and destination.mode != "create" else None
+        return [unfollowed_key(names)] if names else []
 
     @cached_property
     def inputs(self) -> ComputedInputs:
@@ -123,7 +139,11 @@ class Plan:
 
     def key_may_change(self, event: Event) -> bool:
         """Whether the key is a name of the event's object, such as a customer's email."""
-        return self._route(event.type)[0].parents.key_may_change(event)
+        return self._route(event.type)[0].parents.key_may_change(event.type)
+
+    def item_keys_may_change(self, event: Event) -> bool:
+        """The same, of the items of its list."""
+        return self._route(event.type)[0].parents.item_keys_may_change
 
     def is_parent_certain(self, event: Event) -> bool:
         parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
@@ -136,6 +156,10 @@ class Plan:
     def merged_keys(self, event: Event) -> list[str]:
         """The survivor's key, and then those of the records that the event merges into it."""
         return self._route(event.type)[0].merged_keys(RecordScope(event, self.dialect, NO_REFERENCES))
+
+    def merged_ids(self, event: Event) -> list[str]:
+        """Of the objects that the event merges into its own, in the form that `parent` gives."""
+        return self._route(event.type)[0].merged_ids(RecordScope(event, self.dialect, NO_REFERENCES))
 
 
 def compile_plan(

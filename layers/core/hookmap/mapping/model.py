@@ -137,6 +137,7 @@ class SourceSection(Settings):
     delete_on: Texts = Field((), description="Event types that remove the record, and those expanded from it.")
     record: str | None = Field(None, description="The record's path. One that matches many makes a record of each.")
     key: Origin | None = Field(None, description="What tells records apart. Each source has a default.")
+    id: str | None = Field(None, description="The path of the record's lasting id, so that its row follows a new key.")
     parent: str | None = Field(None, description="The path of the id of what holds the list of records, from `$.`.")
     on_removed: Literal["delete", "keep"] | None = Field(
         None, description="What becomes of a row whose item has left its parent's list."

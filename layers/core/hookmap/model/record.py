@@ -86,6 +86,8 @@ class Record(Struct):
     """The event is one of `deleteOn`."""
     parent: str | None = None
     """The key of what it was expanded from: a variant's product."""
+    item_id: str | None = None
+    """Of an item of a list, where its key may change."""
     key_cell: Value = None
     """The key converted for the field that `destination.key` names."""
     rules: dict[str, Rule] | None = None

@@ -6,13 +6,16 @@ from hookmap.engine.read.search import Search
 from hookmap.mapping.model import SourceSection
 from hookmap.model.event import Dialect
 from hookmap.model.names import split_words
-from hookmap.model.problem import ProblemError
+from hookmap.model.problem import Problem, ProblemError
 
 _PEOPLE = ("account", "client", "contact", "customer", "lead", "member", "person", "profile", "subscriber", "user")
 _NAMES_OF = {
     **dict.fromkeys(_PEOPLE, ("email", "handle", "login", "name", "phone", "username")),
     **dict.fromkeys(("company", "organization", "team"), ("domain", "handle", "login", "name", "slug")),
     **dict.fromkeys(("collection", "product", "project", "repository"), ("handle", "name", "sku", "slug", "title")),
+    **dict.fromkeys(("article", "page", "post"), ("handle", "slug")),
+    "issue": ("identifier", "key"),
+    "variant": ("barcode", "sku"),
 }
 """By kind of object. An order's email is its buyer's, and a user's domain is their company's."""
 _OTHERS_NAMES = {
@@ -27,7 +30,7 @@ _SPELLING_STEPS = frozenset({"lowercase", "slugify", "toPhone", "toString", "tri
 
 def names_in_key(source: SourceSection) -> frozenset[str]:
     """`email` for `properties.email_address`. Empty where the key can be no object's own name."""
-    if source.key is None or source.parent or source.on_removed == "keep":
+    if source.key is None or source.on_removed == "keep":
         return frozenset()
     steps = (name for call in source.key.steps for name in ([call] if isinstance(call, str) else call))
     names = set(map(_name_at, source.key.from_)) if _SPELLING_STEPS.issuperset(steps) else set()
@@ -36,11 +39,28 @@ def names_in_key(source: SourceSection) -> frozenset[str]:
 
 def is_named_by(names: frozenset[str], event_type: str, dialect: Dialect) -> bool:
     """Whether the event's object is. In `account.user_invited`, an email is not the account's."""
-    kind, _, last = event_type.replace("/", ".").rpartition(".")
+    kind, _, last = event_type.replace("/", ".").rpartition(":")[2].rpartition(".")
     action = [word.lower().removesuffix("s") for word in split_words(last)]
     noun, action = (dialect.noun(event_type), action) if kind else ("".join(action[:1]), action[1:])
     is_named = not names.isdisjoint(_NAMES_OF.get(noun, ()))
     return is_named and all(names.isdisjoint(_OTHERS_NAMES.get(word, ())) for word in action)
+
+
+def is_item_named_by(names: frozenset[str], list_name: str) -> bool:
+    """A variant's SKU is its own, and a line item's is its product's."""
+    noun = "".join(split_words(list_name)[-1:]).lower().removesuffix("s")
+    return not names.isdisjoint(_NAMES_OF.get(noun, ()))
+
+
+def unfollowed_key(names: frozenset[str]) -> Problem:
+    return Problem(
+        "key_not_followed",
+        f"A record whose {' or '.join(sorted(names))} changes may get a second row: no id is known to be its own.",
+        "set source.id to the path of its lasting id, and for a list source.parent too; or, for a row of each key, "
+        "set source.onRemoved to keep",
+        "note",
+        where=("source", "key"),
+    )
 
 
 def _name_at(text: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.location import Location
 from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search
-from hookmap.engine.record.changing_keys import is_named_by, names_in_key
+from hookmap.engine.record.changing_keys import is_item_named_by, is_named_by, names_in_key
 from hookmap.engine.record.keys import KeyPlan, format_key
 from hookmap.mapping.model import Origin, SourceSection
 from hookmap.model.event import Dialect, Event
@@ -61,9 +62,18 @@ class ParentPlan:
         """What the key may be of its object, such as its email."""
         self._is_for_deletions = True
         """Otherwise an object's id is read only so as to follow its key."""
-        if source.parent:
+        self._has_named_id = False
+        self._item_id = _item_id(source, records, context) if records and self._expands else None
+        if source.id and source.parent and not self._expands:
+            message = "source.parent is for the items of a list, and this record is none."
+            context.under("source", "parent").refuse("invalid_origin", message, fix="keep only source.id")
+        if source.id and records and not self._expands:
+            self._subject, self._key = records, KeyPlan(_origin(source.id), (), context.under("source", "id"))
+            self.is_the_record, self._is_for_deletions = True, bool(source.delete_on)
+            self._has_named_id = source.on_removed != "keep"
+        elif source.parent:
             self._subject = Search("$")
-            self._key = KeyPlan(Origin.model_validate(source.parent), (), context.under("source", "parent"))
+            self._key = KeyPlan(_origin(source.parent), (), context.under("source", "parent"))
         elif default_key and not dialect.key_optional:
             subject, names = self._subject.path.pattern or (), self._names
             in_subject = self._expands and (names is None or names[: len(subject)] == subject)
@@ -80,14 +90,23 @@ class ParentPlan:
             self._subject, self._key = records, KeyPlan(None, ("id",), context.under("source"))
             self.is_the_record, self._own_names, self._is_for_deletions = True, names_in_key(source), False
 
-    def key_may_change(self, event: Event) -> bool:
-        return bool(self._own_names) and is_named_by(self._own_names, event.type, self._dialect)
+    def key_may_change(self, event_type: str) -> bool:
+        return self._has_named_id or (bool(self._own_names) and is_named_by(self._own_names, event_type, self._dialect))
+
+    @property
+    def item_keys_may_change(self) -> bool:
+        return self._item_id is not None
+
+    def item_id(self, scope: RecordScope) -> str | None:
+        """Of the item that `scope` is at, where its key may change."""
+        return _key_or_none(self._item_id, scope) if self._item_id else None
 
     def read(self, scope: RecordScope) -> Parent | None:
-        if not (self._is_for_deletions or self.key_may_change(scope.event)):
+        if not (self._is_for_deletions or self.key_may_change(scope.event.type)):
             return None
         if self._key:
-            key, certain = self._subject_key(self._key, scope), True
+            locations = self._subject.in_body(scope)
+            key, certain = self.id_at(locations[0], scope) if len(locations) == 1 else None, True
         elif self._expands:
             key, depth = _nearest_id(scope.event.body, self._names or ())
             certain = depth > 0  # The id at the top of an unknown sender's body may be the event's or the hook's.
@@ -110,15 +129,27 @@ class ParentPlan:
             return Extent.PAGE
         return Extent.WHOLE if extents == {Extent.WHOLE} and self._takes_all else Extent.UNKNOWN
 
-    def _subject_key(self, key: KeyPlan, scope: RecordScope) -> str | None:
-        locations = self._subject.in_body(scope)
-        if len(locations) != 1:
-            return None
-        scope.enter(locations[0])
-        try:
-            return key.read(scope, None)
-        except ProblemError:
-            return None
+    def id_at(self, location: Location, scope: RecordScope) -> str | None:
+        scope.enter(location)
+        return _key_or_none(self._key, scope) if self._key else None
+
+
+def _origin(path: str) -> Origin:
+    return Origin.model_validate(path)
+
+
+def _key_or_none(key: KeyPlan, scope: RecordScope) -> str | None:
+    try:
+        return key.read(scope, None)
+    except ProblemError:
+        return None
+
+
+def _item_id(source: SourceSection, records: Search, context: CompileContext) -> KeyPlan | None:
+    is_named = is_item_named_by(names_in_key(source), "".join((records.path.pattern or ())[-1:]))
+    if source.on_removed == "keep" or not (source.id or is_named):
+        return None
+    return KeyPlan(_origin(source.id or "id"), (), context.under("source", "id"))
 
 
 def require_no_other_name(parent: Parent, event: Event) -> None:

@@ -153,7 +153,9 @@ class RecordPlan:
         if location is None:  # It still gets a run, as those of records with no key go by their order.
             return Record(None, {}, [ERASED], filtered=True, parent=parent)
         try:
-            return self._record(location, scope, stand_in, parent, trace)
+            record = self._record(location, scope, stand_in, parent, trace)
+            record.item_id = self.parents.item_id(scope)
+            return record
         except Exception as error:
             if on_error is None:
                 raise
@@ -203,13 +205,21 @@ class RecordPlan:
 
     def merged_keys(self, scope: RecordScope) -> list[str]:
         """The key of the record that survives a merge, and then those of the others, the primary first."""
+        keys = [self._keyed(each, scope, None, None, False).key for each in self._as_each_merged(scope)]
+        return list(dict.fromkeys(filter(None, keys))) if keys and keys[0] else []
+
+    def merged_ids(self, scope: RecordScope) -> list[str]:
+        """Of the objects that are merged into the event's own, as `Record.parent` would have them."""
+        own, *formers = [self.parents.id_at(each, scope) for each in self._as_each_merged(scope)] or [None]
+        return [former for former in formers if former and former != own]
+
+    def _as_each_merged(self, scope: RecordScope) -> list[Location]:
+        """The record, and then copies of it under the id of each object that is merged into it."""
         location = self._search.plain_object(scope.event.body) if self._search else None
         if location is None:
             return []
         formers = (dict(zip(self._default_key, key.split(":"), strict=False)) for key in scope.event.merged_keys)
-        locations = [location, *(Location(location.value | ids, location.names, location.parents) for ids in formers)]
-        keys = [self._keyed(each, scope, None, None, False).key for each in locations]
-        return [] if keys[0] is None else list(dict.fromkeys(filter(None, keys)))
+        return [location, *(Location(location.value | ids, location.names, location.parents) for ids in formers)]
 
     def _all_held_back(self, records: Sequence[Record]) -> bool:
         """Whether the filters would hold back the missing records too, as they read nothing but the parent."""

@@ -1,7 +1,8 @@
 """Sends a record to the row of its object's newest key, and says which other keys that object has had."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from msgspec import structs
 
@@ -9,41 +10,84 @@ from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.order.former_keys import Standing, standing_in
+from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, standing_in
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import KeyHistory, ListRole, PendingRecord
+from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
 from hookmap.store.rows.child_lists import ChildList
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_FORMER_KEYS = 20
 
 
-def following_its_key(
-    pending: PendingRecord,
-    listed: ChildList,
-    read_again: Callable[[], ChildList],
-    rows: RowIdentity,
-    bound: BoundMapping,
-) -> list[PendingRecord]:
-    """The record, and one for each row that it leaves to other objects. `listed` are the keys of its object."""
-    record, by_key = pending.record, _last_events(listed)
-    if record.key not in by_key or ordering.is_shut_out(listed.events, pending.order):
-        return [pending]
-    newest, *others = by_key
-    formers = [key for key in others if rows.row_of(key) != rows.row_of(newest)][:MOST_FORMER_KEYS]
-    removal = structs.replace(by_key[newest], cells={}, creates=False, deletes=True, parent=record.parent)
-    removal = with_owner(removal, record, pending.routed.event, bound)
-    standings = {key: standing_in(state, removal) for key, state in zip(formers, rows.states_of(formers), strict=True)}
-    has_left = all(standings[key] is Standing.LEFT for key in formers)
-    shared = [key for key in formers if standings[key] is Standing.SHARES]
-    pending.keys = KeyHistory(formers, removal, has_left, shared, lambda: _outline(read_again()) == _outline(listed))
-    pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
-    records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
-    left = pending_records_of(pending.routed, bound.mapping, records)
-    for one in left:
-        one.child, one.run = ListRole(removal, lives_on=True), structs.replace(one.run, departure=True)
-    return [pending, *left]
+@dataclass(frozen=True, slots=True)
+class ChangedKeys:
+    """Both methods give the records, and one more for each row that they leave to other objects."""
+
+    listed: ChildList
+    read_again: Callable[[], ChildList]
+    rows: RowIdentity
+    bound: BoundMapping
+
+    def of_object(self, pending: PendingRecord) -> list[PendingRecord]:
+        """Where `listed` has the keys of the record's own object."""
+        listed, by_key = self.listed, _last_events(self.listed)
+        if pending.record.key not in by_key or ordering.is_shut_out(listed.events, pending.order):
+            return [pending]
+        keys = [*by_key][: MOST_FORMER_KEYS + 1]
+        merged = [key for key in keys if by_key[key].time <= listed.merged_at]
+        return self._following(pending, keys, by_key[keys[0]], merged, self._states_of(keys[1:]), _outline)
+
+    def of_items(self, own: Sequence[PendingRecord], *, removes: bool) -> list[PendingRecord]:
+        """Where `listed` has the keys of their parent's items. It `removes` the rows of those that have left."""
+        listed, history = self.listed, self.listed.item_keys
+        items = {pending: history[item] for pending in own if (item := pending.record.item_id) and item in history}
+        if not items or ordering.is_shut_out(listed.events, own[0].order):
+            return list(own)
+        states = self._states_of([key for keys in items.values() for key in keys[1:]])
+
+        def following(pending: PendingRecord) -> list[PendingRecord]:
+            keys, outline = items[pending], partial(_keys_of_item, pending.record.item_id or "")
+            return self._following(pending, keys, listed.events[-1], keys if removes else (), states, outline)
+
+        return [one for pending in own for one in (following(pending) if pending in items else [pending])]
+
+    def _states_of(self, keys: Sequence[str]) -> dict[str, RowState]:
+        return dict(zip(keys, self.rows.states_of(keys), strict=True))
+
+    def _following(
+        self,
+        pending: PendingRecord,
+        keys: Sequence[str],
+        change: Entry,
+        redundant: Collection[str],
+        states: Mapping[str, RowState],
+        outline: Callable[[ChildList], object],
+    ) -> list[PendingRecord]:
+        """`keys` has the newest first, which the event `change` gave it."""
+        record, newest, merged_ids = pending.record, keys[0], self.listed.merged_ids
+        formers = [key for key in keys if self.rows.row_of(key) != self.rows.row_of(newest)]
+        removal = structs.replace(change, cells={}, creates=False, deletes=True, parent=record.parent)
+        removal = with_owner(removal, record, pending.routed.event, self.bound)
+        standings = {
+            key: standing_in(as_one_object(states[key], record.parent, merged_ids), removal) for key in formers
+        }
+        shared = [key for key in formers if standings[key] is Standing.SHARES]
+        pending.keys = KeyHistory(
+            formers,
+            removal,
+            all(standing is Standing.LEFT for standing in standings.values()),
+            shared,
+            [key for key in formers if key in redundant],
+            lambda: outline(self.read_again()) == outline(self.listed),
+        )
+        pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
+        records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
+        left = pending_records_of(pending.routed, self.bound.mapping, records)
+        for one in left:
+            one.child, one.run = ListRole(removal, lives_on=True), structs.replace(one.run, departure=True)
+            one.merge = MergeRole(merged_ids=merged_ids)
+        return [pending, *left]
 
 
 def _last_events(listed: ChildList) -> dict[str, Entry]:
@@ -57,4 +101,8 @@ def _last_events(listed: ChildList) -> dict[str, Entry]:
 def _outline(listed: ChildList) -> object:
     """Stays the same for as long as the key does."""
     last = _last_events(listed)
-    return [*last][:1], [entry.token for entry in [*last.values()][1:]]
+    return [*last][:1], [entry.token for entry in [*last.values()][1:]], listed.merged_into, listed.merged_ids
+
+
+def _keys_of_item(item_id: str, listed: ChildList) -> object:
+    return listed.item_keys.get(item_id)

@@ -103,8 +103,14 @@ class BoundMapping:
 
     def follows_keys(self, event: Event) -> bool:
         """Whether the row of the event's object goes with it from one key to the next."""
-        has_rows = self.key_field and not self.traits.own_rows and self.mapping.model.destination.mode != "create"
-        return bool(has_rows) and self.plan.key_may_change(event)
+        return self._can_change_keys and self.plan.key_may_change(event)
+
+    def follows_item_keys(self, event: Event) -> bool:
+        return self._can_change_keys and self.plan.item_keys_may_change(event)
+
+    @property
+    def _can_change_keys(self) -> bool:
+        return bool(self.key_field) and not self.traits.own_rows and self.mapping.model.destination.mode != "create"
 
     def key_probe(self, key: str) -> Probe | None:
         if (field := self.schema.by_id(self.key_field or "")) is None:

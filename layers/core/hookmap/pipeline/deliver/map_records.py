@@ -1,7 +1,6 @@
 """Maps one mapping's events to pending records, and drops duplicates and those that are settled."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 
 from msgspec import structs
 
@@ -11,10 +10,7 @@ from hookmap.model.references import References
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
-from hookmap.pipeline.deliver.changed_keys import following_its_key
 from hookmap.pipeline.deliver.changed_match import for_row_left
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.records import of_the_survivor, with_merge
@@ -27,6 +23,7 @@ from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead
@@ -98,34 +95,12 @@ class RecordMapper:
             for pending, links in zip(own, links_of(bound, event, references), strict=False):
                 pending.links = links
         if parent is not None:
-            own = self._with_rows_left(own, routed, records, parent, bound)
+            own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
             own += for_row_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
-
-    def _with_rows_left(
-        self, own: list[PendingRecord], routed: RoutedEvent, records: Sequence[Record], parent: str, bound: BoundMapping
-    ) -> list[PendingRecord]:
-        """With those for the rows whose item has left its list, or whose object is deleted or has another key."""
-        event, plan, model = routed.event, bound.plan, self._mapping.model
-        deleted, follows_key = any(record.deleted for record in records), bound.follows_keys(event)
-        if plan.is_own_parent(event) and not (follows_key or model.source.delete_on):
-            return own
-        is_held_back = model.on_filtered == "keep" and all(record.filtered for record in records)
-        # Where members are carried, earlier ones may let a held-back event through, and later events need its own.
-        carried = plan.carried_for(event.type)
-        if follows_key and is_held_back and not carried:
-            return own
-        children = ChildRows(self._store, bound, self._mappings)
-        if departures := children.departures(routed, parent, records, deleted=deleted):
-            own = with_departures(own, routed, self._mapping, departures, parent)
-        if deleted or not follows_key or len(own) != 1:
-            return own
-        rows, read_again = RowIdentity(self._store, bound), partial(children.list_of, parent)
-        following = following_its_key(own[0], children.listed, read_again, rows, bound)
-        return own if is_held_back and carried and carried.settles_filters(own[0].record.data) else following
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""

@@ -2,6 +2,7 @@
 
 from hookmap.api.outcome import DeliveryFailure, Rejected
 from hookmap.engine.field.match_options import UNMATCHED_PERSON
+from hookmap.model.problem import errors
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.schema_cache import REREAD_SECONDS
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -17,7 +18,7 @@ def mapping_needs_refresh(pending: PendingRecord, bound: BoundMapping, batch_sta
     if codes.intersection(UNMATCHED_PERSON) and age > _PEOPLE_SECONDS:
         return True
     needs_options = record.new_options or "no_such_option" in codes
-    may_fail_on_schema = record.failed and (bound.plan.problems or age > REREAD_SECONDS)
+    may_fail_on_schema = record.failed and (errors(bound.plan.problems) or age > REREAD_SECONDS)
     return age > 0 and bool(needs_options or may_fail_on_schema or pending.run.replay)
 
 

@@ -96,6 +96,8 @@ class KeyHistory:
     """Their ledgers all know that."""
     shared: Sequence[str]
     """Those whose rows other objects have too. A record of its own takes its values out of each."""
+    redundant: Sequence[str]
+    """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
 
 
@@ -113,6 +115,8 @@ class MergeRole:
     secondary: bool = False
     """It was not the primary record of that merge."""
     merged_at: int = 0
+    merged_ids: Sequence[str] = ()
+    """Under a key that is no id: of the objects that its own has absorbed, and whose rows are therefore its own."""
 
 
 @dataclass(eq=False)
@@ -178,6 +182,8 @@ class Done:
     """Of a row that has just taken a new one."""
     former_id: str | None = None
     """In some apps its id changes with its key."""
+    joined_keys: Sequence[str] = ()
+    """Of the rows that have become part of this one."""
 
 
 Result = Done | DeliveryFailure

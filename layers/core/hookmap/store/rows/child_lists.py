@@ -24,6 +24,14 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """A digest of how the mapping finds records and keys."""
     mixed: bool = False
     """Lists with no item in common have come under a parent's id that may be the hook's own."""
+    item_keys: dict[str, tuple[str, ...]] = {}
+    """By the id of each item whose key may change, those that it has had, the newest first."""
+    merged_into: str | None = None
+    """The id of the object that has taken over these keys."""
+    merged_ids: tuple[str, ...] = ()
+    """Of the objects whose keys this one has taken over."""
+    merged_at: int = 0
+    """When it last did."""
 
 
 class ChildLists:

@@ -1,6 +1,7 @@
 """Keeps rows in step with the list that they were expanded from: which have left it, and what becomes of them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -9,8 +10,10 @@ from hookmap.model.event import Phase
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.pipeline.deliver.child_lists import item_keys
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.merge.entries import absorbing_keys
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.units import RoutedEvent
@@ -54,6 +57,9 @@ class ChildRows:
         self._scope = f"{bound.scope} {source.connection}"
         self._settings = digest(source.record, source.key and source.key.model_dump(exclude_unset=True))
         self._mappings = mappings
+        self._follows_item_keys = bound.follows_item_keys
+        self.removes = False
+        """Whether rows go with their items, as `departures` has found."""
         self.listed = ChildList()
         """As `departures` has left it."""
 
@@ -70,7 +76,7 @@ class ChildRows:
         stand_ins = any(key.startswith(f"{routed.event.id}:") for key in own)
         whole = extent in (Extent.WHOLE, Extent.UNKNOWN) and not routed.event.shortened
         complete = deleted or (whole and len(own) == len(records) and not stand_ins)
-        if not (own or complete) or (stand_ins and not source.delete_on):
+        if not (own or complete or routed.event.merged_keys) or (stand_ins and not source.delete_on):
             return None
         event = structs.replace(
             routed.order,
@@ -83,15 +89,20 @@ class ChildRows:
         # A cut list is judged by a whole one, and a source that says when it cuts a list otherwise sends it whole.
         sent_whole = extent in (Extent.WHOLE, Extent.CUT)
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
+        self.removes, items = removes, self._keys_by_item(routed, records)
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
+            if known.merged_into:
+                return known
             is_mixed = unsure and (known.mixed or bool(own and known.members and set(own).isdisjoint(known.members)))
             counted = structs.replace(event, deletes=False) if is_mixed else event
             known = structs.replace(known, mixed=is_mixed)
-            return self._with(known, counted, routed.arrival.connection, removes=removes, is_list=extent is not None)
+            return self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
 
         listed = self.listed = self._store.child_lists.revise(self._scope, self._mapping.id, parent, with_event)
+        if listed.merged_into:
+            return None
         if listed.mixed:
             return Departures((), None, None, adds_back=True, disputed=dict.fromkeys(own, _MAY_BE_THE_HOOKS))
         living = ordering.since_deletion(listed.events)
@@ -103,7 +114,8 @@ class ChildRows:
             if run.departure and self._is_own(run.id, run.key, routed)
         )
         left = (key for key, event_id in listed.left.items() if event_id == routed.event.id)
-        present = ordering.cells_of(living)
+        followed = {key for item, key in items.items() if item in listed.item_keys}
+        present = {*ordering.cells_of(living), *followed}
         keys = [key for key in dict.fromkeys([*own, *left, *retried]) if key and key not in present]
         if removes or deleted or not living[0].creates:
             removal = structs.replace(living[0], cells={}, creates=False, parent=parent)
@@ -120,10 +132,32 @@ class ChildRows:
     def list_of(self, parent: str) -> ChildList:
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, lambda same: same, save=False)
 
+    def merge(self, formers: Sequence[str], survivor: str, time: int) -> bool:
+        """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
+
+        def revise(parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
+            return self._store.child_lists.revise(self._scope, self._mapping.id, parent, change)
+
+        def close(known: ChildList) -> ChildList:
+            return structs.replace(known, merged_into=known.merged_into or survivor)
+
+        closed = {former: revise(former, close) for former in formers}
+        return bool(revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
+
+    def _keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
+        """Without those that the filters keep from being written, and so from taking their row along."""
+        keeps = self._mapping.model.on_filtered == "keep"
+        written = (one for one in records if not (one.filtered and keeps) and self._follows_item_keys(routed.event))
+        pairs = [(one.item_id, one.key) for one in written if one.item_id and one.key]
+        counts = Counter(part for item, key in pairs for part in (("id", item), ("key", key)))
+        return {item: key for item, key in pairs if counts["id", item] == counts["key", key] == 1}
+
     def _is_own(self, run: str, key: str | None, routed: RoutedEvent) -> bool:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)
 
-    def _with(self, known: ChildList, event: Entry, connection: str, *, removes: bool, is_list: bool) -> ChildList:
+    def _with(
+        self, known: ChildList, event: Entry, items: Mapping[str, str], connection: str, *, is_list: bool
+    ) -> ChildList:
         members, kept, events = (
             known.members,
             known.kept,
@@ -132,6 +166,7 @@ class ChildRows:
         if known.settings != self._settings and (known.settings or self._shares_table()):
             # Their keys were made in another way, so this list cannot say whether they are still in it.
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
+            known = structs.replace(known, item_keys={})
         if ordering.is_shut_out(events, event):
             return known
         if is_list and event.time < ordering.TIMELESS and events and not events[-1].deletes:
@@ -141,14 +176,19 @@ class ChildRows:
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
         present, parent_deleted = ordering.cells_of(living), living[0].deletes and not living[0].creates
-        gone = [key for key in (*members, *(kept if parent_deleted else ())) if key not in present]
-        staying = [] if removes or parent_deleted or not self._source.delete_on else [*gone, *event.cells]
+        history = item_keys.with_list(known.item_keys, items, present, is_newest=living[-1].token == event.token)
+        # A former key's row goes with its item, which may leave before the row has taken the new one.
+        alive, had = {*present, *item_keys.former_keys(history)}, item_keys.former_keys(known.item_keys)
+        gone = [key for key in (*members, *sorted(had), *(kept if parent_deleted else ())) if key not in alive]
+        staying = [] if self.removes or parent_deleted or not self._source.delete_on else [*gone, *event.cells]
         if not (known.settings or parent_deleted):  # Release 0.1.0 did not date its members, so this list may be older.
             staying += gone
         kept = tuple(key for key in dict.fromkeys([*(() if parent_deleted else kept), *staying]) if key not in present)
         left = self._without_runs(known.left, event.event_id, connection, present) | dict.fromkeys(gone, event.event_id)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
-        return structs.replace(known, events=events, members=members, kept=kept, left=left, settings=self._settings)
+        return structs.replace(
+            known, events=events, members=members, kept=kept, left=left, item_keys=history, settings=self._settings
+        )
 
     def _without_runs(
         self, left: Mapping[str, str], event_id: str, connection: str, present: Collection[str]

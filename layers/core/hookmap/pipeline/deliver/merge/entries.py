@@ -11,6 +11,7 @@ from hookmap.model.record import NEWEST_WINS, Record, Rule
 from hookmap.model.values import Value, is_blank
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.sources.kit.members import member
+from hookmap.store.rows.child_lists import ChildList
 from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_HOPS = 20
@@ -35,6 +36,24 @@ def absorbing(survivor: RowState, formers: Mapping[str, RowState]) -> tuple[RowS
     entries = heir.entries if heir is survivor else tuple(_values_of(heir))
     state = RowState(heir.record_id, heir.url, heir.made, entries, absorbed=survivor.absorbed | absorbed)
     return state, added
+
+
+def absorbing_keys(survivor: ChildList, formers: Mapping[str, ChildList], time: int, settings: str) -> ChildList:
+    """Under a key that is no id: the keys of an object, with those of the objects that are merged into it."""
+    new = {former: listed for former, listed in formers.items() if former not in survivor.merged_ids}
+    known = [listed for listed in new.values() if listed.settings == settings]
+    events = (entry for listed in known for entry in ordering.since_deletion(listed.events) if not entry.deletes)
+    return structs.replace(
+        survivor,
+        events=tuple(ordering.in_order([*events, *survivor.events])),
+        members=tuple(dict.fromkeys(key for listed in (survivor, *known) for key in listed.members)),
+        merged_ids=(
+            *survivor.merged_ids,
+            *(one for former, listed in new.items() for one in (*listed.merged_ids, former)),
+        )[-MOST_HOPS:],
+        merged_at=max(survivor.merged_at, time),
+        settings=survivor.settings or settings,
+    )
 
 
 def _values_of(state: RowState) -> Sequence[Entry]:

@@ -1,6 +1,7 @@
 """The pending records that a merge event stands for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hookmap.engine.plan import Plan
 from hookmap.mapping.model import MappingFile
@@ -28,18 +29,26 @@ def with_merge(
 ) -> list[PendingRecord]:
     """`own`, with a record for the survivor and one for each row left over. The survivor's key is the first."""
     for pending in own:
-        pending.merge = MergeRole(may_create=may_create)
+        pending.merge = replace(pending.merge, may_create=may_create and pending.merge.may_create)
     if len(keys) < 2:
         return own
     key, *formers = keys
     if survivor := next((one for one in own if one.record.key == key and one.record.status == "ok"), None):
         survivor.merge = MergeRole(formers, may_create)
     else:
-        run = new_run(routed.arrival, routed.event, mapping, key, "merge")
-        own = [*own, PendingRecord(routed, Record(key, {}, []), run, merge=MergeRole(formers, may_create=False))]
+        own = [*own, stand_in_for_survivor(routed, mapping, key)]
+        own[-1].merge = replace(own[-1].merge, absorbs=formers)
     if mapping.model.source.on_removed == "keep":
         return own
     leftovers = pending_records_of(routed, mapping, (Record(former, {}, [], deleted=True) for former in formers))
     for leftover in leftovers:
         leftover.merge = MergeRole(is_leftover=True)
     return [*own, *leftovers]
+
+
+def stand_in_for_survivor(
+    routed: RoutedEvent, mapping: LiveMapping, key: str, parent: str | None = None
+) -> PendingRecord:
+    """Where the event itself is not written, and the rows are still to be joined."""
+    run = new_run(routed.arrival, routed.event, mapping, key, "merge")
+    return PendingRecord(routed, Record(key, {}, [], parent=parent), run, merge=MergeRole(may_create=False))

@@ -39,11 +39,16 @@ def holders_of(state: RowState) -> set[str]:
     return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
 
 
-def held_by(state: RowState, entry: Entry, merged_ids: Collection[str]) -> RowState:
-    """The ledger of an object's newest key. The object may have come back to it, or have absorbed those that had it."""
-    entries = (structs.replace(one, parent=entry.parent) if one.parent in merged_ids else one for one in state.entries)
-    new_keys = {one: key for one, key in state.new_keys.items() if one != entry.parent}
-    return structs.replace(state, entries=tuple(entries), new_keys=new_keys)
+def held_by(state: RowState, entry: Entry) -> RowState:
+    """The ledger of an object's newest key, to which it may have come back."""
+    return structs.replace(state, new_keys={one: key for one, key in state.new_keys.items() if one != entry.parent})
+
+
+def as_one_object(state: RowState, survivor: str | None, merged_ids: Collection[str]) -> RowState:
+    """What was of the merged objects is now the survivor's. One that had left the key before stays out."""
+    holders = set(merged_ids) - state.new_keys.keys()
+    entries = (structs.replace(one, parent=survivor) if one.parent in holders else one for one in state.entries)
+    return structs.replace(state, entries=tuple(entries)) if holders else state
 
 
 def outlasts_deletion(state: RowState, deletion: Entry) -> bool:

@@ -68,6 +68,8 @@ class Waiters:
             self._wake_linkers(key)
         if done.former_key:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
+        for joined in done.joined_keys:
+            self._wake_linkers(joined)
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from hookmap.api.outcome import Wait
-from hookmap.destinations.base import Probe, Row
+from hookmap.api.outcome import Delivered, DeliveryError, Gone, Rejected, Wait
+from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
 from hookmap.pipeline.deliver.order.former_keys import Standing, outlasts_deletion, standing_in
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
+from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object
 from hookmap.store.rows.ledger import Entry, Lease, RowState
+from hookmap.store.serialize import digest
 
 MOST_NEW_KEYS = 20
 MAP_AGAIN = Wait(2, "what its row is found by has just changed", "row")
@@ -26,6 +29,7 @@ _ROW_KEPT = Problem(
     "move what you need from it to the record's new row, and delete it if nothing else needs it",
     "warning",
 )
+_JOINED = Problem("merged", "The record had a second row under this key, which is now part of its own.", level="note")
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -41,13 +45,15 @@ class Handover:
     """The key whose row is to get the new one."""
     kept: list[str] = field(default_factory=list)
     """The keys whose rows stay as they are."""
+    joined: list[str] = field(default_factory=list)
+    """The keys whose rows are deleted, as the record has another."""
 
     def keep_row(self) -> None:
         self.kept, self.taken = [*self.kept, *filter(None, [self.taken])], None
 
     @property
-    def warnings(self) -> tuple[Problem, ...]:
-        return tuple(_ROW_KEPT.at(value=key) for key in self.kept)
+    def notes(self) -> tuple[Problem, ...]:
+        return (*(_ROW_KEPT.at(value=key) for key in self.kept), *(_JOINED.at(value=key) for key in self.joined))
 
 
 class FormerRows:
@@ -103,18 +109,48 @@ class FormerRows:
             former = structs.replace(taken.state, made=taken.state.made or not taken.state.entries)
             handover.entries += own.entries
             own = structs.replace(former, record_id=row.id, url=row.url or former.url, new_keys=own.new_keys)
-        staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
-        handover.kept = [key for key in staying if key != handover.taken]
+        target = own_row or next(iter(found.values()), None)
         for key, lease in owned.items():
-            handover.entries += () if key in found else lease.state.entries
+            if key not in pending.keys.redundant or not (found or own.record_id):
+                handover.entries += () if key in found else lease.state.entries
+            elif (
+                self._join(pending, key, found[key], target, [*own.entries, *lease.state.entries])
+                if key in found
+                else lease.state.record_id
+            ):
+                handover.joined.append(key)
+        staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
+        handover.kept = [key for key in staying if key != handover.taken and key not in handover.joined]
         return own
+
+    def _join(self, pending: PendingRecord, key: str, row: Row, target: Row | None, entries: list[Entry]) -> bool:
+        """False where the app will not let the row go."""
+        bound = self._bound
+        if target is None or target.id == row.id:
+            return False
+        written = {
+            bound.key_field or "",
+            *(field for entry in (entry_of(pending, bound), *entries) for field in entry.cells),
+        }
+        carry_over(bound, Probe(key, row.id), Probe(pending.newest_key, target.id), written, pending.run.id)
+        deletion = Change(
+            key, {}, pending.run.id + digest(key, length=8), row.id, delete=True, key_field=bound.key_field
+        )
+        (outcome,) = bound.adapter.send(bound.schema, [deletion])
+        if isinstance(outcome, Rejected) and outcome.problem.code == "destination_refused":
+            return False
+        if not isinstance(outcome, Delivered | Gone):
+            raise DeliveryError(outcome)
+        return True
 
     def complete(self, pending: PendingRecord, handover: Handover) -> None:
         assert pending.keys
         removal = pending.keys.removal
         for key, lease in handover.leases.items():
             state, standing = lease.state, _standing(lease, removal)
-            left = _left(state, removal.parent, pending.newest_key)
+            left = state
+            for owner in (*pending.merge.merged_ids, removal.parent):  # A write of a merged one may be on its way.
+                left = _left(left, owner, pending.newest_key)
             if key in handover.kept:
                 self._leases.release(lease, _kept(state, removal.parent, pending.newest_key))
             elif standing is Standing.OWNS:

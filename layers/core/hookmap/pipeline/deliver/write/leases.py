@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hookmap.api.outcome import Wait
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.order.former_keys import as_one_object
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.unconfirmed_writes import unconfirmed_write_of
@@ -30,7 +31,8 @@ class RowLeases:
         now = self._store.clock.now()
         lease = self._store.ledger.claim(row_key(self._bound.scope, row), write, now, self._lease_end)
         if not isinstance(lease, Taken):
-            return replace(lease, state=self._bound.ledger_names.from_store(lease.state))
+            state = self._bound.ledger_names.from_store(lease.state)
+            return replace(lease, state=as_one_object(state, pending.record.parent, pending.merge.merged_ids))
         if lease.writing:
             return ROW_BUSY
         return Wait(lease.until - now, "an earlier write to this row may still land", "row")

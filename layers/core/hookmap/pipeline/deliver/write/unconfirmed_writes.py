@@ -37,7 +37,7 @@ def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry] = 
     values = [(field, untagged(value)) for field, value in cells if not is_blank(value)]
     fingerprints = [fingerprint(field, value) for field, value in values]
     fingerprints += [traits.rewritten[field](value) for field, value in values if field in traits.rewritten]
-    fingerprints += [_mark_of_object(entry)] if entry.is_own_parent else []
+    fingerprints += [_mark_of_object(entry)] if entry.parent else []
     return UnconfirmedWrite(entry.token, tuple(fingerprints))
 
 

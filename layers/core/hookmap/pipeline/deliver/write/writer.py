@@ -126,7 +126,7 @@ class Writer:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
             is_back = self._bound.joins_by_match and not entry.deletes
-            state = held_by(state, entry, pending.routed.event.merged_keys) if pending.keys or is_back else state
+            state = held_by(state, entry) if pending.keys or is_back else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -305,8 +305,9 @@ class Writer:
             write.state = None if handover.taken else write.state
             return result
         self._former_rows.complete(write.pending, handover)
-        notes = (*result.notes, *handover.warnings)
-        return replace(result, notes=notes, former_key=handover.taken, former_id=write.decision.state.record_id)
+        notes = (*result.notes, *handover.notes)
+        former_id = write.decision.state.record_id
+        return replace(result, notes=notes, former_key=handover.taken, former_id=former_id, joined_keys=handover.joined)
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:

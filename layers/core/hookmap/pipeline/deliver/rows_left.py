@@ -1,0 +1,72 @@
+"""Adds the records for rows that an event leaves behind: an item has left its list, or an object has another key."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from hookmap.model.record import Record
+from hookmap.pipeline.deliver.changed_keys import ChangedKeys
+from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.records import with_departures
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
+from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
+from hookmap.store.store import Store
+
+
+class RowsLeft:
+    def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet, routed: RoutedEvent) -> None:
+        self._bound = bound
+        self._routed = routed
+        self._children = ChildRows(store, bound, mappings)
+        self._rows = RowIdentity(store, bound)
+
+    def added_to(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
+        """`own` are the event's `records`, without a deletion that names only `parent`."""
+        bound, event = self._bound, self._routed.event
+        if bound.follows_keys(event):
+            return self._of_object(own, records, parent)
+        if bound.plan.is_own_parent(event) and not bound.mapping.model.source.delete_on:
+            return own
+        listed = self._with_departures(own, records, parent)
+        if not bound.follows_item_keys(event):
+            return listed
+        return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
+
+    def _of_object(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
+        plan, event, deleted = self._bound.plan, self._routed.event, any(record.deleted for record in records)
+        is_held_back = self._bound.mapping.model.on_filtered == "keep" and all(record.filtered for record in records)
+        if event.merged_keys and len(keys := plan.merged_keys(event)) < 2:
+            had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
+            if had_keys and keys and (is_held_back or not records):
+                survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], parent)
+                return [*own, *self._following([survivor], [survivor.record], parent)]
+        # Where members are carried, earlier ones may let a held-back event through, and later events need its own.
+        carried = plan.carried_for(event.type)
+        if is_held_back and not carried:
+            return own
+        following = self._following(own, records, parent)
+        is_settled = is_held_back and not deleted and carried and own and carried.settles_filters(own[0].record.data)
+        return own if is_settled else following
+
+    def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
+        deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)
+        for _ in range(0 if deleted else MOST_HOPS):  # A former record's deletion is not the survivor's.
+            if survivor := self._children.listed.merged_into:
+                for record in records:
+                    record.parent = parent = survivor
+                listed = self._with_departures(own, records, parent)
+        for pending in listed:
+            pending.merge = replace(pending.merge, merged_ids=self._children.listed.merged_ids)
+        return listed if deleted or len(listed) != 1 else self._changed_keys(parent).of_object(listed[0])
+
+    def _with_departures(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
+        routed, deleted = self._routed, any(record.deleted for record in records)
+        departures = self._children.departures(routed, parent, records, deleted=deleted)
+        return with_departures(own, routed, self._bound.mapping, departures, parent) if departures else own
+
+    def _changed_keys(self, parent: str) -> ChangedKeys:
+        return ChangedKeys(self._children.listed, partial(self._children.list_of, parent), self._rows, self._bound)

@@ -1,0 +1,137 @@
+"""An item of a list keeps its row when its key changes, as a variant does when it gets another SKU."""
+
+import random
+from itertools import permutations
+
+import pytest
+
+from hookmap_tools.local.sandbox.app import Fault
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
+from tests.support.world import codes
+
+KEEPING = "connection: shopify, events: [products/update], record: '$.variants[*]', key: sku"
+DELETING = f"{KEEPING}, deleteOn: [products/delete]"
+
+
+def shop(make_world, source=DELETING, more=""):
+    fields = {"Variant": "{template: '{id} at {$.at}'}", "Typed": "never"}
+    return make_world(files=CONNECTIONS | mapped("variants", source, fields, more))
+
+
+def product(world, at, skus, key=1):
+    """`skus` are by variant, and None deletes the product. It is dated when it is signed."""
+    world.clock.sleep(1)
+    if skus is None:
+        return world.signed("shopify", {"id": key}, "products/delete")
+    variants = [{"id": variant, "sku": sku, "ok": sku != "held"} for variant, sku in skus.items()]
+    return world.signed("shopify", {"id": key, "at": at, "variants": variants}, "products/update")
+
+
+def send(world, *requests):
+    for request in requests:
+        world.receiver.receive("shopify", request)
+        world.settle()
+
+
+def annotate(world):
+    for row_id, row in world.rows_by_id("variants").items():
+        world.by_hand("variants", row_id, {"Typed": f"was {row['Id']}"})
+
+
+def rows(world):
+    return {
+        key: (variant, column(world, "variants", "Typed")[key])
+        for key, variant in column(world, "variants", "Variant").items()
+    }
+
+
+@pytest.mark.parametrize("source", [KEEPING, DELETING])
+def test_the_row_is_the_same_one_with_what_people_typed(make_world, source):
+    world = shop(make_world, source)
+    send(world, product(world, 1, {1: "A", 2: "X"}))
+    annotate(world)
+    send(world, product(world, 2, {1: "B", 2: "X"}), product(world, 3, {1: "B", 2: "X"}))
+    assert rows(world) == {"B": ("1 at 3", "was A"), "X": ("2 at 3", "was X")}
+    assert [(run.status, codes(run)) for run in world.runs()] == [("delivered", [])] * 6
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("skus", ["BCD", "BAB", "BBA"])
+def test_in_any_order(make_world, order, skus):
+    world = shop(make_world)
+    send(world, product(world, 0, {1: "A"}))
+    annotate(world)
+    story = [product(world, at, {1: sku}) for at, sku in enumerate(skus, 1)]
+    send(world, *(story[step] for step in order))
+    assert rows(world) == {skus[-1]: ("1 at 3", "was A")}
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        ({1: "B", 2: "A"}, {"A": ("2 at 2", "was A"), "B": ("1 at 2", "was B")}),
+        ({1: "B"}, {"B": ("1 at 2", "was B")}),
+        ({1: "C", 2: "B", 3: "A"}, {"A": ("3 at 2", "was A"), "B": ("2 at 2", "was B"), "C": ("1 at 2", None)}),
+        ({3: "C", 2: "B"}, {"B": ("2 at 2", "was B"), "C": ("3 at 2", None)}),
+    ],
+    ids=["a swap", "one takes the other's", "a new one takes the former", "a new one replaces it"],
+)
+def test_a_key_that_passes_to_another_item_keeps_its_row(make_world, then, expected):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A", 2: "B"}))
+    annotate(world)
+    send(world, product(world, 2, then))
+    assert rows(world) == expected
+
+
+def test_a_key_that_another_product_has_too(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A", 2: "B"}), product(world, 2, {3: "A", 4: "C"}, key=2))
+    annotate(world)
+    world.by_hand("variants", list(world.rows_by_id("variants"))[-1], {"Typed": None})
+    send(world, product(world, 3, {1: "D", 2: "C"}))
+    assert rows(world) == {"A": ("3 at 2", "was A"), "C": ("2 at 3", "was B"), "D": ("1 at 3", None)}
+
+
+@pytest.mark.parametrize("then", [{}, None], ids=["it leaves", "the product is deleted"])
+def test_the_row_goes_with_its_item_though_it_never_got_the_new_key(make_world, then):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A"}))
+    world.apps["airtable"].fail(Fault(500))
+    world.receiver.receive("shopify", product(world, 2, {1: "B"}))
+    world.work()
+    send(world, product(world, 3, then))
+    assert rows(world) == {}
+
+
+def test_one_that_a_filter_holds_back_under_its_new_key_has_left(make_world):
+    world = shop(make_world, more="filters: [{field: ok, op: equals, value: true}]")
+    send(world, product(world, 1, {1: "A"}), product(world, 2, {1: "held"}))
+    assert rows(world) == {}
+
+
+@pytest.mark.parametrize(("setting", "typed"), [("", None), (", id: line", "was A")])
+def test_any_other_item_needs_its_id_named(make_world, setting, typed):
+    source = f"connection: app, record: '$.lines[*]', key: sku, parent: $.order, onRemoved: delete{setting}"
+    world = make_world(files=DATED | mapped("variants", source, {"Variant": "line", "Typed": "never"}))
+    world.deliver("app", dated(1, order=1, lines=[{"line": 7, "id": 7, "sku": "A"}]))
+    annotate(world)
+    world.deliver("app", dated(2, order=1, lines=[{"line": 7, "id": 7, "sku": "B"}]))
+    assert rows(world) == {"B": ("7", typed)}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_lists_in_random_order_and_batches_leave_the_newest(make_world, seed):
+    world, chance, story, newest = shop(make_world), random.Random(seed), [], {}
+    for at in range(24):
+        key, count = chance.randint(1, 4), chance.randint(0, 3)
+        skus = dict(zip(chance.sample(range(4), count), chance.sample("ABCDEF", count), strict=True))
+        skus = None if chance.random() < 0.1 else {key * 10 + one: f"{key}{sku}" for one, sku in skus.items()}
+        story.append(product(world, at, skus, key))
+        newest[key] = {sku: f"{variant} at {at}" for variant, sku in (skus or {}).items()}
+    for request in sorted(story, key=lambda one: story.index(one) + chance.uniform(0, 12)):
+        world.receiver.receive("shopify", request)
+        if chance.random() < 0.5:
+            world.settle()
+    world.settle()
+    assert column(world, "variants", "Variant") == {sku: one for skus in newest.values() for sku, one in skus.items()}
