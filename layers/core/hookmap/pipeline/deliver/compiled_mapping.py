@@ -8,6 +8,7 @@ from functools import cached_property
 from hookmap.destinations.base import Destination, Probe, Traits
 from hookmap.engine.plan import Plan
 from hookmap.engine.read.search import Search
+from hookmap.engine.record.changing_keys import names_in_key
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Event
 from hookmap.model.schema import Schema
@@ -54,6 +55,10 @@ class LiveMapping:
     @cached_property
     def link_fields(self) -> frozenset[str]:
         return frozenset(one.field for one in self.bare.references if one.field and one.links_rows)
+
+    @cached_property
+    def keys_may_change(self) -> bool:
+        return bool(self.model.source.id or names_in_key(self.model.source))
 
     @cached_property
     def has_cases(self) -> bool:

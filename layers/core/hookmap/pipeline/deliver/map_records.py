@@ -6,7 +6,6 @@ from msgspec import structs
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.model.references import References
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
@@ -18,13 +17,15 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
-from hookmap.pipeline.deliver.references.linked_keys import links_of
+from hookmap.pipeline.deliver.references.former_holders import FormerHolders
+from hookmap.pipeline.deliver.references.linked_keys import Links, links_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
-from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import NewKeys, PendingRecord, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
@@ -33,6 +34,8 @@ from hookmap.store.store import Store
 
 EARLY_SECONDS = 1.0
 """Clocks differ, so a run that is this close to due counts as due."""
+_Mapped = tuple[list[Record], list[Links], NewKeys]
+"""An event's records, the links of each, and the new keys of the records that they name by a former one."""
 
 
 def _placeholder(*, deleted: bool) -> Record:
@@ -61,26 +64,43 @@ class RecordMapper:
         if routed.relink:
             entries = RowIdentity(self._store, bound).state_of(routed.relink.key or "").entries
             references = self._lookups.seen_by(self._mapping, test_mode=any(entry.test_mode for entry in entries))
-            return [relink_record(routed, bound, entries, references)]
+            holders = FormerHolders(self._store, bound, self._lookups).of_ledger(routed.relink.key or "", entries)
+            return [relink_record(routed, bound, entries, Rekeyed(references, holders))]
         own = self._records_of(routed, bound)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
 
-    def _references_for(self, routed: RoutedEvent) -> References:
+    def _references_for(self, routed: RoutedEvent, new_keys: NewKeys) -> Rekeyed:
         as_of = routed.lookups_as_of(self._mapping.id)
-        return self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
+        references = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
+        return Rekeyed(references, new_keys, as_of)
+
+    def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> _Mapped:
+        def mapped_with(references: Rekeyed) -> _Mapped:
+            records = bound.plan.map(routed.event, references, on_error=problem_or_raise)
+            has_links = self._mapping.link_fields and not (
+                bound.plan.deletes(routed.event.type) or bound.traits.own_rows
+            )
+            links = links_of(bound, routed.event, references) if records and has_links else [{} for _ in records]
+            for record in records if references.new_keys else ():
+                record.looked_up = references.looked_up(record)
+            return records, list(map(references.links, links)), references.new_keys
+
+        records, links, _ = first = mapped_with(self._references_for(routed, {}))
+        holders = FormerHolders(self._store, bound, self._lookups)
+        new_keys = holders.of_records(records, links, routed.order.time) if bound.plan.references else {}
+        return mapped_with(self._references_for(routed, new_keys)) if new_keys else first
 
     def _records_of(self, routed: RoutedEvent, bound: BoundMapping) -> list[PendingRecord]:
         event, plan = routed.event, bound.plan
-        references = self._references_for(routed)
         if ahead := dated_ahead(routed.arrival, event):
             keys = (pending.record.key for pending in self._keys_only(routed))
             return pending_records_of(routed, self._mapping, (Record(key, {}, [ahead], failed=True) for key in keys))
         listens = routed.arrival.backfill or plan.listens(event.type)
         merges = event.merged_keys and not (bound.traits.own_rows or bound.joins_by_match)
         has_survivor = merges and not event.partial  # A cell may depend on properties of both records.
-        records = plan.map(event, references, on_error=problem_or_raise) if listens or has_survivor else []
+        records, links, new_keys = self._with_references(routed, bound) if listens or has_survivor else ([], [], {})
         if not listens:
             records = of_the_survivor(records, plan, event, self._mapping.model)
         if CORRECTION in routed.arrival.headers:
@@ -91,9 +111,8 @@ class RecordMapper:
         parent = next((record.parent for record in records if record.parent), None) if deleted else plan.parent(event)
         kept = (record for record in records if record.key is not None or record.failed or not deleted)
         own = pending_records_of(routed, self._mapping, kept)
-        if records and self._mapping.link_fields and not (deleted or bound.traits.own_rows):
-            for pending, links in zip(own, links_of(bound, event, references), strict=False):
-                pending.links = links
+        for pending, its_links in zip(own, links, strict=False):
+            pending.links, pending.new_keys = its_links, new_keys
         if parent is not None:
             own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
@@ -109,12 +128,13 @@ class RecordMapper:
         earlier = self._members.add(pending, members, in_batch)
         if earlier is None or pending.record.deleted or pending.routed.event.abridged:
             return
-        references = self._references_for(pending.routed)
+        references = self._references_for(pending.routed, pending.new_keys)
         if whole := remapped(pending, earlier, members, bound, references):
             pending.record, pending.whole_event = whole
+            pending.record.looked_up = references.looked_up(pending.record)
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
             if self._mapping.link_fields and not bound.traits.own_rows:
-                links = links_of(bound, pending.whole_event, references)[0]
+                links = references.links(links_of(bound, pending.whole_event, references)[0])
                 pending.links = {name: linked for name, linked in links.items() if name in pending.record.inputs}
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))

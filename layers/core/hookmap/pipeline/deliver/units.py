@@ -15,8 +15,11 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.runs import Run
+
+NewKeys = dict[tuple[str, str], NewKey]
+"""By a mapping's name and a key that one of its records has left."""
 
 
 @dataclass(eq=False)
@@ -137,6 +140,8 @@ class PendingRecord:
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)
     """For a relink, the row that each linked record has now."""
+    new_keys: NewKeys = field(default_factory=dict)
+    """Of the records that it names by a key which they have left."""
     whole_event: Event | None = None
     """Its event with the members that were carried over from earlier ones."""
 

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -94,6 +94,13 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """By field id, the records that it links to, each as `mapping:key`."""
 
 
+class NewKey(NamedTuple):
+    key: str
+    """Empty once its object is deleted."""
+    time: int = 0
+    """Of the change. 0 where a row stays under the former key, and so keeps what refers to it."""
+
+
 class RowState(Struct, frozen=True, omit_defaults=True):
     record_id: str | None = None
     url: str | None = None
@@ -109,8 +116,8 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     merged_at: int = 0
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
-    new_keys: dict[str, str] = {}
-    """By the id of each object that had this row's key, the one that it changed to. Empty once it is deleted."""
+    new_keys: dict[str, NewKey] = {}
+    """By the id of each object that had this row's key, the one that it changed to."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

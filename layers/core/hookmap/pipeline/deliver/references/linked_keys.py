@@ -7,7 +7,11 @@ from hookmap.model.record import Record
 from hookmap.model.references import NO_REFERENCES, References, SourceData, Unavailable
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.store.serialize import digest
 from hookmap.transforms.value_types import items_of
+
+Links = dict[str, tuple[str, ...]]
+"""By field, the records that it links to."""
 
 
 class Wanted(NamedTuple):
@@ -18,6 +22,10 @@ class Wanted(NamedTuple):
     def of_link(cls, link: str) -> "Wanted":
         return cls(*link.split(":", 1))
 
+    @property
+    def link(self) -> str:
+        return f"{self.mapping}:{self.key}"
+
 
 class AskedRows:
     """`References` that note each row that is asked for, and give `mapping:key` as its id."""
@@ -27,19 +35,25 @@ class AskedRows:
         self._data = data
 
     def row_id(self, mapping: str, key: str) -> str:
-        self.links[link := f"{mapping}:{key}"] = None
+        self.links[link := Wanted(mapping, key).link] = None
         return link
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         return self._data.source_data(mapping, key)
 
 
-def links_of(bound: BoundMapping, event: Event, data: References) -> list[dict[str, tuple[str, ...]]]:
+def links_of(bound: BoundMapping, event: Event, data: References) -> list[Links]:
     """For each of the event's records, what `Entry.links` keeps, by field name."""
     asked = AskedRows(data)
 
-    def links(record: Record) -> dict[str, tuple[str, ...]]:
+    def links(record: Record) -> Links:
         cells = {name: tuple(items_of(record.fields.get(name) or [])) for name in bound.mapping.link_fields}
         return {name: ids for name, ids in cells.items() if ids and all(str(one) in asked.links for one in ids)}
 
     return list(map(links, bound.plan.map(event, asked, on_error=problem_or_raise)))
+
+
+def id_read(record: Record, name: str) -> str:
+    """A digest of the id that this field's lookup followed."""
+    _, raw = record.inputs.get(name, (None, None))
+    return digest([str(item.get("id") if isinstance(item, dict) else item) for item in items_of(raw)], length=8)

@@ -27,7 +27,7 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.reading.connect import open_reader, reader_type
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.rows.ledger import Entry, NewKey, RowState
 from hookmap.store.store import Store
 
 
@@ -88,6 +88,7 @@ class Lookups:
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
         self._earlier_data: dict[tuple[Wanted, int], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, int | None], Versions] = {}
+        self._ledgers: dict[Wanted, RowState] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
@@ -141,6 +142,14 @@ class Lookups:
                     raise
                 self._data[wanted] = fetched
         return self._data[wanted]
+
+    def new_keys(self, wanted: Wanted) -> dict[str, NewKey]:
+        """Of the objects that have had this key."""
+        if not (wanted.key and wanted.mapping in self._mappings and self._mapping(wanted.mapping).keys_may_change):
+            return {}
+        if wanted not in self._ledgers:
+            self._ledgers[wanted] = RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key)
+        return self._ledgers[wanted].new_keys
 
     def earlier_data(self, wanted: Wanted, as_of: int) -> SourceData | Unavailable | None:
         if (asked := (wanted, as_of)) not in self._earlier_data and self._versions.get((wanted, None)):
@@ -200,9 +209,9 @@ class Lookups:
         return self._live_mappings.bind(self._mapping(name), self._limiter, share=self._share)
 
     def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
-        state = RowIdentity(self._store, bound).state_of(key)
+        state = self._ledgers[Wanted(bound.mapping.name, key)] = RowIdentity(self._store, bound).state_of(key)
         if state.new_keys and not state.entries and hops:
-            *_, new_key = state.new_keys.values()
+            *_, (new_key, _) = state.new_keys.values()
             return _row_by_key_field(bound, key) or (self._find_row(bound, new_key, hops - 1) if new_key else DELETED)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))

@@ -6,12 +6,13 @@ from msgspec import structs
 
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Phase
-from hookmap.model.record import Record, Rule
+from hookmap.model.record import Rule
 from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.owners import with_owner
+from hookmap.pipeline.deliver.references.linked_keys import id_read
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.provenance import with_provenance
@@ -19,7 +20,6 @@ from hookmap.project.write_rules import fields_that_gain_options, holds_only_its
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest, tagged
-from hookmap.transforms.value_types import items_of
 
 
 def entry_of(pending: PendingRecord, bound: BoundMapping) -> Entry:
@@ -72,7 +72,7 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
     cells = record.fields | dict.fromkeys(cleared)
     looking_up = {one.step for one in bound.plan.references if not one.links_rows}
     deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
-    read_for = holders | {name: _id_read(record, name) for name in bound.mapping.lookup_fields}
+    read_for = holders | {name: id_read(record, name) for name in bound.mapping.lookup_fields}
     defaults = {name: Rule.REPLACE_OWN for name in unread if rules.get(name) is Rule.FALLBACK}
     rules = rules | defaults | dict.fromkeys(cleared, Rule.CLEAR_OWN)
     return structs.replace(
@@ -90,11 +90,6 @@ def _holder_ids(pending: PendingRecord, bound: BoundMapping) -> dict[str, str]:
     """A source that sends objects whole withdraws a member whether or not its object has changed."""
     ids = {} if bound.plan.dialect.sends_whole else bound.plan.holders.ids(pending.record, pending.routed.event)
     return {name: digest(own, length=8) for name, own in ids.items() if name not in bound.mapping.lookup_fields}
-
-
-def _id_read(record: Record, name: str) -> str:
-    _, raw = record.inputs.get(name, (None, None))
-    return digest([str(item.get("id") if isinstance(item, dict) else item) for item in items_of(raw)], length=8)
 
 
 def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:

@@ -18,7 +18,7 @@ from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object
-from hookmap.store.rows.ledger import Entry, Lease, RowState
+from hookmap.store.rows.ledger import Entry, Lease, NewKey, RowState
 from hookmap.store.serialize import digest
 
 MOST_NEW_KEYS = 20
@@ -71,7 +71,8 @@ class FormerRows:
             is_spared = standing_in(lease.state, entry) is not Standing.SHARES
         elif is_spared := pending.record.deleted and entry.parent in lease.state.new_keys:
             is_spared = outlasts_deletion(lease.state, entry)
-            lease = replace(lease, state=_left(lease.state, entry.parent, ""))
+            gone = lease.state.new_keys[entry.parent or ""]._replace(key="")
+            lease = replace(lease, state=_left(lease.state, entry.parent, gone))
         if not is_spared:
             return lease
         self._leases.release(lease)
@@ -148,9 +149,10 @@ class FormerRows:
         removal = pending.keys.removal
         for key, lease in handover.leases.items():
             state, standing = lease.state, _standing(lease, removal)
-            left = state
+            was_shared = standing is Standing.UNKNOWN and any(one.time < removal.time for one in state.entries)
+            left, new_key = state, NewKey(pending.newest_key, 0 if was_shared else removal.time)
             for owner in (*pending.merge.merged_ids, removal.parent):  # A write of a merged one may be on its way.
-                left = _left(left, owner, pending.newest_key)
+                left = _left(left, owner, new_key)
             if key in handover.kept:
                 self._leases.release(lease, _kept(state, removal.parent, pending.newest_key))
             elif standing is Standing.OWNS:
@@ -178,7 +180,7 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
 
 
-def _left(state: RowState, owner: str | None, new_key: str) -> RowState:
+def _left(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
     new_keys = [*state.new_keys.items(), (owner or "", new_key)]
     return structs.replace(state, new_keys=dict(new_keys[-MOST_NEW_KEYS:]))
 
@@ -186,4 +188,4 @@ def _left(state: RowState, owner: str | None, new_key: str) -> RowState:
 def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
     """The object's values stay, and no longer hold the row."""
     entries = (structs.replace(one, is_idle=True) if one.parent == owner else one for one in state.entries)
-    return structs.replace(_left(state, owner, new_key), entries=tuple(entries))
+    return structs.replace(_left(state, owner, NewKey(new_key)), entries=tuple(entries))

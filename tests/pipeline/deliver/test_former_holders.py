@@ -1,0 +1,93 @@
+"""A record that named a customer by an address goes on meaning that customer when another takes the address."""
+
+import pytest
+
+from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.world import stripe_event
+
+A, B, C = (f"{name}@example.com" for name in "abc")
+LINK = {"Customer": "{from: email, steps: [{foreignKey: {mapping: customers}}]}"}
+LOOKUP = {"Name": "{from: email, steps: [{lookupField: {mapping: customers, path: name}}]}"}
+
+
+def shop(make_world, fields):
+    source = "connection: stripe, events: [customer.*], key: email, deleteOn: [customer.deleted]"
+    files = mapped("customers", source, {"Name": "name"})
+    files |= mapped("bills", "connection: stripe, events: [bill.*]", fields, links={"Customer": "customers"})
+    return make_world(files=CONNECTIONS | files)
+
+
+def happened(kind, second, **record):
+    return stripe_event(kind, record, created=1_750_000_000 + second)
+
+
+def customer(second, email, key="kim", verb="updated"):
+    return happened(f"customer.{verb}", second, id=key, email=email, name=f"{key} at {second}")
+
+
+def bill(second, email=A, key="old"):
+    return happened("bill.updated", second, id=key, email=email)
+
+
+def payers(world):
+    """By bill, the name in the row that it links to, or else the one that it has looked up."""
+    names = {row_id: row["Name"] for row_id, row in world.rows_by_id("customers").items()}
+    links, looked_up = column(world, "bills", "Customer"), column(world, "bills", "Name")
+    return {key: names[linked[0]] if linked else looked_up[key] for key, linked in links.items()}
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+@pytest.mark.parametrize(
+    "story",
+    [
+        [bill(2), customer(3, B), customer(5, A, "lee"), bill(6), bill(7)],
+        [bill(2), customer(3, B), bill(4), customer(5, A, "lee"), bill(6)],
+        [customer(3, B), customer(5, A, "lee"), bill(2), bill(6)],
+        [customer(0, "z@example.com", "lee"), bill(2), customer(3, B), customer(5, A, "lee"), bill(6)],
+    ],
+    ids=["later events", "one in between", "the first comes late", "the other is an old customer"],
+)
+def test_and_a_new_record_means_the_new_holder(make_world, fields, story):
+    world = shop(make_world, fields)
+    world.deliver("stripe", customer(1, A), *story, bill(8, key="new"))
+    assert payers(world) == {"old": "kim at 3", "new": "lee at 5"}
+    world.deliver("stripe", customer(9, C), bill(10), bill(11, key="new"))
+    assert payers(world) == {"old": "kim at 9", "new": "lee at 5"}
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+def test_so_does_one_that_only_now_gets_that_address(make_world, fields):
+    world = shop(make_world, fields)
+    world.deliver("stripe", customer(1, A), customer(1, C, "max"), bill(2, C), customer(3, B), customer(4, A, "lee"))
+    world.deliver("stripe", bill(5), bill(6))
+    assert payers(world) == {"old": "lee at 4"}
+
+
+def test_even_if_it_comes_before_the_new_holder(make_world):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", customer(1, A), customer(2, B), bill(4), customer(3, A, "lee"))
+    assert payers(world) == {"old": "lee at 3"}
+
+
+def test_the_link_of_a_deleted_customer_does_not_go_to_the_other(make_world):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", customer(1, A), bill(2), customer(3, B), customer(4, A, "lee"))
+    world.deliver("stripe", customer(5, B, verb="deleted"), bill(6))
+    assert payers(world) == {"old": None}
+
+
+def test_nor_does_a_link_when_the_row_is_linked_again_for_another_field(make_world):
+    source = "connection: stripe, events: [customer.*], key: email"
+    fields = LINK | {"Agent": "{from: agent, steps: [{foreignKey: {mapping: customers}}]}"}
+    links = dict.fromkeys(fields, "customers")
+    files = mapped("customers", source, {"Name": "name"})
+    world = make_world(
+        files=CONNECTIONS | files | mapped("bills", "connection: stripe, events: [bill.*]", fields, links=links)
+    )
+    world.deliver("stripe", customer(1, A), customer(1, C, "max"), happened("bill.paid", 2, id="old", email=A, agent=C))
+    world.deliver("stripe", customer(3, B), customer(4, A, "lee"))
+    agent = next(row_id for row_id, row in world.rows_by_id("customers").items() if row["Id"] == C)
+    world.by_hand("customers", agent, None)
+    world.deliver("stripe", customer(5, C, "max"))
+    assert "relink" in [run.event_type for run in world.runs()]
+    assert payers(world) == {"old": "kim at 3"}
