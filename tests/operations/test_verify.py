@@ -438,3 +438,13 @@ def test_a_label_that_no_longer_holds_is_found_and_withdrawn(make_world, cli):
     cli(world, "verify", "people", "--fix")
     world.settle()
     assert column(world, "people", "Late") == {"cus_1": None}
+
+
+def test_an_id_of_the_mappings_own_is_not_looked_for_in_the_source(make_world, cli):
+    source = "events: [customer.*], key: email, id: metadata.user, deleteOn: [customer.deleted]"
+    world = things(make_world, "{Name: name}", source)
+    happen(world, "customer.created", customer("cus_1", email="a@example.com", metadata={"user": "cus_9"}))
+    happen(world, "customer.created", customer("cus_2", email="b@example.com", metadata={"user": "cus_8"}))
+    happen(world, "customer.updated", customer("cus_1", email="c@example.com", metadata={}), sent=False)
+    found(cli, world, "things", "--fix")
+    assert "a@example.com" in by_key(world, "things")

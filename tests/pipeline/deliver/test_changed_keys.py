@@ -357,3 +357,23 @@ def test_an_issue_that_moves_to_another_project(make_world):
     moves = (dated(n, type="jira:issue_updated", issue={"id": 7, "key": key}) for n, key in enumerate(["A-1", "B-9"]))
     world.deliver("app", *moves)
     assert world.rows("issues") == [{"Id": "B-9", "Name": "7"}]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_noted"),
+    [
+        ("connection: app, events: [user.updated], key: email", True),
+        ("connection: app, events: [saved], record: $.data, key: email", True),
+        ("connection: app, record: '$.users[*]', key: email", True),
+        ("connection: hubspot, events: [object.propertyChange], key: properties.email", True),
+        ("connection: app, events: [user.updated], record: $.data, key: email", False),
+        ("connection: app, key: email, id: id", False),
+        ("connection: app, key: email, onRemoved: keep", False),
+        ("connection: app, key: number", False),
+        ("connection: stripe, events: [charge.succeeded], key: email", False),
+        (SOURCE, False),
+    ],
+)
+def test_check_says_where_a_name_may_not_be_followed(make_world, source, is_noted):
+    problems = customers(make_world, source).project.mappings["customers"].plan.problems
+    assert [(problem.code, problem.level) for problem in problems] == [("key_not_followed", "note")] * is_noted

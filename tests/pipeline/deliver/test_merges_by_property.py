@@ -132,3 +132,10 @@ def test_whichever_call_fails(make_world, fault, calls_before):
     assert world.rows_by_id("contacts") == {primary: {"Id": A, **JOINED}}
     assert column(world, "visits", "Contact") == {"before": [primary]}
     assert next(calls) > calls_before
+
+
+def test_a_property_that_repeats_the_id(make_world):
+    world = contacts(make_world, "key: properties.hs_object_id")
+    primary = two_contacts(world, "hs_object_id", ("11", "12"))
+    world.deliver("hubspot", merge(4, 11, 12))
+    assert world.rows_by_id("contacts") == {primary: {"Id": "11", **JOINED}}

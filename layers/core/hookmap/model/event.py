@@ -116,6 +116,8 @@ class Dialect:
     """The members of a record that hold only what the event changed, as HubSpot's `properties` does."""
     merge_event: Callable[[str], str | None] = lambda event_type: None
     """The type of the event that merges the kind of record that this event type (or pattern) is about."""
+    under_key: Callable[[Any, str], Any] = lambda record, key: record
+    """The record of such an event, had it one of `Event.merged_keys` for its default key."""
 
     @property
     def sends_whole(self) -> bool:

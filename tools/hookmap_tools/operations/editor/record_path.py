@@ -17,9 +17,9 @@ _LEFT_ALONE = frozenset({
 
 
 def record_edits(draft: Draft, old: str, new: str, *, is_default: bool) -> Iterator[Edit]:
-    """`old` and `new` are record paths from `$`. The key and the parent described the old record, so they go."""
+    """`old` and `new` are record paths from `$`. The key and the ids described the old record, so they go."""
     yield Edit(("source", "record"), UNSET if is_default else new)
-    yield from (Edit(("source", key)) for key in ("key", "parent", "onRemoved") if key in draft.section("source"))
+    yield from (Edit(("source", key)) for key in ("key", "id", "parent", "onRemoved") if key in draft.section("source"))
     mover = _Mover(old, new)
     for name, spec in draft.section("fields").items():
         if (moved := mover.value(spec)) != spec:

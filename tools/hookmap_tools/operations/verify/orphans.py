@@ -80,7 +80,8 @@ class Orphans:
         if any(listed):  # It has left a list, and the mapping does not delete such rows.
             whole = all(found and found[0] for found in listed)
             return Difference(key, "orphaned", url=row.url) if whole and source.on_removed != "keep" else None
-        if parents and source.parent is None:
+        has_own_ids = source.parent or (source.id and not self._mapping.record_search.path.many)
+        if parents and not has_own_ids:  # The source's API would not find an object by one of those.
             object_ids = parents
         elif source.key is None and source.record is None:
             object_ids = [key]

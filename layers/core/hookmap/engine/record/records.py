@@ -77,7 +77,6 @@ class RecordPlan:
             context.under("source", "record").add(error.problem)
             self._search = None
         self.parents = ParentPlan(source, self._search, default_record, default_key, context)
-        self._default_key = default_key
         expands = self._search is not None and self._search.path.many
         record_names = self._search.path.pattern if self._search else None
         is_default = record_names is not None and record_names[: len(pattern or ())] == pattern and bool(default_key)
@@ -218,8 +217,8 @@ class RecordPlan:
         location = self._search.plain_object(scope.event.body) if self._search else None
         if location is None:
             return []
-        formers = (dict(zip(self._default_key, key.split(":"), strict=False)) for key in scope.event.merged_keys)
-        return [location, *(Location(location.value | ids, location.names, location.parents) for ids in formers)]
+        copies = (scope.dialect.under_key(location.value, key) for key in scope.event.merged_keys)
+        return [location, *(Location(copy, location.names, location.parents) for copy in copies)]
 
     def _all_held_back(self, records: Sequence[Record]) -> bool:
         """Whether the filters would hold back the missing records too, as they read nothing but the parent."""

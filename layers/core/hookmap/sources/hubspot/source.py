@@ -46,6 +46,12 @@ def _kind(event_type: str) -> str:
     return event_type if event_type.endswith(_RECORDS_OF_THEIR_OWN) else before_action(event_type)
 
 
+def _under_key(record: dict[str, Any], key: str) -> dict[str, Any]:
+    object_id, properties = key.partition(":")[2], record.get("properties")
+    repeated = {"properties": properties | {"hs_object_id": object_id}} if type(properties) is dict else {}
+    return record | repeated | {"objectId": object_id}
+
+
 def _merge_event(event_type: str) -> str | None:
     kind = _kind(event_type).rstrip("*")
     return f"{kind}.merge" if kind in OBJECT_TYPES or kind == "object" else None
@@ -77,6 +83,7 @@ class HubSpotSource(BaseSource):
         kind=_kind,
         partial=frozenset({"properties"}),
         merge_event=_merge_event,
+        under_key=_under_key,
         meaning=meaning,
         money_unit="major",
     )
