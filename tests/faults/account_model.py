@@ -49,3 +49,8 @@ def payers(events):
     if last.verb == "deleted":
         return {}
     return {("payers", last.record["email"]): {"title": last.record["name"], "note": last.record["id"]}}
+
+
+def stock(events):
+    variants = events[-1].record.get("variants", ())
+    return {("stock", one["sku"]): {"title": one["title"], "note": one["id"]} for one in variants}

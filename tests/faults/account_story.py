@@ -1,4 +1,4 @@
-"""Made-up lives of customers whose row is more than the newest event of one key."""
+"""Made-up lives of records whose row is more than the newest event of one key."""
 
 from tests.faults.happening import EPOCH, RANK, Happening, event_id
 
@@ -92,6 +92,26 @@ class Accounts:
         if random.random() < 0.25:
             record = random.choice([life[-1].record, {"id": key, "object": "customer"}])
             life.append(Happening("payer", "deleted", self._time_after(life, "deleted", 0.2), event_id(random), record))
+        return life
+
+    def stock(self, key):
+        """A product whose variants come, go and change their SKUs. In half of them, SKUs pass from one to another."""
+        random, life, skus = self._random, [], {}
+        passes_on = random.random() < 0.5
+        for _ in range(random.randint(2, 5)):
+            for variant in (f"{key}_{place}" for place in range(3)):
+                offered = {f"{key if passes_on else variant}_sku{place}" for place in range(4)} - set(skus.values())
+                if (draw := random.random()) < 0.55:
+                    skus[variant] = random.choice(sorted(offered))
+                elif draw < 0.65:
+                    skus.pop(variant, None)
+            variants = [{"id": one, "sku": sku, "title": f"t{next(self._numbers)}"} for one, sku in skus.items()]
+            time = self._time_after(life, "updated", 0)
+            life.append(Happening("stock", "updated", time, event_id(random), {"id": key, "variants": variants}))
+        if random.random() < 0.2:
+            life.append(
+                Happening("stock", "deleted", self._time_after(life, "deleted", 0), event_id(random), {"id": key})
+            )
         return life
 
     def _time_after(self, life, verb, tie_chance):

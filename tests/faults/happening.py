@@ -9,6 +9,7 @@ RANK = {"created": 0, "deleted": 2}
 _CONNECTIONS = {
     "member": "club",
     "product": "shopify",
+    "stock": "outlet",
     "contact": "hubspot",
     "subscription": "billing",
     "bill": "billing",
@@ -45,7 +46,7 @@ class Happening:
 
     @property
     def type(self):
-        if self.kind == "product":
+        if self.kind in ("product", "stock"):
             return f"products/{self.verb.removesuffix('d')}"
         return f"{_OBJECTS.get(self.kind, self.kind)}.{self.verb}"
 
@@ -62,6 +63,6 @@ class Happening:
             request = world.signed("club", self.record | {"type": self.type, "at": time})
             request.headers["x-event-id"] = self.id
             return request
-        request = world.signed("shopify", self.record, self.type)
+        request = world.signed(self.connection, self.record, self.type)
         request.headers.update({"x-shopify-webhook-id": self.id, "x-shopify-triggered-at": time})
         return request

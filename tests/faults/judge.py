@@ -68,6 +68,20 @@ def replaced_rows(world, story):
         for event_id in _EVENT_ID.findall(run.event_id) if run.record_id else ():
             rows[payers[event_id]].add(run.record_id)
     yield from (f"{key} has had {len(ids)} rows" for key, ids in rows.items() if len(ids) > 1 and key not in deleted)
+    steady = {sku: variant for life in story.lives if life[0].kind == "stock" for sku, variant in _steady_skus(life)}
+    rows = {
+        (steady[run.key], run.record_id) for run in world.runs(mapping="stock") if run.key in steady and run.record_id
+    }
+    counts = Counter(variant for variant, _ in rows)
+    yield from (f"{variant} has had {count} rows" for variant, count in counts.items() if count > 1)
+
+
+def _steady_skus(life):
+    """Those of the variants that are in every list, and that no other variant has ever had, each with its variant."""
+    lists = [one.record.get("variants", ()) for one in life]
+    steady = set.intersection(*({variant["id"] for variant in listed} for listed in lists))
+    variants = (variant for listed in lists for variant in listed if variant["id"] in steady)
+    return [(one["sku"], one["id"]) for one in variants if one["sku"].startswith(f"{one['id']}_")]
 
 
 def unsettled_events(world, happenings, *, may_fail):

@@ -143,11 +143,16 @@ _PAYERS = f"""source:
   {{connection: billing, events: [customer.created, customer.updated], deleteOn: [customer.deleted], key: email}}
 destination: {{{_into("Payers")}}}
 fields: {{title: name, note: id}}"""
+_STOCK = f"""source:
+  {{connection: outlet, events: [products/update], deleteOn: [products/delete], record: "$.variants[*]", key: sku}}
+destination: {{{_into("Stock")}}}
+fields: {{title: title, note: id}}"""
 _CONNECTIONS = """
+outlet: {type: shopify}
 billing: {type: stripe}
 club: {type: webhook, eventType: type, eventTime: at, eventId: {header: X-Event-Id}}
 """
-"""Beside the examples'. A second Stripe account keeps its invoices from the first one's mappings."""
+"""Beside the examples'. A second account keeps its events from the first one's mappings."""
 
 MAPPINGS = {
     "tasks": (_mapping("task", _into("Tasks"), RULED), _airtable("Tasks")),
@@ -201,6 +206,7 @@ MAPPINGS = {
     "subscribers": (_SUBSCRIBERS, _airtable("Subscribers")),
     "members": (_MEMBERS, _airtable("Members")),
     "payers": (_PAYERS, _airtable("Payers")),
+    "stock": (_STOCK, _airtable("Stock")),
 }
 MAPPINGS["task-scores"] = MAPPINGS["task-scores"][0], MAPPINGS["tasks"][1]
 

@@ -100,6 +100,7 @@ _PLAYS = {
     "bill": account_model.subscribers,
     "member": account_model.members,
     "payer": account_model.payers,
+    "stock": account_model.stock,
 }
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from hookmap.engine.field import cases
 from hookmap.pipeline.deliver import map_records
+from hookmap.pipeline.deliver.changed_keys import ChangedKeys
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.order import ordering, shared_rows
 from hookmap.pipeline.deliver.references import source_data
@@ -94,7 +95,7 @@ def test_it_fails_where_ties_are_misreported(monkeypatch, name, broken, complain
         (cases, "unmatched_label", lambda *_: None, "line", "lines"),
         (source_data, "wake_readers", lambda *_: None, "ticket", "tickets"),
         (map_records, "carried_by", lambda *_: None, "member", "members"),
-        (map_records, "following_its_key", lambda pending, *_: [pending], "payer", "payers"),
+        (ChangedKeys, "of_object", lambda _, pending: [pending], "payer", "payers"),
     ],
     ids=["shared rows", "labels", "late changes", "carrying over", "changed keys"],
 )

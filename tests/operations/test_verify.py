@@ -446,5 +446,4 @@ def test_an_id_of_the_mappings_own_is_not_looked_for_in_the_source(make_world, c
     happen(world, "customer.created", customer("cus_1", email="a@example.com", metadata={"user": "cus_9"}))
     happen(world, "customer.created", customer("cus_2", email="b@example.com", metadata={"user": "cus_8"}))
     happen(world, "customer.updated", customer("cus_1", email="c@example.com", metadata={}), sent=False)
-    found(cli, world, "things", "--fix")
-    assert "a@example.com" in by_key(world, "things")
+    assert found(cli, world, "things") == {"c@example.com": ("missing",)}
