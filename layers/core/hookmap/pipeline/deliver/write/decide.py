@@ -14,11 +14,14 @@ from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
-from hookmap.pipeline.deliver.write import notes, strays
+from hookmap.pipeline.deliver.write import notes, stray_rows, strays
 from hookmap.pipeline.deliver.write.cell_values import values_of
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
-from hookmap.pipeline.deliver.write.key_clashes import position_clash, require_one_kind
+from hookmap.pipeline.deliver.write.key_clashes import require_one_kind
+from hookmap.pipeline.deliver.write.played import Played, played
+from hookmap.pipeline.deliver.write.replays import times_to_replay
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
+from hookmap.pipeline.deliver.write.warnings import position_clash_of, tie_warnings_of, warnings_of
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
 from hookmap.store.rows.ledger import Entry, RowState
 from hookmap.store.rows.unconfirmed import Unconfirmed
@@ -45,121 +48,94 @@ class WriteDecision:
     """Differs from one try to the next."""
 
     def __post_init__(self) -> None:
-        known = self.state.entries
         self._new_row = self.state.record_id is None
         """The row, if there is one, has had none of the ledger's values."""
         self._may_have_landed = bool(earlier_tries(self.entry, self.unconfirmed))
-        self._before = ordering.cells_of(known)
-        self.entry = without_repeated(self.entry, self.facts.carried, known, if_equal=self.facts.record.is_let_through)
-        self._repeat = any(entry.token == self.entry.token for entry in known)
-        self._barred_test_event = ordering.is_shut_out(known, self.entry)
-        for entry in self.added:
-            known = tuple(ordering.joined(known, entry, corrects=False))
-        corrects = self.facts.replay or self.facts.reads_copies or self._fills_in()
-        self._ordered = list(known)
-        if not self._barred_test_event:
-            self._ordered = ordering.with_event(known, self.entry, corrects=corrects, mapped=self.facts.mapped_anew)
-        self._living = list(ordering.since_deletion(self._ordered))
-        self._after = ordering.cells_of(self._living)
-        # A deletion may be in the ledger already, under another token, with the row still to be removed.
-        same_deletion = self.entry.deletes and self._living[0].event_id == self.entry.event_id
-        # Leaving one list, however long ago, can make it count that the record has since left its last one.
-        frees = self.entry.deletes and bool(known) and self._living[0].token != ordering.since_deletion(known)[0].token
-        self._ends_a_life = (same_deletion or frees) and not self._barred_test_event
-        counts = same_deletion or frees or any(one.token == self.entry.token for one in self._living)
-        # What comes along with it enters the ledger, and so has to reach the row.
-        brings_a_change = bool(self.added) and self._should_exist and self._before != self._after
-        self._overtaken = not (counts or brings_a_change)
+        self._played = self._play()
 
-    def _fills_in(self) -> bool:
-        """Whether this try resolved a reference that an earlier one skipped without leaving a run to be woken."""
-        entry = self.entry
-        earlier = (one.rules.items() for one in self.state.entries if one.token == entry.token)
-        skipped = (field for rules in earlier for field, rule in rules if rule is Rule.CLEAR_OWN)
-        return any(field in entry.cells and field not in entry.rules for field in skipped)
-
-    @cached_property
-    def _should_exist(self) -> bool:
-        return any(entry.creates for entry in self._living)
+    def _play(self) -> Played:
+        facts, known = self.facts, self.state.entries
+        self.entry = without_repeated(self.entry, facts.carried, known, if_equal=facts.record.is_let_through)
+        return played(known, self.entry, self.added, facts)
 
     @cached_property
     def _stray_fields(self) -> list[str]:
-        if not (self._may_have_landed and (self._should_exist or self._barred_test_event)) or self._posts_every_event:
-            return []
         if (
-            self._barred_test_event and self.settings.traits.own_rows
-        ):  # What it holds cannot be read, and may be live mode's.
+            not (self._may_have_landed and (self._played.should_exist or self._played.is_barred))
+            or self._posts_every_event
+        ):
             return []
-        return strays.unreplaced(self.entry, self._ordered, self._after)
+        if self._played.is_barred and self.settings.traits.own_rows:
+            return []  # What it holds cannot be read, and may be live mode's.
+        return strays.unreplaced(self.entry, self._played.ordered, self._played.after)
 
     @cached_property
     def _outranked_fields(self) -> list[str]:
-        if not self._may_have_landed or self._barred_test_event or self.settings.traits.own_rows:
+        if not self._may_have_landed or self._played.is_barred or self.settings.traits.own_rows:
             return []
-        return strays.outranked(self.entry, self._living, self._after)
+        return strays.outranked(self.entry, self._played.living, self._played.after)
 
     @property
     def _removes_row(self) -> bool:
         """A deletion that comes after a newer event has made the record again only takes away the older values."""
-        if self._should_exist or self._other_parents or self._barred_test_event:
+        if self._played.should_exist or self._other_parents or self._played.is_barred:
             return False
-        if self.state.made and self._takes_over and not self.settings.traits.own_rows:
+        if self.state.made and self._played.takes_over and not self.settings.traits.own_rows:
             return True  # Only test mode would have made it.
         # The deletion that overtook an unanswered try may not have found the row that it made.
-        made_too_late = self._overtaken and self._may_have_landed and self._new_row and self.entry.creates
+        made_too_late = self._played.is_overtaken and self._may_have_landed and self._new_row and self.entry.creates
         made_it = self.entry.in_doubt and any(
             one.token == self.entry.token and one.creates for one in self.state.entries
         )
-        is_due = (self.added or made_too_late or made_it) and self._living[0].deletes and self.state.record_id
+        is_due = (self.added or made_too_late or made_it) and self._played.living[0].deletes and self.state.record_id
         return self.entry.deletes or bool(is_due)
-
-    @property
-    def _takes_over(self) -> bool:
-        return not self.entry.test_mode and any(entry.test_mode and entry.creates for entry in self.state.entries)
 
     @cached_property
     def _other_parents(self) -> list[str]:
         """The other parents that still list the record, and so keep its row from being removed."""
-        return ordering.parents_of(self._living) if self.entry.deletes and self.entry.parent else []
+        return ordering.parents_of(self._played.living) if self.entry.deletes and self.entry.parent else []
 
     @property
     def _posts_every_event(self) -> bool:
-        return self.settings.traits.every_event and not self.entry.deletes
+        return self.settings.posts(self.entry)
 
     def probes(self) -> list[Probe]:
         """Where to look before writing, in order. None is needed for most writes."""
-        if self._barred_test_event and not (self._stray_fields or self._may_have_made_a_stray_row):
+        if self._played.is_barred and not (self._stray_fields or self._may_be_a_stray_row):
             return []
         settings, record_id = self.settings, self.state.record_id
         guarded = [] if self._removes_row else [field for field in self._changed_fields() if self._guard(field)]
         read = list(dict.fromkeys([*guarded, *self._outranked_fields, *filter(None, [settings.key_field])]))
-        if self._may_have_made_a_stray_row:
-            read = list(dict.fromkeys([*read, *self._typed_fields]))
+        if self._may_be_a_stray_row:
+            read = list(dict.fromkeys([*read, *stray_rows.typed_fields(settings)]))
         probe = Probe(self.facts.row, read=read, unconfirmed_since=self.unconfirmed_since)
         if settings.traits.own_rows:
             return [probe] if self.unconfirmed and not record_id else []
-        if (
-            self._overtaken and not self._may_have_landed
-        ):  # An unconfirmed try may have made a row that the deletion has to find.
+        # An unconfirmed try may have made a row that the deletion has to find.
+        if self._played.is_overtaken and not self._may_have_landed:
             return []
         if record_id:
             # A replay may have nothing to write, and so no other way to learn that its row was deleted by hand.
             unsure = (
-                guarded or self.unconfirmed or (self._repeat and self.facts.replay and not self.facts.is_correction)
+                guarded
+                or self.unconfirmed
+                or (self._played.is_repeat and self.facts.replay and not self.facts.is_correction)
             )
             return [replace(probe, record_id=record_id)] if unsure else []
         if not self.unconfirmed and self._can_write_blind(guarded):
             return []
-        match = self._after.get(settings.match_field or "")
+        match = self._played.after.get(settings.match_field or "")
         ways = [(settings.key_field, self.key_cell), (settings.match_field, untagged(match.value) if match else None)]
         return [replace(probe, field=field, value=value) for field, value in ways if field and not is_blank(value)]
 
     def _can_write_blind(self, guarded: list[str]) -> bool:
-        if self.facts.record.filtered and not self._should_exist:  # Only a row that hookmap wrote is kept in step.
+        if (
+            self.facts.record.filtered and not self._played.should_exist
+        ):  # Only a row that hookmap wrote is kept in step.
             return True
         settings = self.settings
         return (
-            self._should_exist
+            self._played.should_exist
             and not self.entry.deletes
             and settings.traits.upserts
             and not (guarded or settings.match_field)
@@ -184,30 +160,32 @@ class WriteDecision:
 
     def _changed_fields(self) -> list[str]:
         """The fields whose cell should change, if its rule allows."""
-        before, after = self._before, self._after
+        before, after = self._played.before, self._played.after
         if self._new_row:
             return list(dict.fromkeys([*after, *self._stray_fields]))
         changed = [field for field in {**before, **after} if before.get(field) != after.get(field)]
-        vacant = [field for field, rule in self.entry.rules.items() if rule is Rule.IF_EMPTY and not self._repeat]
+        vacant = [
+            field for field, rule in self.entry.rules.items() if rule is Rule.IF_EMPTY and not self._played.is_repeat
+        ]
         return list(dict.fromkeys([*changed, *vacant, *self._stray_fields]))
 
     def _guard(self, field: str) -> Rule | None:
         """The rule that makes this cell's write depend on what the row holds."""
-        if (cell := self._after.get(field)) is None:
+        if (cell := self._played.after.get(field)) is None:
             return Rule.CLEAR_OWN
         return None if self._has_nothing_to_clear(field, cell) or self._repeats_its_default(field) else cell.rule
 
     def _has_nothing_to_clear(self, field: str, cell: Cell) -> bool:
-        was = self._before.get(field)
+        was = self._played.before.get(field)
         return cell.rule is Rule.CLEAR_OWN and not self.unconfirmed and (was is None or is_blank(was.value))
 
     def _repeats_its_default(self, field: str) -> bool:
-        cell, was = self._after.get(field), self._before.get(field)
+        cell, was = self._played.after.get(field), self._played.before.get(field)
         is_same = cell and was and cell.rule is Rule.REPLACE_OWN and cell.value == was.value
         return bool(is_same) and not (self._new_row or self.unconfirmed)
 
     def _allowed(self, field: str) -> bool:
-        cell, was = self._after.get(field), self._before.get(field)
+        cell, was = self._played.after.get(field), self._played.before.get(field)
         rule = cell.rule if cell else Rule.CLEAR_OWN
         if rule is None:
             return True
@@ -225,7 +203,7 @@ class WriteDecision:
 
     def _ours(self, field: str) -> set[str]:
         """The fingerprints of what hookmap may have put in this cell."""
-        values = [was.value] if (was := self._before.get(field)) and not self._new_row else []
+        values = [was.value] if (was := self._played.before.get(field)) and not self._new_row else []
         if self.unconfirmed:  # A write can carry other events' values along with its own.
             values += [entry.cells[field] for entry in self.state.entries if field in entry.cells]
         return {one for write in self.unconfirmed for one in write.fingerprints} | {
@@ -235,21 +213,21 @@ class WriteDecision:
     def decide(self) -> Change | Done:
         """Raises `ProblemError` where the row is another object's."""
         require_one_kind(self.entry, self.state.entries)
-        if self._position_clash and self._position_clash.level == "error":
-            raise ProblemError.of(self._position_clash)
-        if self._barred_test_event:
+        if (clash := position_clash_of(self._played, self.facts, self.settings)) and clash.level == "error":
+            raise ProblemError.of(clash)
+        if self._played.is_barred:
             return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=(notes.TEST_MODE,))
         if self._posts_every_event:
             return self._post()
-        if self._overtaken and not (self._removes_row and not self.entry.deletes):
+        if self._played.is_overtaken and not (self._removes_row and not self.entry.deletes):
             return self._clear_stray_fields() or self._done("stale", (notes.DELETED_SINCE,))
         if self._removes_row:
             traits = self.settings.traits
             may_be_there = self.unconfirmed and traits.own_rows and traits.upserts  # It could not be looked for.
             if self.state.record_id is None and not may_be_there:
-                return self._done("delivered", () if self._repeat else (notes.NOTHING_TO_DELETE,))
+                return self._done("delivered", () if self._played.is_repeat else (notes.NOTHING_TO_DELETE,))
             return self._change({}, delete=True)
-        if self.state.record_id is None and not (self._should_exist and not self.entry.deletes):
+        if self.state.record_id is None and not (self._played.should_exist and not self.entry.deletes):
             return self._no_row()
         if self.facts.is_correction and self._was_deleted_by_hand:
             return self._done("stale", (notes.MAKES_NO_ROW,))
@@ -261,32 +239,17 @@ class WriteDecision:
         return had_one and self.state.record_id is None and not (self.unconfirmed or self.settings.traits.own_rows)
 
     @property
-    def _may_have_made_a_stray_row(self) -> bool:
-        """An earlier try of this test event went unanswered, and live mode has since taken over and makes no row."""
-        alone = earlier_tries(self.entry, self.unconfirmed) == self.unconfirmed
-        unwanted = self._barred_test_event and not (self._should_exist or self.settings.traits.own_rows)
-        return unwanted and self._may_have_landed and alone
-
-    @property
-    def _typed_fields(self) -> list[str]:
-        """Those that a person may have filled."""
-        fields = (field for field in self.settings.schema.fields if field.type and not field.read_only)
-        return [field.id for field in fields if field.id != self.settings.key_field]
+    def _may_be_a_stray_row(self) -> bool:
+        return not self.settings.traits.own_rows and stray_rows.is_of_a_test_event(self._played, self.unconfirmed)
 
     def _delete_stray_row(self) -> Change | None:
-        """The row may have been there before that try, so it goes only if nobody else has put anything in it."""
-        if not (self._may_have_made_a_stray_row and self.state.made and self.current is not None):
-            return None
-        held = ((field, self.current.get(field)) for field in self._typed_fields)
-        if all(
-            is_blank(value) or value is False or fingerprint(field, value) in self._ours(field) for field, value in held
-        ):
-            return self._change({}, delete=True)
-        return None
+        is_stray = self._may_be_a_stray_row and self.state.made
+        is_unused = is_stray and stray_rows.is_unused(self.current, self.settings, self._ours)
+        return self._change({}, delete=True) if is_unused else None
 
     def _clear_stray_fields(self) -> Change | None:
         fields = list(filter(self._allowed, self._stray_fields)) if self.state.record_id else []
-        return self._change({field: self._after.get(field) for field in fields}) if fields else None
+        return self._change({field: self._played.after.get(field) for field in fields}) if fields else None
 
     def _post(self) -> Change | Done:
         if self.entry.token in self.state.posted or self.facts.wrote_before:
@@ -301,30 +264,33 @@ class WriteDecision:
         )
 
     def _update(self) -> Change | Done:
-        cells = {field: self._after.get(field) for field in self._changed_fields() if self._allowed(field)}
+        cells = {field: self._played.after.get(field) for field in self._changed_fields() if self._allowed(field)}
         cells |= {
-            field: self._after[field] for field in strays.found_in(self.current, self.entry, self._outranked_fields)
+            field: self._played.after[field]
+            for field in strays.found_in(self.current, self.entry, self._outranked_fields)
         }
         for field, rule in self.entry.rules.items():
             if rule is Rule.IF_EMPTY and field in cells and self._emptied_by_hand(field):
                 cells[field] = Cell(self.entry.token, self.entry.cells[field], rule)
-        newest = self._living[-1].token == self.entry.token
+        newest = self._played.living[-1].token == self.entry.token
         if cells or self.state.record_id is None or self.facts.former_key:
             return self._change(cells)
-        if self._other_parents and self._living[0].token != self.entry.token:
+        if self._other_parents and self._played.living[0].token != self.entry.token:
             return self._done("filtered", (notes.still_listed(self.entry, self._other_parents),))
-        if self.facts.absorbs and not self._repeat:  # The row may still hold another record's key.
+        if self.facts.absorbs and not self._played.is_repeat:  # The row may still hold another record's key.
             return self._change({})
-        if self.settings.mode == "create" and not self._repeat:
+        if self.settings.mode == "create" and not self._played.is_repeat:
             return self._done("filtered", (notes.ROW_EXISTS,))
-        if self._repeat and (newest or any(cell.token == self.entry.token for cell in self._after.values())):
+        if self._played.is_repeat and (
+            newest or any(cell.token == self.entry.token for cell in self._played.after.values())
+        ):
             return self._done("delivered")
         if newest or self._new_row:
             return self._change({})
         return self._done("stale", (notes.OVERTAKEN,))
 
     def _emptied_by_hand(self, field: str) -> bool:
-        unchanged = field in self._after and self._after[field] == self._before.get(field)
+        unchanged = field in self._played.after and self._played.after[field] == self._played.before.get(field)
         return unchanged and not (self._new_row or self.unconfirmed) and is_blank((self.current or {}).get(field))
 
     def _no_row(self) -> Done:
@@ -340,50 +306,14 @@ class WriteDecision:
         return Done(status, None, self.state.record_id, self.state.url, notes=(*said, *self.warnings()))
 
     def warnings(self) -> tuple[Problem, ...]:
-        facts, settings, entry = self.facts, self.settings, self.entry
-        kept_as_it_is = self.state.record_id if facts.record.filtered else not self._should_exist
-        found = [notes.FILTER_IN_DOUBT if facts.in_doubt and kept_as_it_is else None, self._position_clash]
-        if not (self._posts_every_event or self._barred_test_event):
-            found.append(ties.time_warning_for(self._ordered, entry))
-            found.append(
-                None if self._overtaken else notes.left_alone(entry, self._living, self._after, settings.schema)
-            )
-        if settings.match_field and not settings.key_field:
-            was, now = self._before.get(settings.match_field), self._after.get(settings.match_field)
-            found.append(notes.shared_match(entry, self._living, was, now, facts.is_own_token))
-        return (*self.tie_warnings(), *filter(None, found))
+        return warnings_of(self._played, self.facts, self.settings, has_row=bool(self.state.record_id))
 
-    @cached_property
-    def _position_clash(self) -> Problem | None:
-        names, ids = self.facts.record.item_fields, self.settings.schema.bindings
-        if names is None or self._barred_test_event or self._takes_over:
-            return None
-        return position_clash(self.entry, self.state.entries, {ids[name] for name in names})
+    def tie_warnings(self) -> tuple[Problem, ...]:
+        return tie_warnings_of(self._played, self.facts, self.settings)
 
     @property
     def times_to_replay(self) -> range | None:
-        """Of the record's events that have to be played again, as this one shows that their values still count."""
-        if self._ends_a_life and self.facts.carries_members and self._deletes_anew:
-            return range(self.entry.time, self._living[-1].time + 1)  # They have left out cells that it takes away.
-        if self._ends_a_life:
-            return pruning.forgotten_since_deletion(self._living)
-        return pruning.forgotten_before_deletion(self.state.entries, self._living)
-
-    @property
-    def _deletes_anew(self) -> bool:
-        is_known = any(one.token == self.entry.token and one.deletes for one in self.state.entries)
-        return self._should_exist and not is_known
-
-    def tie_warnings(self) -> tuple[Problem, ...]:
-        """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
-        if (
-            self._posts_every_event
-            or self._barred_test_event
-            or any(one.code == ties.BY_ARRIVAL for one in self.facts.record.problems)
-        ):
-            return ()
-        warning = ties.warning_for(self._ordered, self.entry, self.settings.schema)
-        return (warning,) if warning else ()
+        return times_to_replay(self._played, carries_members=self.facts.carries_members)
 
     def _change(self, cells: Mapping[str, Cell | None], *, delete: bool = False) -> Change:
         settings, facts = self.settings, self.facts
@@ -391,7 +321,7 @@ class WriteDecision:
         if settings.key_field and not delete:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
-        row = {field: cell for field, cell in self._after.items() if not self._has_nothing_to_clear(field, cell)}
+        row = {field: cell for field, cell in self._played.after.items() if not self._has_nothing_to_clear(field, cell)}
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -405,7 +335,7 @@ class WriteDecision:
             new_options=settings.new_options,
             files=facts.files,
             former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
-            written={} if self._new_row else self._values(self._before),
+            written={} if self._new_row else self._values(self._played.before),
             receipt=self.state.receipt,
             unconfirmed_marks=frozenset(mark for write in self.unconfirmed for mark in write.fingerprints),
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
@@ -416,7 +346,7 @@ class WriteDecision:
         token = self.entry.token
         if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
             return token + digest(self.claim, length=8)
-        corrects = self._repeat and (self.facts.wrote_before or self.facts.reads_copies)
+        corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
         return token + digest(self.entry.cells, length=8) if corrects else token
 
     def _values(self, cells: Mapping[str, Cell | None]) -> dict[str, Value]:
@@ -432,16 +362,16 @@ class WriteDecision:
     def settled(self, record_id: str | None, url: str | None, *, created: bool = False) -> RowState:
         """The ledger once the decision has been carried out."""
         state, posted = self.state, self.state.posted
-        if self._barred_test_event:
+        if self._played.is_barred:
             return structs.replace(state, record_id=None, url=None, made=False) if self._delete_stray_row() else state
         if self._posts_every_event:
             posted = tuple(dict.fromkeys([*posted, self.entry.token]))[-MOST_POSTED:]
         if self.settings.traits.every_event:  # Order does not count there, so the ledger keeps only the mode.
             entries: tuple[Entry, ...] = (Entry("", 0, 0, "", creates=False, test_mode=self.entry.test_mode),)
-        elif not self._ordered:
+        elif not self._played.ordered:
             entries = ()
         else:
-            ordered = ties.with_removed_rivals(self._ordered)
+            ordered = ties.with_removed_rivals(self._played.ordered)
             entries = (*ordering.outlived_deletions(ordered), *pruning.pruned(ordering.since_deletion(ordered)))
         return structs.replace(
             state,

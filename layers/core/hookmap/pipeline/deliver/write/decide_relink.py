@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from hookmap.destinations.base import Change, Probe
 from hookmap.model.problem import Problem
-from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.units import Done
 from hookmap.pipeline.deliver.write.decide import WriteDecision
+from hookmap.pipeline.deliver.write.played import Played
 from hookmap.store.rows.ledger import Entry
 
 _NO_ROW = Problem("no_row", "There is no row to link.", level="note")
@@ -21,9 +21,10 @@ class RelinkDecision(WriteDecision):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._ordered, self._living = list(self.relinked), list(ordering.since_deletion(self.relinked))
-        self._after = ordering.cells_of(self._living)
-        self._may_have_landed = self._barred_test_event = self._overtaken = False
+        self._may_have_landed = False
+
+    def _play(self) -> Played:
+        return Played(self.entry, self.state.entries, self.relinked)
 
     def probes(self) -> list[Probe]:
         return super().probes() if self.state.record_id else []
@@ -31,7 +32,7 @@ class RelinkDecision(WriteDecision):
     def decide(self) -> Change | Done:
         if not self.state.record_id:
             return self._done("stale", (_NO_ROW,))
-        cells = {field: self._after.get(field) for field in self._changed_fields() if self._allowed(field)}
+        cells = {field: self._played.after.get(field) for field in self._changed_fields() if self._allowed(field)}
         return self._change(cells) if cells else self._done("delivered")
 
     def warnings(self) -> tuple[Problem, ...]:

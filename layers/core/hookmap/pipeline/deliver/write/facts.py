@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hookmap.destinations.base import FileCopy, Traits
 from hookmap.model.record import Record
 from hookmap.model.schema import Schema
+from hookmap.store.rows.ledger import Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,10 @@ class WriteSettings:
     match_field: str | None = None
     mode: str = "upsert"
     new_options: frozenset[str] = frozenset()
+
+    def posts(self, entry: Entry) -> bool:
+        """Whether it is written as it is, whatever its place among the others."""
+        return self.traits.every_event and not entry.deletes
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,41 @@
+"""What a run warns of, once its event has been played among its row's others. Pure."""
+
+from hookmap.model.problem import Problem
+from hookmap.pipeline.deliver.order import ties
+from hookmap.pipeline.deliver.write import notes
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.key_clashes import position_clash
+from hookmap.pipeline.deliver.write.played import Played
+
+
+def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, has_row: bool) -> tuple[Problem, ...]:
+    entry, living = played.entry, played.living
+    kept_as_it_is = has_row if facts.record.filtered else not played.should_exist
+    found = [notes.FILTER_IN_DOUBT if facts.in_doubt and kept_as_it_is else None]
+    found.append(position_clash_of(played, facts, settings))
+    if _is_ordered(played, settings):
+        found.append(ties.time_warning_for(played.ordered, entry))
+        found.append(None if played.is_overtaken else notes.left_alone(entry, living, played.after, settings.schema))
+    if settings.match_field and not settings.key_field:
+        was, now = played.before.get(settings.match_field), played.after.get(settings.match_field)
+        found.append(notes.shared_match(entry, living, was, now, facts.is_own_token))
+    return (*tie_warnings_of(played, facts, settings), *filter(None, found))
+
+
+def tie_warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings) -> tuple[Problem, ...]:
+    """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
+    if not _is_ordered(played, settings) or any(one.code == ties.BY_ARRIVAL for one in facts.record.problems):
+        return ()
+    warning = ties.warning_for(played.ordered, played.entry, settings.schema)
+    return (warning,) if warning else ()
+
+
+def position_clash_of(played: Played, facts: RecordFacts, settings: WriteSettings) -> Problem | None:
+    names, ids = facts.record.item_fields, settings.schema.bindings
+    if names is None or played.is_barred or played.takes_over:
+        return None
+    return position_clash(played.entry, played.known, {ids[name] for name in names})
+
+
+def _is_ordered(played: Played, settings: WriteSettings) -> bool:
+    return not (settings.posts(played.entry) or played.is_barred)
