@@ -16,6 +16,8 @@ class SourceData:
     """Where it lay in its body, which `dialect` needs in order to say what its fields mean."""
     dialect: Dialect = field(default_factory=Dialect)
     test_mode: bool = False
+    is_as_it_was: bool = False
+    """It was read as of a time, and is known to be what the record held then."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,6 +43,16 @@ class Attempt(Struct, array_like=True, frozen=True):
     outcome: str
 
 
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """What came of filters that read other events too, and so may be shown wrong by a late one."""
+
+    version: int
+    rule: str
+    """A digest of those filters, and of the settings behind what they read."""
+    state: Literal["unwritten", "counts", "taken_back"] = "unwritten"
+    creates: bool = False
+
+
 class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     status: Status = "waiting"
@@ -93,6 +103,7 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     is_correction: bool = False
     """A late event, and no person, asked for this replay. Its lookups see no change from after its own event."""
     first_version: int = 0
+    verdict: Verdict | None = None
 
     @property
     def is_erased(self) -> bool:
@@ -209,9 +220,12 @@ class Runs:
             )
 
     def of_key(self, mapping_id: str, key: str) -> list[Run]:
-        partition = _key(digest(mapping_id, key, length=RECORD_DIGITS))[0]
-        runs = (unpack(item["packed"], Run) for item in self._table.partition(partition))
+        runs = self.of_record(digest(mapping_id, key, length=RECORD_DIGITS))
         return [run for run in runs if (run.mapping_id, run.key) == (mapping_id, key)]
+
+    def of_record(self, digits: str) -> list[Run]:
+        """Those whose ids begin with these `RECORD_DIGITS`."""
+        return [unpack(item["packed"], Run) for item in self._table.partition(_key(digits)[0])]
 
     def newest_first(
         self, mapping_ids: Iterable[str], since: float, until: float, page: int = 200

@@ -25,6 +25,7 @@ from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Done, PendingRecord, Result, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.unmapped_events import failing_events, open_runs_of
+from hookmap.pipeline.deliver.verdicts.review import Review
 from hookmap.pipeline.deliver.write.batcher import Batcher, merges_first, oldest_first
 from hookmap.pipeline.deliver.write.skip import is_skipped, skipped_outcome
 from hookmap.sources import source_for
@@ -86,7 +87,7 @@ class MappingWorker:
             in_parallel(self._settler.hold, records)
             return []
         records, outdated = (records, []) if fresh else self._set_aside_outdated(records, bound)
-        records = self._settle_skipped(records, bound)
+        records = self._settle_skipped(Review(self._batch, bound, self._lookups, self._settler).of(records), bound)
         records = self._postpone_backlog(records, bound)
         return outdated + self._write(records, bound, fresh=fresh)
 

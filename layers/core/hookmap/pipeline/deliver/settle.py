@@ -16,7 +16,9 @@ from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import wake_run
+from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
+from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
 _PARKED_ONE_BY_ONE = 50
@@ -35,13 +37,28 @@ class Settler:
         self._waiters.wake_dependents(pending, done, bound)
         if done.record_id:
             self._waiters.watch_links(pending)
-        if pending.record.looked_up and not (bound.traits.is_final or self._note_reads(pending)):
+        self._close_verdict(pending, bound)
+        is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
+        is_correctable = not bound.traits.is_final or pending.run.verdict
+        if pending.record.looked_up and is_correctable and not self._note_reads(pending):
             pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
-        elif not bound.traits.every_event and (wanted := self._lookups.unresolved_for(pending.record)):
+        elif (is_unsent or not bound.traits.every_event) and (wanted := self._lookups.unresolved_for(pending.record)):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
             self._recorder.settle(pending, done)
+
+    def _close_verdict(self, pending: PendingRecord, bound: BoundMapping) -> None:
+        run, record = pending.run, pending.record
+        if (verdict := run.verdict) is None:
+            return
+        if pending.taking_back:
+            state = RowIdentity(self._store, bound).state_of(pending.newest_key)
+            RowHistory(self._store, run, state).replay(bound.mapping.model.fields)
+            verdict = structs.replace(verdict, state="taken_back")
+        elif not (record.filtered or record.deleted):
+            verdict = structs.replace(verdict, state="counts", creates=run.held_back_by is None)
+        pending.run = structs.replace(run, verdict=verdict)
 
     def _note_reads(self, pending: PendingRecord) -> bool:
         read = self._lookups.copies_read_by(pending.record, pending.routed.lookups_as_of(pending.run.mapping_id))

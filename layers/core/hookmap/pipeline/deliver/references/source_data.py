@@ -64,7 +64,12 @@ class SourceRecords:
             is_overtaken = not record.deleted and all(
                 cell.token != entry.token for cell in ordering.cells_of(copy.events).values()
             )
-            values = _version_of(copy, self._data_of(copy), self._paths or ()).values
+            now, then = (
+                _version_of(one, self._data_of(one), self._paths or ()).values
+                for one in (copy, _as_of(copy, entry.time))
+            )
+            # A newer event may have brought back the value that a reader saw. Two digests joined match none.
+            values = {path: value if value == then[path] else value + then[path] for path, value in now.items()}
             change = CopyChange(entry.token, entry.time, values, is_overtaken)
             wake_readers(self._store, copy_key(mapping_id, record.key), change)
 
@@ -103,8 +108,9 @@ class SourceRecords:
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
+        is_as_it_was = as_of is not None and _is_known_as_of(copy, as_of)
         copy = copy if as_of is None else _as_of(copy, as_of)
-        data = self._data_of(copy)
+        data = replace(self._data_of(copy), is_as_it_was=is_as_it_was)
         self.versions[copy_key(self._mapping.id, key)] = _version_of(copy, data, needed)
         return data
 
@@ -160,6 +166,12 @@ def _as_of(copy: SourceCopy, time: int) -> SourceCopy:
     return structs.replace(copy, events=tuple(entry for entry in copy.events if entry.time <= max(time, earliest)))
 
 
+def _is_known_as_of(copy: SourceCopy, time: int) -> bool:
+    """A deletion takes its object's earlier values along."""
+    has_later_data = any(entry.time > time for entry in _as_of(copy, time).events)
+    return not (has_later_data or any(entry.deletes and entry.time >= time for entry in copy.events))
+
+
 def _version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:
     values = {path: digest(repr(read), length=8) for path, read in zip(paths, readings(data, paths), strict=True)}
     return CopyVersion(values, {entry.token: entry.time for entry in copy.events})
@@ -209,4 +221,4 @@ def _assembled(members: Json) -> Value:
 def filled_from(data: SourceData, other: SourceData) -> SourceData:
     """A merged record's data only fills the survivor's gaps."""
     own = {name: value for name, value in _members(data.data, data.dialect).items() if not is_blank(value)}
-    return replace(data, data=_assembled(_members(other.data, other.dialect) | own))
+    return replace(data, data=_assembled(_members(other.data, other.dialect) | own), is_as_it_was=False)

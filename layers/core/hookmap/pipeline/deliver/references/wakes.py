@@ -1,6 +1,6 @@
 """Takes up the runs and links that depend on a record, a page at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import takewhile
 
@@ -63,7 +63,7 @@ def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
     recent = (read for read in outdated if now < read.noted + _LONGEST_TRY_SECONDS)
     unstored = {read.run for read in recent if revisions.get(read.run, 0) < read.revision}
     stored = (read for read in outdated if read.run in runs and read.run not in unstored)
-    in_parallel(lambda read: _wake(store, runs[read.run], corrects=True), stored)
+    correct(store, (runs[read.run] for read in stored))
     passed = [wake.after, *takewhile(lambda name: page[name].run not in unstored, page)]
     return passed[-1] if unstored or len(page) == WAKES_A_PAGE else None
 
@@ -75,13 +75,18 @@ def wake_run(store: Store, run_id: str) -> None:
 
 def replay_between(store: Store, cause: Run, times: range) -> None:
     """Makes the settled runs of the same record due, if their events have these times."""
-
-    def is_between(run: Run) -> bool:
-        return microseconds_of(datetime.fromisoformat(run.event_time)) in times
-
     others = (run for run in store.runs.of_key(cause.mapping_id, cause.key or "") if run.id != cause.id)
     settled = (run for run in others if run.status in ("delivered", "stale", "filtered"))
-    in_parallel(lambda run: _wake(store, run, corrects=True), filter(is_between, settled))
+    correct(store, (run for run in settled if time_of_run(run) in times))
+
+
+def correct(store: Store, runs: Iterable[Run]) -> None:
+    in_parallel(lambda run: _wake(store, run, corrects=True), runs)
+
+
+def time_of_run(run: Run) -> int:
+    """Of its event, as the ledger has times."""
+    return microseconds_of(datetime.fromisoformat(run.event_time))
 
 
 def _wake(store: Store, run: Run | None, *, corrects: bool = False) -> bool:

@@ -56,7 +56,7 @@ class WriteDecision:
     def _play(self) -> Played:
         facts, known = self.facts, self.state.entries
         self.entry = without_repeated(self.entry, facts.carried, known, if_equal=facts.record.is_let_through)
-        return played(known, self.entry, self.added, facts)
+        return played(known, self.entry, self.added, facts, is_final=self.settings.traits.is_final)
 
     @cached_property
     def _stray_fields(self) -> list[str]:
@@ -67,7 +67,10 @@ class WriteDecision:
             return []
         if self._played.is_barred and self.settings.traits.own_rows:
             return []  # What it holds cannot be read, and may be live mode's.
-        return strays.unreplaced(self.entry, self._played.ordered, self._played.after)
+        fields = strays.unreplaced(self.entry, self._played.ordered, self._played.after)
+        if self.facts.reads_copies and not self.settings.traits.own_rows:
+            fields += strays.undone(self.entry, self.unconfirmed, self._played.after)
+        return fields
 
     @cached_property
     def _outranked_fields(self) -> list[str]:
@@ -322,6 +325,8 @@ class WriteDecision:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
         row = {field: cell for field, cell in self._played.after.items() if not self._has_nothing_to_clear(field, cell)}
+        # Events that could make no record have sent nothing.
+        is_first_request = self._new_row and settings.traits.own_rows and not settings.traits.is_final
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -331,7 +336,7 @@ class WriteDecision:
             key_field=settings.key_field,
             match_field=settings.match_field,
             row=values if self._posts_every_event else self._values(row),
-            mentioned=list(self.entry.cells),
+            mentioned=list({**self.entry.cells, **cells} if is_first_request else self.entry.cells),
             new_options=settings.new_options,
             files=facts.files,
             former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
@@ -364,20 +369,21 @@ class WriteDecision:
         state, posted = self.state, self.state.posted
         if self._played.is_barred:
             return structs.replace(state, record_id=None, url=None, made=False) if self._delete_stray_row() else state
-        if self._posts_every_event:
+        if self._posts_every_event and record_id:
             posted = tuple(dict.fromkeys([*posted, self.entry.token]))[-MOST_POSTED:]
+        state = self._stored(self._played.ordered, record_id, url)
         if self.settings.traits.every_event:  # Order does not count there, so the ledger keeps only the mode.
-            entries: tuple[Entry, ...] = (Entry("", 0, 0, "", creates=False, test_mode=self.entry.test_mode),)
-        elif not self._played.ordered:
-            entries = ()
-        else:
-            ordered = ties.with_removed_rivals(self._played.ordered)
-            entries = (*ordering.outlived_deletions(ordered), *pruning.pruned(ordering.since_deletion(ordered)))
+            mode = Entry("", 0, 0, "", creates=False, test_mode=self.entry.test_mode)
+            state = structs.replace(state, entries=(mode,))
+        return structs.replace(state, made=state.made or bool(record_id and created), posted=posted)
+
+    def _stored(self, ordered: Sequence[Entry], record_id: str | None, url: str | None) -> RowState:
+        ordered = ties.with_removed_rivals(ordered)
+        kept = pruning.pruned(ordering.since_deletion(ordered)) if ordered else ()
         return structs.replace(
-            state,
+            self.state,
             record_id=record_id,
             url=url if record_id else None,
-            made=bool(record_id) and (created or state.made),
-            entries=entries,
-            posted=posted,
+            made=bool(record_id) and self.state.made,
+            entries=(*ordering.outlived_deletions(ordered), *kept),
         )

@@ -49,7 +49,9 @@ class Played:
         return not self.entry.test_mode and any(one.test_mode and one.creates for one in self.known)
 
 
-def played(stored: Sequence[Entry], entry: Entry, added: Sequence[Entry], facts: RecordFacts) -> Played:
+def played(
+    stored: Sequence[Entry], entry: Entry, added: Sequence[Entry], facts: RecordFacts, *, is_final: bool
+) -> Played:
     """`added` come along with the entry."""
     known = stored
     for one in added:
@@ -57,7 +59,9 @@ def played(stored: Sequence[Entry], entry: Entry, added: Sequence[Entry], facts:
     if is_barred := ordering.is_shut_out(stored, entry):
         result = Played(entry, stored, known, is_barred)
     else:
-        corrects = facts.replay or facts.reads_copies or _fills_in(stored, entry)
+        may_differ = facts.replay or facts.reads_copies or _fills_in(stored, entry)
+        was_sent = is_final and any(one.token == entry.token and one.creates for one in stored)
+        corrects = may_differ and not (was_sent and facts.is_correction)
         result = Played(entry, stored, ordering.with_event(known, entry, corrects=corrects, mapped=facts.mapped_anew))
     living = result.living
     # A deletion may be in the ledger already, under another token, with the row still to be removed.

@@ -13,9 +13,18 @@ _WRITTEN_BEFORE = Problem(
 )
 
 
+def not_taken_back(reason: str) -> Problem:
+    return Problem(
+        "not_taken_back",
+        f"This event was written, and no longer passes the filters. Not all was taken back, as {reason}.",
+        "compare the destination with the source, and remove by hand what should not be there",
+        "warning",
+    )
+
+
 def is_skipped(pending: PendingRecord, model: MappingFile) -> bool:
     record = pending.record
-    keeps_row = record.filtered and model.on_filtered == "keep"
+    keeps_row = record.filtered and model.on_filtered == "keep" and not pending.taking_back
     return record.failed or record.key is None or pending.child.warning_only or keeps_row
 
 
@@ -28,6 +37,7 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
     elif record.failed:
         return None
     if state and state.record_id:
-        notes = () if pending.child.warning_only else (_WRITTEN_BEFORE,)
+        is_explained = pending.child.warning_only or any(one.code == "not_taken_back" for one in record.problems)
+        notes = () if is_explained else (_WRITTEN_BEFORE,)
         return Done("filtered", None, state.record_id, state.url, notes=notes)
     return Done("filtered")

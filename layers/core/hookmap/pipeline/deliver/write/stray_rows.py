@@ -8,6 +8,9 @@ from hookmap.pipeline.deliver.write.played import Played
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint
 from hookmap.store.rows.unconfirmed import Unconfirmed
 
+_Ours = Callable[[str], Collection[str]]
+"""Gives the fingerprints of what hookmap may have put in a field."""
+
 
 def is_of_a_test_event(played: Played, unconfirmed: Unconfirmed) -> bool:
     """An earlier try of this test event went unanswered, and live mode has since taken over and makes no row."""
@@ -21,9 +24,11 @@ def typed_fields(settings: WriteSettings) -> list[str]:
     return [field.id for field in fields if field.id != settings.key_field]
 
 
-def is_unused(row: Mapping[str, Value] | None, settings: WriteSettings, ours: Callable[[str], Collection[str]]) -> bool:
-    """Whether nobody else has put anything in it. `ours` gives the fingerprints of what hookmap may have."""
-    if row is None:
-        return False
-    held = ((field, row.get(field)) for field in typed_fields(settings))
-    return all(is_blank(value) or value is False or fingerprint(field, value) in ours(field) for field, value in held)
+def is_typed(row: Mapping[str, Value], field: str, ours: _Ours) -> bool:
+    value = row.get(field)
+    return not (is_blank(value) or value is False or fingerprint(field, value) in ours(field))
+
+
+def is_unused(row: Mapping[str, Value] | None, settings: WriteSettings, ours: _Ours) -> bool:
+    """Whether nobody else has put anything in it. `row` is None where it has not been read."""
+    return row is not None and not any(is_typed(row, field, ours) for field in typed_fields(settings))

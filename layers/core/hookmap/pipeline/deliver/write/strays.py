@@ -6,8 +6,9 @@ from hookmap.model.record import Rule
 from hookmap.model.values import Value
 from hookmap.pipeline.deliver.order import shared_rows
 from hookmap.pipeline.deliver.order.ordering import Cell, tokens_before
-from hookmap.pipeline.deliver.write.unconfirmed_writes import fingerprint
+from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint
 from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import untagged
 
 
@@ -19,6 +20,14 @@ def unreplaced(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]
     gone = shared_rows.of_deleted_objects(ordered)
     others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != entry.token)
     return [field for field, cell in others if not cell or cell.rule or (entry.token, field) in gone]
+
+
+def undone(entry: Entry, unconfirmed: Unconfirmed, cells: Mapping[str, Cell]) -> list[str]:
+    """Its value counts, and that try had another or took it back."""
+    own = ((field, cell.value) for field, cell in cells.items() if cell.token == entry.token)
+    marks = ((field, fingerprint(field, untagged(value))) for field, value in own)
+    tries = earlier_tries(entry, unconfirmed)
+    return [field for field, mark in marks if any(mark not in write.fingerprints for write in tries)]
 
 
 def outranked(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell]) -> list[str]:

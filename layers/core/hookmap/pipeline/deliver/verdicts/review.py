@@ -1,0 +1,128 @@
+"""Holds a record's new verdict against its run's earlier one, before it is written or skipped."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from hookmap.api.outcome import Wait
+from hookmap.pipeline.deliver.batch import Batch, failing_records
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.settle import Settler
+from hookmap.pipeline.deliver.units import Done, DoneStatus, PendingRecord, in_parallel
+from hookmap.pipeline.deliver.verdicts.doubts import Doubts
+from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
+from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
+from hookmap.pipeline.deliver.write.skip import not_taken_back
+from hookmap.store.rows.ledger import RowState, row_key
+from hookmap.store.runs import Run
+
+_AS_IT_WAS = Wait(0, "its filters are to be tested as of its event's time")
+_CANNOT = not_taken_back("a message or a request cannot be undone")
+
+
+class Review:
+    def __init__(self, batch: Batch, bound: BoundMapping, lookups: Lookups, settler: Settler) -> None:
+        self._batch = batch
+        self._store = batch.store
+        self._bound = bound
+        self._settler = settler
+        self._rows = RowIdentity(batch.store, bound)
+        self._rule = FilterRule(batch.store, bound.mapping, batch.mappings)
+        self._doubts = Doubts(batch.store, bound, batch.mappings, lookups, self._rule)
+        self._keeps = bound.mapping.model.on_filtered == "keep"
+
+    def of(self, records: list[PendingRecord]) -> list[PendingRecord]:
+        """Gives those that go on, some of them to be taken back."""
+        bound, is_final = self._bound, self._bound.traits.is_final
+        carries = bound.mapping.model.filters and bound.plan.carries_members and not is_final
+        if not ((self._rule.references or carries) and (self._keeps or is_final)):
+            return records
+        goes_on = in_parallel(self._goes_on, records)
+        records = [pending for pending, is_open in zip(records, goes_on, strict=True) if is_open]
+        return self._sparing_rows(records)
+
+    def _goes_on(self, pending: PendingRecord) -> bool:
+        run, record = pending.run, pending.record
+        with failing_records(self._batch, [pending]):
+            if run.relink:
+                return True
+            if self._bound.traits.is_final and run.is_correction and self._sends_nothing(pending):
+                return False
+            is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
+            if is_held_back and self._keeps and (state := self._ledger_if_written(pending)):
+                return _is_asked_for(run) or self._overturn(pending, state)
+            is_judged_anew = (
+                run.verdict and run.verdict.state != "counts" and (_is_asked_for(run) or not record.filtered)
+            )
+            if is_judged_anew or not (run.verdict or run.action):
+                pending.run = structs.replace(run, verdict=self._rule.verdict)
+            return True
+        return False
+
+    def _sends_nothing(self, pending: PendingRecord) -> bool:
+        """Settles the correction of a post, unless that has yet to go, and the same filters now let it."""
+        run, record = pending.run, pending.record
+        has_passed = run.verdict and run.verdict.state == "counts"
+        if run.action or has_passed or not self._rule.gave(run.verdict):
+            status = _status_before(run) if has_passed or record.deleted else "filtered"
+            notes = (_CANNOT,) if has_passed and run.action and record.filtered else ()
+            said = [one for one in run.problems if one.code not in ("waiting", _CANNOT.code)]
+            self._batch.recorder.finish(
+                pending.message, run, Done(status, None, run.record_id, run.url, notes=notes), said
+            )
+            return True
+        if is_still_filtered := record.filtered and not self._keeps:  # Or it would act on another event's post.
+            self._settler.finish(pending, Done("filtered"), self._bound)
+        return is_still_filtered
+
+    def _ledger_if_written(self, pending: PendingRecord) -> RowState | None:
+        """The run alone does not show a write that went unanswered, or that a crash followed."""
+        run, message = pending.run, pending.message
+        if not (run.revision or message.received.receives > 1 or message.suspect):
+            return None
+        key, state = pending.record.key or "", self._rows.state_of(pending.newest_key)
+        row = (self._bound.joins_by_match and self._rows.matched_row(key)) or self._rows.row_of(pending.newest_key)
+        unconfirmed = self._store.ledger.peek(row_key(self._bound.scope, row), self._store.clock.now()).unconfirmed
+        tokens = {*state.posted, *(one.token for one in state.entries), *(one.token for one in unconfirmed)}
+        has_counted = run.verdict and run.verdict.state != "unwritten" and not self._bound.traits.own_rows
+        return state if run.id in tokens or run.action or has_counted else None
+
+    def _overturn(self, pending: PendingRecord, state: RowState) -> bool:
+        if self._bound.traits.own_rows:
+            pending.record.problems.append(_CANNOT)
+            return True
+        if not pending.run.revision and self._rule.is_older_than(pending.run.started):
+            pending.run = structs.replace(pending.run, verdict=self._rule.verdict)
+        run = pending.run
+        if run.verdict and pending.routed.lookups_as_of(run.mapping_id) is None:
+            self._batch.recorder.park(
+                pending.message, structs.replace(run, replay=True, is_correction=True), _AS_IT_WAS
+            )
+            return False
+        if not (doubt := self._doubts.about(pending, state)):
+            pending.taking_back = "row"
+        elif not (run.verdict and run.verdict.state == "taken_back"):
+            pending.record.problems.append(not_taken_back(doubt))
+        return True
+
+    def _sparing_rows(self, records: Sequence[PendingRecord]) -> list[PendingRecord]:
+        taken_back, ready = {pending.run.id for pending in records if pending.taking_back}, []
+        for pending in records:
+            with failing_records(self._batch, [pending]):
+                if pending.taking_back:
+                    history = RowHistory(self._store, pending.run, self._rows.state_of(pending.newest_key))
+                    pending.taking_back = "cells" if history.holds_the_row(taken_back) else "row"
+                ready.append(pending)
+        return ready
+
+
+def _is_asked_for(run: Run) -> bool:
+    """By a person. A run that awaited a record was woken by that."""
+    return run.replay and not (run.is_correction or run.awaiting_since)
+
+
+def _status_before(run: Run) -> DoneStatus:
+    outcome = run.attempts[-1].outcome if run.attempts else ""
+    return "stale" if outcome == "stale" else "filtered" if outcome == "filtered" else "delivered"

@@ -1,0 +1,44 @@
+"""The other runs of a row. The ledger may have dropped their values for those of an event that is taken back."""
+
+from collections.abc import Collection
+
+from hookmap.pipeline.deliver.order.ordering import since_deletion
+from hookmap.pipeline.deliver.references.wakes import correct, time_of_run
+from hookmap.store.rows.ledger import RowState
+from hookmap.store.runs import RECORD_DIGITS, Run
+from hookmap.store.store import Store
+
+
+class RowHistory:
+    def __init__(self, store: Store, run: Run, state: RowState) -> None:
+        self._store = store
+        self._record = run.id[:RECORD_DIGITS]
+        self._tokens = {entry.token for entry in state.entries}
+        deletions = [entry.time for entry in since_deletion(state.entries)[:1] if entry.deletes]
+        records = {self._record, *(token[:RECORD_DIGITS] for token in self._tokens)}
+        runs = (one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id)
+        self._others = [one for one in runs if _counts(one) and all(time_of_run(one) >= time for time in deletions)]
+
+    def holds_the_row(self, taken_back: Collection[str]) -> bool:
+        """Whether an event that the ledger has dropped may have made it too."""
+        dropped = (run for run in self._others if run.id not in self._tokens and run.id not in taken_back)
+        return any(run.verdict is None or run.verdict.creates for run in dropped)
+
+    def replay(self, fields: Collection[str]) -> None:
+        """Those of other records only if they have one of these fields."""
+        names = set(map(str.casefold, fields))
+
+        def is_affected(run: Run) -> bool:
+            return run.id.startswith(self._record) or any(one.name.casefold() in names for one in run.fields)
+
+        # A correction that is under way may have been to the ledger already.
+        settled = (run for run in self._others if run.status not in ("waiting", "failed") or run.is_correction)
+        correct(self._store, filter(is_affected, settled))
+
+
+def _counts(run: Run) -> bool:
+    if run.relink or run.departure or not run.event_time:
+        return False
+    if run.verdict:
+        return run.verdict.state == "counts"
+    return run.action in ("created", "updated") or run.status == "stale"

@@ -1,0 +1,367 @@
+"""Under `onFiltered: keep`, a late event can show that the filters should have held another back, or let it through."""
+
+from unittest.mock import patch
+
+import pytest
+
+from hookmap.model import jsontext
+from hookmap.store.rows.ledger import Ledger
+from hookmap.store.runs import Runs
+from tests.operations.test_erase import erase
+from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
+from tests.pipeline.deliver.test_references import customer
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, with_backend
+from tests.support.world import Crash, codes, stripe_event
+
+LOOKUP = "{lookupField: {mapping: customers, path: country, onMissing: skip}}"
+NOT_US = f"filters: [{{field: customer, steps: [{LOOKUP}], op: notEquals, value: US}}]\n"
+GERMAN = NOT_US.replace("notEquals, value: US", "equals, value: DE")
+CUSTOMERS = CONNECTIONS | mapped(
+    "customers", "connection: stripe, events: [customer.*], deleteOn: [customer.deleted]", {"Country": "country"}
+)
+BILLS = "connection: stripe, events: [bill.*]"
+FIELDS = {"Status": "status", "Note": "note"}
+OPEN = [{"Id": "in_1", "Status": "open"}]
+KEPT = "not_taken_back"
+
+
+def bill(second=5, status="open", key="in_1", of="cus_1", verb="bill.updated", **more):
+    return stripe_event(verb, {"id": key, "customer": of, "status": status, **more}, created=1_750_000_000 + second)
+
+
+def bills(make_world, filters=GERMAN, fields=FIELDS, **more):
+    return make_world(files=CUSTOMERS | mapped("bills", BILLS, fields, filters) | more)
+
+
+def written(make_world, filters=GERMAN):
+    world = bills(make_world, filters)
+    world.deliver("stripe", customer(1, "DE"), bill())
+    assert world.rows("bills") == OPEN
+    return world
+
+
+def said(world):
+    return [code for run in world.runs(mapping="bills") for code in codes(run)]
+
+
+def crashing_once(store, call, when=lambda *_: True):
+    real, crashed = getattr(store, call), []
+
+    def crash(*arguments, **options):
+        if not crashed and when(*arguments):
+            crashed.append(True)
+            raise Crash
+        return real(*arguments, **options)
+
+    return patch.object(store, call, crash)
+
+
+CRASHES = {
+    "before the ledger": lambda: crashing_once(Ledger, "commit"),
+    "before the run": lambda: crashing_once(Runs, "put", lambda _, run: run.status != "waiting"),
+}
+each_crash = pytest.mark.parametrize("crash", CRASHES.values(), ids=CRASHES)
+
+
+def until_the_correction_is_due(world, change):
+    world.post("stripe", change)
+    world.work()
+    world.clock.sleep(61)
+    world.sweep()
+
+
+def test_a_row_that_no_event_should_have_made_goes_and_a_repeat_brings_none(make_world):
+    world, event = bills(make_world), bill()
+    world.deliver("stripe", customer(1, "DE"), event, customer(2, "US"), event)
+    assert world.rows("bills") == []
+    assert [(run.status, run.action) for run in world.runs(mapping="bills")] == [("filtered", "deleted")]
+
+
+@pytest.mark.parametrize("later", [[], [customer(9, "US")]])
+def test_it_is_undone_if_the_record_did_pass(make_world, later):
+    world = written(make_world)
+    world.deliver("stripe", *later, customer(2, "US"))
+    assert world.rows("bills") == []
+    world.deliver("stripe", customer(3, "DE"))
+    assert world.rows("bills") == OPEN
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ([(6, "US")], {"Status": "sent", "Note": "first", "First": "draft"}),
+        ([(4, "US"), (6, "DE")], {"Status": "paid", "Note": "last", "First": "draft"}),
+        ([(4, "DE"), (2, "US")], {"Status": "paid", "Note": "last", "First": "sent"}),
+        ([(2, "US"), (4, "DE"), (6, "US")], {"Status": "sent", "First": "sent"}),
+        ([(6, "US"), (2, "US"), (4, "DE")], {"Status": "sent", "First": "sent"}),
+        ([(2, "US")], None),
+    ],
+)
+def test_the_other_events_values_come_back(make_world, changes, expected):
+    world = bills(make_world, fields=FIELDS | {"First": "{from: status, write: onCreate}"})
+    world.deliver("stripe", customer(1, "DE"), bill(3, "draft", note="first"), bill(5, "sent"))
+    world.deliver("stripe", bill(7, "paid", note="last"), *(customer(*one) for one in changes))
+    assert world.rows("bills") == ([{"Id": "in_1", **expected}] if expected else [])
+    assert KEPT not in said(world)
+
+
+def test_an_event_that_the_ledger_has_dropped_still_holds_the_row(make_world):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), customer(1, "DE", "cus_2"))
+    world.deliver("stripe", bill(3, "draft"), bill(5, "sent", of="cus_2"), bill(7, "paid"))
+    (row_id,) = world.rows_by_id("bills")
+    world.deliver("stripe", customer(2, "US"))
+    assert world.rows_by_id("bills") == {row_id: {"Id": "in_1", "Status": "sent"}}
+
+
+def test_another_mappings_value_comes_back(make_world):
+    world = bills(make_world, **mapped("drafts", "connection: stripe, events: [draft.*]", FIELDS, table="bills"))
+    world.deliver("stripe", customer(1, "DE"), bill(3, "draft", verb="draft.updated"), bill(), customer(2, "US"))
+    assert column(world, "bills", "Status") == {"in_1": "draft"}
+
+
+@pytest.mark.parametrize("typed", [{"Note": "call Kim"}, {"Status": "disputed"}])
+def test_a_row_that_a_person_has_typed_into_stays(make_world, typed):
+    world = written(make_world)
+    world.by_hand("bills", *world.rows_by_id("bills"), typed)
+    world.deliver("stripe", customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ([{"Id": "in_1", **typed}], [KEPT])
+    world.deliver("stripe", customer(3, "DE"))
+    assert (world.rows("bills"), said(world)) == ([typed | OPEN[0]], [])
+
+
+def test_an_older_value_does_not_come_back_over_what_was_typed(make_world):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), bill(2, "draft", note="first"), bill(note="last"))
+    world.by_hand("bills", *world.rows_by_id("bills"), {"Status": "disputed"})
+    world.deliver("stripe", customer(3, "US"))
+    assert world.rows("bills") == [{"Id": "in_1", "Status": "disputed", "Note": "first"}]
+    assert KEPT in said(world)
+
+
+def test_a_row_that_was_there_before_stays_with_what_it_is_matched_on(make_world):
+    files = mapped("bills", BILLS, FIELDS, GERMAN)
+    world = make_world(
+        files=CUSTOMERS | files | {"bills.yaml": files["bills.yaml"].replace("key: Id", "matchOn: Note")}
+    )
+    world.by_hand("bills", None, {"Note": "A-1"})
+    world.deliver("stripe", customer(1, "DE"), bill(note="A-1"), customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ([{"Note": "A-1"}], [KEPT])
+
+
+@pytest.mark.parametrize(
+    ("mapping", "old", "new"),
+    [
+        ("bills", "value: DE", "value: AT"),
+        ("bills", "], op: equals", ", lowercase], op: equals"),
+        ("customers", "events: [customer.*]", "events: [customer.updated]"),
+    ],
+)
+def test_never_once_the_filters_or_what_they_read_were_edited(make_world, mapping, old, new):
+    world = written(make_world)
+    world.edit(mapping, old, new)
+    for second, country in enumerate(["US", "FR"], 2):
+        world.deliver("stripe", customer(second, country))
+        assert (column(world, "bills", "Status"), said(world)) == ({"in_1": "open"}, [KEPT])
+
+
+def test_nor_by_a_filter_that_is_new(make_world):
+    world = bills(make_world, "", FIELDS | {"Note": f"{{from: customer, steps: [{LOOKUP}]}}"})
+    world.deliver("stripe", customer(1, "DE"), bill())
+    world.edit("bills", "fields:", f"{GERMAN}fields:")
+    world.deliver("stripe", customer(2, "US"), customer(3, "FR"))
+    assert column(world, "bills", "Status") == {"in_1": "open"}
+
+
+def test_an_edit_of_the_fields_does_not_stop_it(make_world):
+    world = written(make_world)
+    world.edit("bills", "Note: note", "Note: memo")
+    world.deliver("stripe", customer(2, "US"))
+    assert world.rows("bills") == []
+
+
+def test_never_on_a_replay_that_a_person_asks_for(make_world):
+    world = written(make_world)
+    world.deliver("stripe", customer(9, "US"))
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert (world.rows("bills"), said(world)) == (OPEN, ["written_before"])
+
+
+@pytest.mark.parametrize("meanwhile", ["deleted", "made again", "many changes"])
+def test_never_where_the_other_record_cannot_be_read_as_it_was(make_world, meanwhile):
+    world = written(make_world)
+    later = {
+        "deleted": [customer(9, "DE", verb="deleted")],
+        "made again": [customer(9, "DE", verb="deleted"), customer(10, "US")],
+        "many changes": [customer(second, "US") for second in range(9, 25)],
+    }
+    for change in (customer(2, "AT"), customer(3, "DE"), *later[meanwhile]):
+        world.post("stripe", change)
+        world.work()
+    world.settle()
+    assert world.rows("bills") == OPEN
+    assert KEPT in said(world)
+
+
+@pytest.mark.parametrize("later", [[], [customer(9, "US")]])
+def test_nor_where_it_was_erased(make_world, later):
+    world = bills(make_world)
+    kim = {"id": "cus_1", "country": "DE", "email": "kim@example.org"}
+    world.deliver("stripe", stripe_event("customer.updated", kim, created=1_750_000_003), bill())
+    erase(world, "kim@example.org")
+    for change in (customer(2, "US"), *later):
+        world.post("stripe", change)
+        world.work()
+    world.settle()
+    assert world.rows("bills") == OPEN
+    assert KEPT in said(world)
+
+
+def test_a_record_that_passed_for_want_of_the_other(make_world):
+    world = bills(make_world, NOT_US)
+    world.deliver("stripe", bill())
+    assert world.rows("bills") == OPEN
+    world.deliver("stripe", customer(1, "US"))
+    assert world.rows("bills") == []
+
+
+@each_crash
+@pytest.mark.parametrize("earlier", [[], [bill(2, "draft")]])
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_crash_while_it_is_taken_back(make_world, crash, earlier, is_undone):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), *earlier, bill())
+    until_the_correction_is_due(world, customer(3, "US"))
+    with crash():
+        world.work()
+    assert world.rows("bills") != OPEN
+    world.deliver("stripe", customer(4, "DE" if is_undone else "US"))
+    assert world.rows("bills") == (OPEN if is_undone else [{"Id": "in_1", "Status": "draft"}] if earlier else [])
+
+
+@each_crash
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_crash_while_it_was_first_written(make_world, crash, is_edited):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"))
+    world.post("stripe", bill())
+    with crash():
+        world.work()
+    if is_edited:
+        world.edit("bills", "value: DE", "value: AT")
+    world.deliver("stripe", customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ((OPEN, [KEPT]) if is_edited else ([], []))
+
+
+ON, OFF = KIM | {"active": True}, {"active": False}
+
+
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [
+        ([ON, OFF, {"last": "Park"}], {"Name": "Kim Lee", "Country": "DE"}),
+        ([ON, {"country": "FR"}, OFF, {"country": "IT"}], {"Name": "Kim Lee", "Country": "FR"}),
+        ([ON, OFF, {"last": "Park"}, {"active": True}], {"Name": "Kim Park", "Country": "DE"}),
+        ([ON, OFF, {"active": True}, {"last": "Park"}], {"Name": "Kim Park", "Country": "DE"}),
+        ([ON, OFF, {"last": "Park"}, {"country": "FR"}], {"Name": "Kim Lee", "Country": "DE"}),
+        ([ON, {"type": "gone"}, {"last": "Park"}], None),
+    ],
+)
+def test_carried_members_in_any_order(make_world, story, expected):
+    world = people(make_world, {"Name": NAME, "Country": "country"}, ACTIVE, source="connection: app, deleteOn: [gone]")
+    assert in_every_order(world, story) == expected
+
+
+def test_never_where_the_members_are_no_longer_known_as_they_were(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE)
+    world.deliver("app", dated(1, **KIM, **OFF), dated(3, active=True), dated(4, last="Park"))
+    world.deliver("app", *(dated(second, **OFF) for second in range(5, 20)), dated(2, first="Jo"))
+    assert column(world, "people", "Name")["1"].endswith("Park")
+
+
+def test_nor_where_the_row_has_changed_its_key(make_world):
+    world, a, b = people(make_world, {"Name": NAME}, ACTIVE, source=USERS), "a@example.com", "b@example.com"
+    world.deliver("app", user(1, id=7, email=a, **ON), user(3, id=7, email=b, last="Park"))
+    world.deliver("app", user(2, id=7, email=a, **OFF))
+    assert column(world, "people", "Name") == {b: "Kim Park"}
+    assert KEPT in [code for run in world.runs() for code in codes(run)]
+
+
+SLACK = "connection: slack, channel: C0EXAMPLE01, text: '{status}', onRepeat: "
+SENDERS = {
+    **{method: f"connection: backend, path: /bills, method: {method}" for method in ("POST", "PATCH", "PUT")},
+    **{way: SLACK + way for way in ("post", "thread", "edit")},
+}
+
+
+def sending(make_world, way, filters=GERMAN):
+    fields = f"{{status: status, note: note, country: {{from: customer, steps: [{LOOKUP}]}}}}"
+    mapping = f"source: {{{BILLS}}}\ndestination: {{{SENDERS[way]}}}\nfields: {fields}\n{filters}"
+    return make_world(files=with_backend(CUSTOMERS) | {"bills.yaml": mapping})
+
+
+def sent(world):
+    calls = (call for app in ("http", "slack") if app in world.apps for call in world.writes(app))
+    return [call for call in calls if "/bills" in call.url or call.url.endswith(("postMessage", "update", "delete"))]
+
+
+@pytest.mark.parametrize("way", SENDERS)
+def test_what_was_sent_stays_and_its_run_warns(make_world, way):
+    world = sending(make_world, way)
+    world.deliver("stripe", customer(1, "DE"), bill(), customer(2, "US"))
+    assert (len(sent(world)), said(world)) == (1, [KEPT])
+
+
+@pytest.mark.parametrize("way", ["POST", "PATCH", "post", "thread"])
+@pytest.mark.parametrize("known", [[], [customer(1, "US")]])
+def test_an_event_that_was_held_back_on_old_data_is_sent(make_world, way, known):
+    world = sending(make_world, way)
+    world.deliver("stripe", *known, bill(), customer(2, "DE"))
+    assert (len(sent(world)), world.statuses(mapping="bills")) == (1, ["delivered"])
+
+
+@pytest.mark.parametrize("way", ["POST", "post", "thread"])
+@pytest.mark.parametrize("on_filtered", ["keep", "update", "delete"])
+def test_and_never_twice(make_world, way, on_filtered):
+    world = sending(make_world, way, f"{NOT_US}onFiltered: {on_filtered}")
+    world.deliver("stripe", customer(0, "US"), bill())
+    world.deliver("stripe", *(customer(*one) for one in enumerate(["DE", "FR", "US", "IT"], 1)))
+    (run,) = world.runs(mapping="bills")
+    assert (len(sent(world)), run.status, run.fields[-1].value, codes(run)) == (1, "delivered", "DE", [])
+
+
+@pytest.mark.parametrize("way", ["POST", "post"])
+def test_not_even_after_a_crash(make_world, way):
+    world = sending(make_world, way, NOT_US)
+    world.deliver("stripe", customer(1, "US"), bill())
+    until_the_correction_is_due(world, customer(2, "DE"))
+    with CRASHES["before the run"]():
+        world.work()
+    world.deliver("stripe", customer(3, "FR"))
+    assert len(sent(world)) == 1
+
+
+def test_a_filter_that_was_loosened_sends_no_old_event(make_world):
+    world = sending(make_world, "POST")
+    world.deliver("stripe", customer(1, "US"), bill())
+    world.edit("bills", "value: DE", "value: FR")
+    world.deliver("stripe", customer(2, "FR"))
+    assert (sent(world), world.statuses(mapping="bills")) == ([], ["filtered"])
+
+
+def test_a_patch_that_was_held_back_on_old_members_is_sent(make_world):
+    mapping = (
+        "source: {connection: app}\ndestination: {connection: backend, path: /people, method: PATCH}\n"
+        f"fields: {{name: {NAME}}}\n{ACTIVE}"
+    )
+    world = make_world(files=with_backend(DATED) | {"people.yaml": mapping})
+    world.deliver("app", dated(1, **KIM, **OFF), dated(3, last="Park"), dated(2, active=True))
+    assert [jsontext.loads(call.body)["name"] for call in world.apps["http"].received] == ["Kim Lee", "Kim Park"]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_first_patch_has_the_fields_of_events_that_could_make_no_record(make_world, order):
+    world = sending(make_world, "PATCH", "filters: [{field: status, op: equals, value: open}]\nonFiltered: update")
+    story = [bill(3), bill(5, "void", note="late")]
+    world.deliver("stripe", customer(1, "DE"), *(story[step] for step in order))
+    assert jsontext.loads(world.apps["http"].received[-1].body) == {"status": "void", "note": "late", "country": "DE"}
