@@ -135,6 +135,8 @@ class PendingRecord:
     """For a relink, the row that each linked record has now."""
     whole_event: Event | None = None
     """Its event with the members that were carried over from earlier ones."""
+    taking_back: Literal["cells", "row"] | None = None
+    """The filters should have held it back. With `cells`, an event that the ledger has dropped holds its row."""
 
     @property
     def message(self) -> Message:

@@ -31,6 +31,7 @@ from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY
 from hookmap.pipeline.deliver.units import Action, Done, DoneStatus, PendingRecord, Result, in_parallel
 from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
+from hookmap.pipeline.deliver.write.decide_take_back import TakeBackDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows
 from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
@@ -202,6 +203,8 @@ class Writer:
         decide: Callable[..., WriteDecision] = WriteDecision
         if pending.run.relink:
             decide = partial(RelinkDecision, relinked=relinked(state.entries, pending.linked_rows, self._bound))
+        elif pending.taking_back:
+            decide = partial(TakeBackDecision, may_delete=pending.taking_back == "row")
         return decide(
             facts_of(pending, self._bound),
             self._settings,
