@@ -17,6 +17,7 @@ from hookmap.pipeline.deliver.outcome.retry_policy import leave_to_queue
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.refresh import mapping_needs_refresh, rejection_needs_refresh
+from hookmap.pipeline.deliver.review import Review
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.schema_cache import REREAD_SECONDS
 from hookmap.pipeline.deliver.settle import Settler
@@ -25,7 +26,6 @@ from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Done, PendingRecord, Result, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.unmapped_events import failing_events, open_runs_of
-from hookmap.pipeline.deliver.verdicts.review import Review
 from hookmap.pipeline.deliver.write.batcher import Batcher, merges_first, oldest_first
 from hookmap.pipeline.deliver.write.skip import is_skipped, skipped_outcome
 from hookmap.sources import source_for
