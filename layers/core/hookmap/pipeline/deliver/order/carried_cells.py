@@ -14,7 +14,12 @@ def without_repeated(entry: Entry, fields: Collection[str], known: Sequence[Entr
     if not fields:
         return entry
     own = {field for one in known if one.token == entry.token for field in one.cells}
-    held = ((field, cell) for field, cell in cells_of(known).items() if field in fields and field not in own)
+    later = {one.token for one in known if one.time > entry.time}
+    # What a later event wrote on creation goes, now that this one is the first.
+    lasting = (
+        pair for pair in cells_of(known).items() if pair[1].rule is not Rule.ON_CREATE or pair[1].token not in later
+    )
+    held = ((field, cell) for field, cell in lasting if field in fields and field not in own)
     repeated = {
         field
         for field, cell in held
