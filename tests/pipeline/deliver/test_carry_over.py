@@ -376,3 +376,60 @@ def test_a_new_address_that_the_filters_pass_over_takes_nothing_from_a_shared_ro
     world.deliver("app", user(1, id=7, email=a, active=True, **KIM), user(2, id=8, email=a, active=True, **NO_FIRST))
     world.deliver("app", user(3, id=8, email="b@example.com", active=False))
     assert column(world, "people", "Name") == {a: "Park"}
+
+
+def test_a_late_event_that_makes_the_row_carries_what_is_written_on_creation(make_world):
+    world = people(make_world, {"Last": "last", "Spend": "{from: spend, write: onCreate}"}, ACTIVE)
+    story = [KIM | {"active": False}, {"active": True}, {"active": True, "last": "Park"}]
+    assert in_every_order(world, story) == {"Last": "Park", "Spend": "5000"}
+
+
+SHOP = ", records: {'*': {record: $.data}}"
+A = "kim@example.org"
+
+
+def shop(make_world, events):
+    """Users and orders under one address. The order in which the events arrive is theirs to choose."""
+    fields = {"Name": NAME, "Ship": "{template: '{street} {city}'}"}
+    world = people(make_world, fields, source="connection: app, key: email, deleteOn: [user.deleted]", settings=SHOP)
+    world.deliver("app", *events)
+    return world
+
+
+def order(second, **members):
+    return dated(second, type="order.updated", data={"id": 70, "email": A, **members})
+
+
+KIMBERLY = user(1, id=7, email=A, **KIM | {"first": "Kimberly"})
+ORDERED = order(2, street="Elmstreet", city="Bonn", total=5, tax=1, items=2, paid=True)
+DELETIONS = pytest.mark.parametrize("names", [{"id": 7}, {"id": 7, "email": A}], ids=["id", "id and key"])
+
+
+@DELETIONS
+@pytest.mark.parametrize("arrivals", list(permutations(range(4))))
+def test_a_deletion_that_ends_the_row_takes_every_objects_members(make_world, names, arrivals):
+    story = [KIMBERLY, ORDERED, user(3, "deleted", **names), order(4, city="Ulm")]
+    world = shop(make_world, [story[step] for step in arrivals])
+    assert world.rows("people") == [{"Id": A, "Ship": "Ulm"}]
+    assert "SOURCE" not in where(world, "Elmstreet") | where(world, "Kimberly")
+
+
+@DELETIONS
+@pytest.mark.parametrize("arrivals", list(permutations(range(3))))
+def test_one_that_leaves_the_row_to_another_takes_only_its_own(make_world, names, arrivals):
+    story = [KIMBERLY, user(2, id=8, email=A, **KIM | {"first": "Jo"}), user(3, "deleted", **names)]
+    later = [user(4, id=8, email=A, last="Park"), order(5, city="Ulm")]
+    world = shop(make_world, [ORDERED, *(story[step] for step in arrivals), *later])
+    assert world.rows("people") == [{"Id": A, "Name": "Jo Park", "Ship": "Elmstreet Ulm"}]
+    assert "SOURCE" not in where(world, "Kimberly")
+
+
+@pytest.mark.parametrize("value", [A, "usr_kim01"])
+@pytest.mark.parametrize("deleted", [[], [8], [8, "usr_kim01"]])
+def test_an_erasure_takes_the_members_of_every_object_under_the_key(make_world, value, deleted):
+    kim = user(1, id="usr_kim01", email=A, **KIM | {"first": "Kimberly"})
+    deletions = (user(3 + at, "deleted", id=one) for at, one in enumerate(deleted))
+    world = shop(make_world, [kim, user(1, id=8, email=A, **KIM), ORDERED, *deletions])
+    erase(world, value)
+    assert where(world, "Kimberly") == set()
+    assert "SOURCE" not in where(world, "Elmstreet")

@@ -47,7 +47,8 @@ class MemberHistory:
         """`in_batch` are the ids of the record's runs that are being mapped with it."""
         mapping = self._mapping
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
-        entry, key = self._entry(pending, members), carried_key(mapping.id, pending.newest_key)
+        added, key = self._entries(pending, members), carried_key(mapping.id, pending.newest_key)
+        entry = added[0]
         formers = [carried_key(mapping.id, former) for former in pending.keys.formers] if pending.keys else []
         inherited = [one for former in formers for one in self._events_at(former) if one.subject == entry.subject]
         # An earlier try may have stored the copy, and got no further.
@@ -57,8 +58,9 @@ class MemberHistory:
             nonlocal is_new
             known = {one.token: one for one in (*inherited, *self._events_of(copy))}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
-            trimmed = [structs.replace(one, cells=along(one.cells, members.routes)) for one in known]
-            events = states.with_event(trimmed, entry, in_batch)
+            events = tuple(structs.replace(one, cells=along(one.cells, members.routes)) for one in known)
+            for one in added:
+                events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
             return CarriedCopy(events, mapping.id, mapping.version)
 
@@ -66,9 +68,9 @@ class MemberHistory:
         events = self._store.carried_copies.revise(key, with_event, save=is_live).events
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
-        if is_new and is_live and self._wakes:
-            later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
-            wake_runs(self._store, key, entry, {one.token: one.time for one in later})
+        for late in added if is_new and is_live and self._wakes else ():
+            later = (one for one in states.changed_by(events, late.token) if one.token not in in_batch)
+            wake_runs(self._store, key, late, {one.token: one.time for one in later})
         before_each = states.before_each(events)
         if (earlier := before_each.get(entry.token)) and (rival := states.rival_of(events, entry.token, before_each)):
             return earlier._replace(rival_id=rival.event_id)
@@ -85,28 +87,32 @@ class MemberHistory:
     def _events_of(self, copy: CarriedCopy) -> Sequence[Entry]:
         return copy.events if self._was_kept_up_since(copy.version) else ()
 
-    def _entry(self, pending: PendingRecord, members: CarriedMembers) -> Entry:
-        record, event = pending.record, pending.routed.event
+    def _entries(self, pending: PendingRecord, members: CarriedMembers) -> list[Entry]:
+        """Its own, and then its object's deletion, if that came first and could not find the key."""
+        record, event, removal = pending.record, pending.routed.event, pending.child.removal
         # Under the mapping's own key, several objects may share a row, and one's members are not another's.
         own_id = record.parent or text_of(member(record.data, "id"))
         own_id = own_id if self._mapping.model.has_own_key and own_id != event.id else ""
-        subject = digest(self._mapping.bare.dialect.object_kind(event.type), own_id, length=6)
-        entry = structs.replace(pending.order, token=pending.run.id, subject=subject)
+        kind = self._mapping.bare.dialect.object_kind(event.type)
+        subject = digest(kind, own_id, length=6)
+
+        def deletion(order: Entry, token: str) -> Entry:
+            ending = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True, parent=None)
+            return structs.replace(ending, subject=subject if record.parent else "", id_kind=kind)
+
         if record.deleted:
-            return structs.replace(
-                entry,
-                phase=Phase.DELETED,
-                creates=False,
-                deletes=True,
-                subject=subject if pending.child.removal else "",
-            )
-        return structs.replace(
-            entry,
+            return [deletion(removal or pending.order, pending.run.id)]
+        own = structs.replace(
+            pending.order,
+            token=pending.run.id,
+            subject=subject,
+            id_kind=kind,
             cells=along(record.data, members.routes),
             size=member_count(record.data, (event.type, event.id, record.key)),
             abridged=event.abridged,
             kind="" if event.abridged or _saves(event.type) else "action",
         )
+        return [own, deletion(removal, removal.token)] if removal and removal.phase == Phase.DELETED else [own]
 
     def _was_kept_up_since(self, version: int) -> bool:
         """A version that carried nothing over, or took other events, has let some pass unrecorded."""

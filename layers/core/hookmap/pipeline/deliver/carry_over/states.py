@@ -1,7 +1,8 @@
 """What a record held at each of its events. Pure.
 
 An entry's cells are the members that its event had. Its `kind` is set where the event tells of an action, as
-`order.failed` does. What only such events bring, such as a reason, may be the action's and not the record's.
+`order.failed` does. What only such events bring, such as a reason, may be the action's and not the record's. Its
+`id_kind` is the kind of its object.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -63,12 +64,9 @@ class RecordStates:
         """The entries whose tokens are `in_use` stay, however old."""
         if ordering.is_shut_out(entries, new):
             return tuple(entries)
-        ordered = ordering.with_event(entries, new, corrects=True)
-        living = [
-            entry
-            for place, entry in enumerate(ordered)
-            if not any(_ends(entry, one) for one in ordered[place + 1 :] if one.deletes)
-        ]
+        living: list[Entry] = []
+        for entry in ordering.with_event(entries, new, corrects=True):
+            living = [*(_outliving(living, entry) if entry.deletes else living), entry]
         unneeded = self._replaced(living[:-RECENT_EVENTS]) - {new.token, *in_use}
         kept = [entry for entry in living if entry.token not in unneeded]
         return tuple(kept[-MOST_EVENTS:])
@@ -78,13 +76,15 @@ class RecordStates:
         others = [entry for entry in entries if entry.token != token]
         for place, entry in enumerate(entries):
             if entry.deletes and entry.token == token:  # What it has taken away is no longer known.
-                return [one for one in entries[place + 1 :] if _ends(one, entry)]
+                ends_all = all(one.deletes for one in entries[:place])
+                later = (one for one in entries[place + 1 :] if not one.deletes)
+                return [one for one in later if ends_all or one.subject == entry.subject]
         with_it, without, deep = self.before_each(entries), self.before_each(others), self.members.at_any_depth()
 
         def outcome(entry: Entry, earlier: Earlier) -> object:
             return earlier if earlier.is_carried else deep.merged(earlier.possible, entry.cells)
 
-        mapped = (entry for entry in others if not entry.abridged)
+        mapped = (entry for entry in others if not (entry.abridged or entry.deletes))
         return [one for one in mapped if outcome(one, with_it[one.token]) != outcome(one, without[one.token])]
 
     def rival_of(self, entries: Sequence[Entry], token: str, earlier: Mapping[str, Earlier]) -> Entry | None:
@@ -113,6 +113,8 @@ class RecordStates:
         return tokens - set(largest.values())
 
 
-def _ends(entry: Entry, deletion: Entry) -> bool:
-    """A deletion with no subject is that of every object under its key."""
-    return deletion.subject in ("", entry.subject)
+def _outliving(earlier: Sequence[Entry], deletion: Entry) -> list[Entry]:
+    """As with a row, all goes with the last object of its kind, or with a deletion that names only the key."""
+    others = [one for one in earlier if deletion.subject not in ("", one.subject)]
+    is_last = not any(one.id_kind in ("", deletion.id_kind) for one in others if not one.deletes)
+    return [one for one in others if one.deletes or not is_last]
