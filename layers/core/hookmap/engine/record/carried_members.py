@@ -1,11 +1,14 @@
 """The members that an event which holds only what changed takes from its record's earlier events."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 from hookmap.engine.read.compile_context import Findings
-from hookmap.engine.record.inputs import ID_NAMES
+from hookmap.engine.read.location import CURRENCY_NAMES, own_currency_names
+from hookmap.engine.record.inputs import ID_NAMES, ComputedInputs
+from hookmap.engine.schema_binding import SchemaBinding
+from hookmap.mapping.model import FieldMapping, MappingFile
 from hookmap.model.values import Value
 
 Route = tuple[str, ...]
@@ -24,6 +27,10 @@ class CarriedMembers:
     """By the filters."""
     in_parts: frozenset[Route]
     """The objects that come in parts. Any other comes whole, so that a new address gets no line of the old one."""
+    currencies: dict[str, list[Route]]
+    """By field of money, where its currency may be named."""
+    amounts: frozenset[str]
+    """Those fields whose destination holds the currency apart, so that half of the pair would leave the other wrong."""
 
     def at_any_depth(self) -> Self:
         return replace(self, in_parts=_holders(self.routes))
@@ -41,7 +48,21 @@ class CarriedMembers:
     def untouched(self, earlier: Value, later: Value) -> set[str]:
         """The fields that depend on nothing which `later` has."""
         by_field = self.by_field.items()
-        return {name for name, read in by_field if not any(self._replaces(earlier, later, route) for route in read)}
+        unread = (name for name, read in by_field if not any(self._replaces(earlier, later, route) for route in read))
+        return {name for name in unread if not self._changes_currency(earlier, later, name)}
+
+    def with_amounts(self, earlier: Value, later: Value) -> Value:
+        """With what it lacks of `amounts` and their currencies, however large it is."""
+        for name in self.amounts:
+            for route in (*self.by_field[name], *self.currencies[name]):
+                later = _filled(earlier, later, route)
+        return later
+
+    def changes_an_amount(self, earlier: Value, later: Value) -> bool:
+        return not self.amounts <= self.at_any_depth().untouched(earlier, later)
+
+    def _changes_currency(self, earlier: Value, later: Value, field: str) -> bool:
+        return any(_at(later, route) not in (None, _at(earlier, route)) for route in self.currencies.get(field, ()))
 
     def settles_filters(self, data: Value) -> bool:
         return all(self._replaces(data, data, route) for route in self.tested)
@@ -55,7 +76,7 @@ class CarriedMembers:
     def _adds_to(self, earlier: Value, later: Value, at: Route) -> bool:
         if not (at in self.in_parts and type(earlier) is dict and type(later) is dict):
             return False
-        return not at or all(earlier[name] == later[name] for name in ID_NAMES if name in earlier and name in later)
+        return not at or _is_one(earlier, later)
 
     def _replaces(self, earlier: Value, later: Value, route: Route) -> bool:
         for depth, name in enumerate(route):
@@ -68,22 +89,27 @@ class CarriedMembers:
 
 
 def carried_members(
-    findings: Findings, location: Route, computed: Collection[str], *, has_filters: bool
+    findings: Findings, location: Route, mapping: MappingFile, binding: SchemaBinding
 ) -> CarriedMembers | None:
     """None where each cell has one member of its own, and so just stays while that is absent.
 
-    The `computed` fields have a value even then. With filters all members are carried, as a small event may be the
-    first that makes a row.
+    Computed fields have a value even then. With filters all members are carried, as a small event may be the first
+    that makes a row.
     """
 
     def within(read: Collection[Route]) -> list[Route]:
         return [names[len(location) :] for names in read if names[: len(location)] == location]
 
-    needing = (read for name, read in findings.reads.items() if has_filters or len(read) > 1 or name in computed)
+    by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}
+    amounts = frozenset(name for name in by_field if binding.fields[name].keeps_currency)
+    money = (name for name in by_field if name in amounts or _reads_its_currency(mapping.fields[name]))
+    currencies = {name: [one for route in by_field[name] for one in _currencies_of(route)] for name in money}
+    made = {*ComputedInputs(mapping).fields, *currencies}
+    needing = (read for name, read in findings.reads.items() if mapping.filters or len(read) > 1 or name in made)
     wanted = [names for read in needing for names in read]
     if not (routes := within([*wanted, *findings.filter_reads])):
         return None
-    by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}
+    routes += [route for own in currencies.values() for route in own]
     holders = _holders(routes)
     ids = [*within(findings.key_reads), *((*holder, name) for holder in holders for name in ID_NAMES)]
     wrappers = {holder for holder in holders if not holder or holder[-1] in _WRAPPERS}
@@ -93,7 +119,43 @@ def carried_members(
         by_field,
         within(findings.filter_reads),
         _holders(within(findings.key_reads)) | wrappers,
+        currencies,
+        amounts,
     )
+
+
+def _reads_its_currency(field: FieldMapping) -> bool:
+    steps = ({call: None} if isinstance(call, str) else call for call in field.steps)
+    given = [step["money"] for step in steps if "money" in step]
+    return any(not (type(one) is dict and "currency" in one) for one in given) if given else field.type == "money"
+
+
+def _currencies_of(amount: Route) -> Iterator[Route]:
+    for depth, name in enumerate(amount):
+        yield from ((*amount[:depth], member) for member in (*own_currency_names(name), *CURRENCY_NAMES))
+
+
+def _at(data: Value, route: Route) -> Value:
+    for name in route:
+        data = data.get(name) if type(data) is dict else None
+    return data
+
+
+def _filled(earlier: Value, later: Value, route: Route) -> Value:
+    if not (route and type(earlier) is dict and type(later) is dict and (name := route[0]) in earlier):
+        return later
+    if name not in later:
+        return later | {name: earlier[name]}
+    return (
+        later | {name: _filled(earlier[name], later[name], route[1:])} if _is_one(earlier[name], later[name]) else later
+    )
+
+
+def _is_one(earlier: Value, later: Value) -> bool:
+    """Whether they are objects that no id tells apart."""
+    if not (type(earlier) is dict and type(later) is dict):
+        return False
+    return all(earlier[name] == later[name] for name in ID_NAMES if name in earlier and name in later)
 
 
 def _holders(routes: Collection[Route]) -> frozenset[Route]:

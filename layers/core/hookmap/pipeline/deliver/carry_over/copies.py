@@ -50,19 +50,21 @@ class MemberHistory:
         added, key = self._entries(pending, members), carried_key(mapping.id, pending.newest_key)
         entry = added[0]
         formers = [carried_key(mapping.id, former) for former in pending.keys.formers] if pending.keys else []
-        inherited = [one for former in formers for one in self._events_at(former) if one.subject == entry.subject]
+        inherited = [
+            one for former in formers for one in self._events_at(former, members) if one.subject == entry.subject
+        ]
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            known = {one.token: one for one in (*inherited, *self._events_of(copy))}.values()
+            known = {one.token: one for one in (*inherited, *self._events_of(copy, members))}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
             events = tuple(structs.replace(one, cells=along(one.cells, members.routes)) for one in known)
             for one in added:
                 events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
-            return CarriedCopy(events, mapping.id, mapping.version)
+            return CarriedCopy(events, mapping.id, mapping.version, bool(members.amounts))
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         events = self._store.carried_copies.revise(key, with_event, save=is_live).events
@@ -76,16 +78,16 @@ class MemberHistory:
             return earlier._replace(rival_id=rival.event_id)
         return earlier
 
-    def _events_at(self, key: Key) -> Sequence[Entry]:
-        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False))
+    def _events_at(self, key: Key, members: CarriedMembers) -> Sequence[Entry]:
+        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False), members)
 
     def _remove(self, key: Key, moved: Collection[Entry]) -> None:
         self._store.carried_copies.revise(
             key, lambda copy: structs.replace(copy, events=tuple(one for one in copy.events if one not in moved))
         )
 
-    def _events_of(self, copy: CarriedCopy) -> Sequence[Entry]:
-        return copy.events if self._was_kept_up_since(copy.version) else ()
+    def _events_of(self, copy: CarriedCopy, members: CarriedMembers) -> Sequence[Entry]:
+        return copy.events if self._was_kept_up_since(copy.version, members) else ()
 
     def _entries(self, pending: PendingRecord, members: CarriedMembers) -> list[Entry]:
         """Its own, and then its object's deletion, if that came first and could not find the key."""
@@ -114,15 +116,19 @@ class MemberHistory:
         )
         return [own, deletion(removal, removal.token)] if removal and removal.phase == Phase.DELETED else [own]
 
-    def _was_kept_up_since(self, version: int) -> bool:
+    def _was_kept_up_since(self, version: int, members: CarriedMembers) -> bool:
         """A version that carried nothing over, or took other events, has let some pass unrecorded."""
         mapping = self._mapping
         between = range(version + 1, mapping.version) if version else ()
         versions = (self._mappings.version(mapping.name, number) for number in between)
+
+        def keeps_up(one: LiveMapping) -> bool:
+            # Only a schema shows that a field is such an amount.
+            carries = one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
+            return carries and one.model.source == mapping.model.source
+
         try:
-            return len(between) <= MOST_VERSIONS and all(
-                one.bare.carries_members and one.model.source == mapping.model.source for one in versions
-            )
+            return len(between) <= MOST_VERSIONS and all(map(keeps_up, versions))
         except ProblemError:
             return False
 

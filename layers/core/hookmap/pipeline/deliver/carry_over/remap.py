@@ -30,14 +30,18 @@ def remapped(
         data = members.at_any_depth().merged(earlier.possible, own.data)
         return taken_for_empty(record, with_members(data)[0]) if data != record.data else []
 
-    if not earlier.is_carried:
+    given = members.merged(earlier.members, own.data) if earlier.is_carried else own.data
+    if members.changes_an_amount(earlier.possible, own.data):
+        given = members.with_amounts(earlier.possible, given)
+    if not earlier.is_carried and given == own.data:
         own.problems += doubt(own)
         return None
-    whole, whole_event = with_members(members.merged(earlier.members, own.data))
+    whole, whole_event = with_members(given)
     if whole.key != own.key:
         return None
     whole.problems += [*doubt(whole), *(problem for problem in own.problems if problem.code == "misspelt_path")]
-    whole.carried = frozenset(members.untouched(earlier.members, own.data) - fields_about_the_event(model))
+    untouched = members.untouched(earlier.members, own.data) if earlier.is_carried else set()
+    whole.carried = frozenset(untouched - fields_about_the_event(model))
     whole.is_let_through = bool(model.filters) and not whole.filtered and with_members(earlier.possible)[0].filtered
     if not whole.is_let_through:  # Then the run of the event that brought them has said what is wrong with them.
         whole.leave_out(whole.carried.intersection(problem.field for problem in whole.problems))

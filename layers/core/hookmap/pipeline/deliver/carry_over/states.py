@@ -55,6 +55,7 @@ class RecordStates:
             sure = self.members.only_those_of(saved[entry.subject], known.cells) if is_action else known.cells
             found[entry.token] = Earlier(sure, known.cells, is_carried, is_whole)
             cells = entry.cells if is_whole else self.members.merged(known.cells, entry.cells)
+            cells = self.members.with_amounts(known.cells, cells)
             states[entry.subject] = structs.replace(entry, cells=cells, size=max(known.size, entry.size))
             if not is_action:
                 saved[entry.subject] = self.members.merged(saved[entry.subject], entry.cells)
@@ -105,8 +106,10 @@ class RecordStates:
         largest = {entry.subject: entry.token for entry in sorted(entries, key=lambda entry: entry.size)}
         for entry in (entry for entry in reversed(entries) if not entry.deletes):
             known = later.get(sort := (entry.subject, bool(entry.kind)))
-            later[sort] = entry.cells if known is None else self.members.merged(entry.cells, known)
-            if sort in whole or later[sort] == known:
+            later[sort] = entry.cells if known is None else self.members.with_amounts(entry.cells, known)
+            if known is not None and sort not in whole:
+                later[sort] = self.members.merged(entry.cells, later[sort])
+            if later[sort] == known:
                 tokens.add(entry.token)
             if earlier[entry.token].is_whole:
                 whole.add(sort)
