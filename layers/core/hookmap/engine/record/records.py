@@ -16,7 +16,6 @@ from hookmap.engine.read.search import Search
 from hookmap.engine.read.unsent import verdict
 from hookmap.engine.record.carried_members import CarriedMembers, carried_members
 from hookmap.engine.record.filters import compile_all, compile_condition
-from hookmap.engine.record.inputs import ComputedInputs
 from hookmap.engine.record.keys import KeyCell, KeyPlan
 from hookmap.engine.record.numbering import Numbering, numbered
 from hookmap.engine.record.parents import ParentPlan, require_no_other_name
@@ -110,9 +109,7 @@ class RecordPlan:
         self._faults = errors([*binding.problems, *self.findings.problems])
         self.carried: CarriedMembers | None = None
         if dialect.absent_means and self._search and self._search.members is not None:
-            carried = carried_members(
-                self.findings, self._search.members, ComputedInputs(mapping).fields, has_filters=bool(mapping.filters)
-            )
+            carried = carried_members(self.findings, self._search.members, mapping, binding)
             self.carried = carried.at_any_depth() if carried and dialect.absent_means == "unchanged" else carried
 
     def map(self, scope: RecordScope, trace: bool, on_error: OnError | None = None) -> list[Record]:

@@ -73,7 +73,8 @@ class _Cleaner:
         if kind == "SOURCE" and "rank" in item and self._was_deleted(name, item["rank"]):
             store.documents.delete(item)
         elif kind == "SOURCE" and item["sk"] == CARRIED:
-            if store.carried_copies.open(item).mapping_id not in self._carrying:
+            copy = store.carried_copies.open(item)
+            if copy.mapping_id not in (self._live_ids if copy.has_amounts else self._carrying):
                 store.documents.delete(item)
         elif kind == "SOURCE":
             store.source_copies.revise_item(

@@ -19,6 +19,8 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True):
     mapping_id: str = ""
     version: int = 0
     """The mapping's, at the last event."""
+    has_amounts: bool = False
+    """The destination's schema asks for some, which the mapping alone does not show."""
 
 
 def carried_key(mapping_id: str, record: str) -> Key:
