@@ -114,6 +114,34 @@ def test_an_event_that_the_ledger_has_dropped_still_holds_the_row(make_world):
     assert world.rows_by_id("bills") == {row_id: {"Id": "in_1", "Status": "sent"}}
 
 
+@pytest.mark.parametrize(("recent", "status"), [([], "open"), ([bill(3, "sent")], "sent")])
+def test_no_cell_is_emptied_whose_earlier_value_has_left_history(make_world, recent, status):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
+    (run,) = world.runs(mapping="bills")
+    world.clock.sleep(world.store.history_seconds + 1)
+    world.store.table.delete((f"EVENT#{run.arrival_id}", "-"))
+    world.deliver("stripe", *recent, bill(), customer(4, "US"))
+    assert (column(world, "bills", "Status"), KEPT in said(world)) == ({"in_1": status}, not recent)
+
+
+def test_two_workers_that_each_take_an_event_back_leave_no_row(make_world):
+    world, put, raced = bills(make_world), Runs.put, []
+    world.deliver("stripe", customer(1, "DE"), bill(3, "draft"), bill(4, "sent"), bill())
+    until_the_correction_is_due(world, customer(2, "US"))
+
+    def with_another_worker(runs, run, **options):
+        if run.status == "filtered" and not raced:
+            raced.append(True)
+            assert world.work(worker=world.new_worker())
+        return put(runs, run, **options)
+
+    with patch.object(Runs, "put", with_another_worker):
+        world.work(most=1)
+    world.settle()
+    assert (raced, world.rows("bills"), said(world)) == ([True], [], [])
+
+
 def test_another_mappings_value_comes_back(make_world):
     world = bills(make_world, **mapped("drafts", "connection: stripe, events: [draft.*]", FIELDS, table="bills"))
     world.deliver("stripe", customer(1, "DE"), bill(3, "draft", verb="draft.updated"), bill(), customer(2, "US"))

@@ -1,6 +1,6 @@
 """Holds a record's new verdict against its run's earlier one, before it is written or skipped."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
@@ -41,7 +41,7 @@ class Review:
             return records
         goes_on = in_parallel(self._goes_on, records)
         records = [pending for pending, is_open in zip(records, goes_on, strict=True) if is_open]
-        return self._sparing_rows(records)
+        return self._within_history(records)
 
     def _goes_on(self, pending: PendingRecord) -> bool:
         run, record = pending.run, pending.record
@@ -107,15 +107,22 @@ class Review:
             pending.record.problems.append(not_taken_back(doubt))
         return True
 
-    def _sparing_rows(self, records: Sequence[PendingRecord]) -> list[PendingRecord]:
+    def _within_history(self, records: Sequence[PendingRecord]) -> list[PendingRecord]:
         taken_back, ready = {pending.run.id for pending in records if pending.taking_back}, []
         for pending in records:
             with failing_records(self._batch, [pending]):
                 if pending.taking_back:
-                    history = RowHistory(self._store, pending.run, self._rows.state_of(pending.newest_key))
-                    pending.taking_back = "cells" if history.holds_the_row(taken_back) else "row"
+                    self._limit(pending, taken_back)
                 ready.append(pending)
         return ready
+
+    def _limit(self, pending: PendingRecord, taken_back: Collection[str]) -> None:
+        history = RowHistory(self._store, pending.run, self._rows.state_of(pending.newest_key))
+        if history.may_lose_values(taken_back, self._bound.schema.bindings):
+            pending.taking_back = None
+            pending.record.problems.append(not_taken_back("the values that it replaced have left history"))
+        elif history.holds_the_row(taken_back):
+            pending.taking_back = "cells"
 
 
 def _is_asked_for(run: Run) -> bool:

@@ -1,6 +1,6 @@
 """The other runs of a row. The ledger may have dropped their values for those of an event that is taken back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from hookmap.pipeline.deliver.order.ordering import since_deletion
 from hookmap.pipeline.deliver.references.wakes import correct, time_of_run
@@ -12,7 +12,9 @@ from hookmap.store.store import Store
 class RowHistory:
     def __init__(self, store: Store, run: Run, state: RowState) -> None:
         self._store = store
+        self._run = run
         self._record = run.id[:RECORD_DIGITS]
+        self._entries = state.entries
         self._tokens = {entry.token for entry in state.entries}
         deletions = [entry.time for entry in since_deletion(state.entries)[:1] if entry.deletes]
         records = {self._record, *(token[:RECORD_DIGITS] for token in self._tokens)}
@@ -23,6 +25,20 @@ class RowHistory:
         """Whether an event that the ledger has dropped may have made it too."""
         dropped = (run for run in self._others if run.id not in self._tokens and run.id not in taken_back)
         return any(run.verdict is None or run.verdict.creates for run in dropped)
+
+    def may_lose_values(self, taken_back: Collection[str], ids: Mapping[str, str]) -> bool:
+        """Whether a cell would be emptied whose earlier value has left history. `ids` are by the name of each field."""
+        oldest = self._store.clock.now() - self._store.history_seconds
+        others = [entry for entry in self._entries if entry.token != self._run.id and not entry.deletes]
+        if all(entry.arrived[0] > oldest * 10**6 for entry in others):
+            return False
+
+        def fields_of(*runs: Run) -> set[str | None]:
+            return {ids.get(field.name) for run in runs for field in run.fields if field.state != "absent"}
+
+        own = fields_of(self._run).union(*(entry.cells for entry in self._entries if entry.token == self._run.id))
+        replayable = (run for run in self._others if run.started > oldest and run.id not in taken_back)
+        return not own <= fields_of(*replayable).union(*(entry.cells for entry in others))
 
     def replay(self, fields: Collection[str]) -> None:
         """Those of other records only if they have one of these fields."""
