@@ -8,6 +8,7 @@ from hookmap.model import jsontext
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
 from tests.operations.test_erase import erase
+from tests.pipeline.deliver.test_apps import TABLES
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_references import customer
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, with_backend
@@ -215,6 +216,14 @@ def test_never_on_a_replay_that_a_person_asks_for(make_world):
     assert (world.rows("bills"), said(world)) == (OPEN, ["written_before"])
 
 
+def test_nor_the_row_that_such_a_replay_has_made(make_world):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "US"), bill(), customer(9, "DE"))
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    world.deliver("stripe", bill(12, "paid"), customer(10, "US"))
+    assert (list(column(world, "bills", "Status")), said(world)) == (["in_1"], [KEPT])
+
+
 @pytest.mark.parametrize("meanwhile", ["deleted", "made again", "many changes"])
 def test_never_where_the_other_record_cannot_be_read_as_it_was(make_world, meanwhile):
     world = written(make_world)
@@ -293,6 +302,7 @@ ON, OFF = KIM | {"active": True}, {"active": False}
         ([ON, OFF, {"active": True}, {"last": "Park"}], {"Name": "Kim Park", "Country": "DE"}),
         ([ON, OFF, {"last": "Park"}, {"country": "FR"}], {"Name": "Kim Lee", "Country": "DE"}),
         ([ON, {"type": "gone"}, {"last": "Park"}], None),
+        ([ON, {"type": "gone"}, {"active": True}], None),
     ],
 )
 def test_carried_members_in_any_order(make_world, story, expected):
@@ -313,6 +323,19 @@ def test_nor_where_the_row_has_changed_its_key(make_world):
     world.deliver("app", user(2, id=7, email=a, **OFF))
     assert column(world, "people", "Name") == {b: "Kim Park"}
     assert KEPT in [code for run in world.runs() for code in codes(run)]
+
+
+@pytest.mark.parametrize("app", TABLES)
+@pytest.mark.parametrize("earlier", [[], [bill(2, "draft")]])
+def test_in_each_app(make_world, app, earlier):
+    destination = {"connection": "target", **TABLES[app][0], "key": "ref"}
+    fields = "{firstname: status, lastname: note}"
+    connections = f"{CUSTOMERS['connections.yaml'].rstrip()}\n        target: {{type: {app}}}\n"
+    mapping = f"source: {{{BILLS}}}\ndestination: {destination}\nfields: {fields}\n{GERMAN}"
+    world = make_world(files=CUSTOMERS | {"connections.yaml": connections, "bills.yaml": mapping})
+    world.deliver("stripe", customer(1, "DE"), *earlier, bill(note="last"), customer(3, "US"))
+    assert [(row["firstname"], row.get("lastname")) for row in world.rows("bills")] == [("draft", None)] * len(earlier)
+    assert said(world) == []
 
 
 SLACK = "connection: slack, channel: C0EXAMPLE01, text: '{status}', onRepeat: "

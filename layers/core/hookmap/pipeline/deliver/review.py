@@ -16,7 +16,7 @@ from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
 from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
 from hookmap.pipeline.deliver.write.skip import not_taken_back
 from hookmap.store.rows.ledger import RowState, row_key
-from hookmap.store.runs import Run
+from hookmap.store.runs import Run, Verdict
 
 _AS_IT_WAS = Wait(0, "its filters are to be tested as of its event's time")
 _CANNOT = not_taken_back("a message or a request cannot be undone")
@@ -53,20 +53,27 @@ class Review:
             is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
             if is_held_back and self._keeps and (state := self._ledger_if_written(pending)):
                 return _is_asked_for(run) or self._overturn(pending, state)
-            is_judged_anew = (
-                run.verdict and run.verdict.state != "counts" and (_is_asked_for(run) or not record.filtered)
-            )
-            if is_judged_anew or not (run.verdict or run.action):
-                pending.run = structs.replace(run, verdict=self._rule.verdict)
+            pending.run = structs.replace(run, verdict=self._verdict_on(pending))
             return True
         return False
+
+    def _verdict_on(self, pending: PendingRecord) -> Verdict | None:
+        """One that counts keeps the rule that it was written under. With none, it is never taken back."""
+        run, record = pending.run, pending.record
+        if run.verdict is None:
+            return None if run.action else self._rule.verdict
+        if run.verdict.state == "counts" or (record.filtered and not _is_asked_for(run)):
+            return run.verdict
+        # A person's replay reads the newest data, and so may be meant to let through what was rightly held back.
+        is_let_through = _is_asked_for(run) and _status_before(run) == "filtered" and not record.filtered
+        return None if is_let_through and record.looked_up and not self._bound.traits.is_final else self._rule.verdict
 
     def _sends_nothing(self, pending: PendingRecord) -> bool:
         """Settles the correction of a post, unless that has yet to go, and the same filters now let it."""
         run, record = pending.run, pending.record
         has_passed = run.verdict and run.verdict.state == "counts"
         if run.action or has_passed or not self._rule.gave(run.verdict):
-            status = _status_before(run) if has_passed or record.deleted else "filtered"
+            status = _status_before(run) if has_passed or record.deleted or not run.verdict else "filtered"
             notes = (_CANNOT,) if has_passed and run.action and record.filtered else ()
             said = [one for one in run.problems if one.code not in ("waiting", _CANNOT.code)]
             self._batch.recorder.finish(

@@ -87,9 +87,8 @@ class WriteDecision:
             return True  # Only test mode would have made it.
         # The deletion that overtook an unanswered try may not have found the row that it made.
         made_too_late = self._played.is_overtaken and self._may_have_landed and self._new_row and self.entry.creates
-        made_it = self.entry.in_doubt and any(
-            one.token == self.entry.token and one.creates for one in self.state.entries
-        )
+        makes_none = self.entry.in_doubt or (self.facts.is_correction and self.facts.only_key)
+        made_it = makes_none and any(one.token == self.entry.token and one.creates for one in self.state.entries)
         is_due = (self.added or made_too_late or made_it) and self._played.living[0].deletes and self.state.record_id
         return self.entry.deletes or bool(is_due)
 
