@@ -17,6 +17,7 @@ from hookmap.pipeline.deliver.outcome.retry_policy import leave_to_queue
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.refresh import mapping_needs_refresh, rejection_needs_refresh
+from hookmap.pipeline.deliver.review import Review
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.schema_cache import REREAD_SECONDS
 from hookmap.pipeline.deliver.settle import Settler
@@ -86,7 +87,7 @@ class MappingWorker:
             in_parallel(self._settler.hold, records)
             return []
         records, outdated = (records, []) if fresh else self._set_aside_outdated(records, bound)
-        records = self._settle_skipped(records, bound)
+        records = self._settle_skipped(Review(self._batch, bound, self._lookups, self._settler).of(records), bound)
         records = self._postpone_backlog(records, bound)
         return outdated + self._write(records, bound, fresh=fresh)
 

@@ -144,6 +144,8 @@ class PendingRecord:
     """Of the records that it names by a key which they have left."""
     whole_event: Event | None = None
     """Its event with the members that were carried over from earlier ones."""
+    taking_back: Literal["cells", "row"] | None = None
+    """The filters should have held it back. With `cells`, an event that the ledger has dropped holds its row."""
 
     @property
     def message(self) -> Message:

@@ -47,76 +47,88 @@ class MemberHistory:
         """`in_batch` are the ids of the record's runs that are being mapped with it."""
         mapping = self._mapping
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
-        entry, key = self._entry(pending, members), carried_key(mapping.id, pending.newest_key)
+        added, key = self._entries(pending, members), carried_key(mapping.id, pending.newest_key)
+        entry = added[0]
         formers = [carried_key(mapping.id, former) for former in pending.keys.formers] if pending.keys else []
-        inherited = [one for former in formers for one in self._events_at(former) if one.subject == entry.subject]
+        inherited = [
+            one for former in formers for one in self._events_at(former, members) if one.subject == entry.subject
+        ]
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            known = {one.token: one for one in (*inherited, *self._events_of(copy))}.values()
+            known = {one.token: one for one in (*inherited, *self._events_of(copy, members))}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
-            trimmed = [structs.replace(one, cells=along(one.cells, members.routes)) for one in known]
-            events = states.with_event(trimmed, entry, in_batch)
+            events = tuple(structs.replace(one, cells=along(one.cells, members.routes)) for one in known)
+            for one in added:
+                events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
-            return CarriedCopy(events, mapping.id, mapping.version)
+            return CarriedCopy(events, mapping.id, mapping.version, bool(members.amounts))
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         events = self._store.carried_copies.revise(key, with_event, save=is_live).events
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
-        if is_new and is_live and self._wakes:
-            later = (one for one in states.changed_by(events, entry.token) if one.token not in in_batch)
-            wake_runs(self._store, key, entry, {one.token: one.time for one in later})
+        for late in added if is_new and is_live and self._wakes else ():
+            later = (one for one in states.changed_by(events, late.token) if one.token not in in_batch)
+            wake_runs(self._store, key, late, {one.token: one.time for one in later})
         before_each = states.before_each(events)
         if (earlier := before_each.get(entry.token)) and (rival := states.rival_of(events, entry.token, before_each)):
             return earlier._replace(rival_id=rival.event_id)
         return earlier
 
-    def _events_at(self, key: Key) -> Sequence[Entry]:
-        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False))
+    def _events_at(self, key: Key, members: CarriedMembers) -> Sequence[Entry]:
+        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False), members)
 
     def _remove(self, key: Key, moved: Collection[Entry]) -> None:
         self._store.carried_copies.revise(
             key, lambda copy: structs.replace(copy, events=tuple(one for one in copy.events if one not in moved))
         )
 
-    def _events_of(self, copy: CarriedCopy) -> Sequence[Entry]:
-        return copy.events if self._was_kept_up_since(copy.version) else ()
+    def _events_of(self, copy: CarriedCopy, members: CarriedMembers) -> Sequence[Entry]:
+        return copy.events if self._was_kept_up_since(copy.version, members) else ()
 
-    def _entry(self, pending: PendingRecord, members: CarriedMembers) -> Entry:
-        record, event = pending.record, pending.routed.event
+    def _entries(self, pending: PendingRecord, members: CarriedMembers) -> list[Entry]:
+        """Its own, and then its object's deletion, if that came first and could not find the key."""
+        record, event, removal = pending.record, pending.routed.event, pending.child.removal
         # Under the mapping's own key, several objects may share a row, and one's members are not another's.
         own_id = record.parent or text_of(member(record.data, "id"))
         own_id = own_id if self._mapping.model.has_own_key and own_id != event.id else ""
-        subject = digest(self._mapping.bare.dialect.object_kind(event.type), own_id, length=6)
-        entry = structs.replace(pending.order, token=pending.run.id, subject=subject)
+        kind = self._mapping.bare.dialect.object_kind(event.type)
+        subject = digest(kind, own_id, length=6)
+
+        def deletion(order: Entry, token: str) -> Entry:
+            ending = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True, parent=None)
+            return structs.replace(ending, subject=subject if record.parent else "", id_kind=kind)
+
         if record.deleted:
-            return structs.replace(
-                entry,
-                phase=Phase.DELETED,
-                creates=False,
-                deletes=True,
-                subject=subject if pending.child.removal else "",
-            )
-        return structs.replace(
-            entry,
+            return [deletion(removal or pending.order, pending.run.id)]
+        own = structs.replace(
+            pending.order,
+            token=pending.run.id,
+            subject=subject,
+            id_kind=kind,
             cells=along(record.data, members.routes),
             size=member_count(record.data, (event.type, event.id, record.key)),
             abridged=event.abridged,
             kind="" if event.abridged or _saves(event.type) else "action",
         )
+        return [own, deletion(removal, removal.token)] if removal and removal.phase == Phase.DELETED else [own]
 
-    def _was_kept_up_since(self, version: int) -> bool:
+    def _was_kept_up_since(self, version: int, members: CarriedMembers) -> bool:
         """A version that carried nothing over, or took other events, has let some pass unrecorded."""
         mapping = self._mapping
         between = range(version + 1, mapping.version) if version else ()
         versions = (self._mappings.version(mapping.name, number) for number in between)
+
+        def keeps_up(one: LiveMapping) -> bool:
+            # Only a schema shows that a field is such an amount.
+            carries = one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
+            return carries and one.model.source == mapping.model.source
+
         try:
-            return len(between) <= MOST_VERSIONS and all(
-                one.bare.carries_members and one.model.source == mapping.model.source for one in versions
-            )
+            return len(between) <= MOST_VERSIONS and all(map(keeps_up, versions))
         except ProblemError:
             return False
 

@@ -1,0 +1,60 @@
+"""The other runs of a row. The ledger may have dropped their values for those of an event that is taken back."""
+
+from collections.abc import Collection, Mapping
+
+from hookmap.pipeline.deliver.order.ordering import since_deletion
+from hookmap.pipeline.deliver.references.wakes import correct, time_of_run
+from hookmap.store.rows.ledger import RowState
+from hookmap.store.runs import RECORD_DIGITS, Run
+from hookmap.store.store import Store
+
+
+class RowHistory:
+    def __init__(self, store: Store, run: Run, state: RowState) -> None:
+        self._store = store
+        self._run = run
+        self._record = run.id[:RECORD_DIGITS]
+        self._entries = state.entries
+        self._tokens = {entry.token for entry in state.entries}
+        deletions = [entry.time for entry in since_deletion(state.entries)[:1] if entry.deletes]
+        records = {self._record, *(token[:RECORD_DIGITS] for token in self._tokens)}
+        runs = (one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id)
+        self._others = [one for one in runs if _counts(one) and all(time_of_run(one) >= time for time in deletions)]
+
+    def holds_the_row(self, taken_back: Collection[str]) -> bool:
+        """Whether an event that the ledger has dropped may have made it too."""
+        dropped = (run for run in self._others if run.id not in self._tokens and run.id not in taken_back)
+        return any(run.verdict is None or run.verdict.creates for run in dropped)
+
+    def may_lose_values(self, taken_back: Collection[str], ids: Mapping[str, str]) -> bool:
+        """Whether a cell would be emptied whose earlier value has left history. `ids` are by the name of each field."""
+        oldest = self._store.clock.now() - self._store.history_seconds
+        others = [entry for entry in self._entries if entry.token != self._run.id and not entry.deletes]
+        if all(entry.arrived[0] > oldest * 10**6 for entry in others):
+            return False
+
+        def fields_of(*runs: Run) -> set[str | None]:
+            return {ids.get(field.name) for run in runs for field in run.fields if field.state != "absent"}
+
+        own = fields_of(self._run).union(*(entry.cells for entry in self._entries if entry.token == self._run.id))
+        replayable = (run for run in self._others if run.started > oldest and run.id not in taken_back)
+        return not own <= fields_of(*replayable).union(*(entry.cells for entry in others))
+
+    def replay(self, fields: Collection[str]) -> None:
+        """Those of other records only if they have one of these fields."""
+        names = set(map(str.casefold, fields))
+
+        def is_affected(run: Run) -> bool:
+            return run.id.startswith(self._record) or any(one.name.casefold() in names for one in run.fields)
+
+        # A correction that is under way may have been to the ledger already.
+        settled = (run for run in self._others if run.status not in ("waiting", "failed") or run.is_correction)
+        correct(self._store, filter(is_affected, settled))
+
+
+def _counts(run: Run) -> bool:
+    if run.relink or run.departure or not run.event_time:
+        return False
+    if run.verdict:
+        return run.verdict.state == "counts"
+    return run.action in ("created", "updated") or run.status == "stale"
