@@ -377,3 +377,40 @@ def test_an_issue_that_moves_to_another_project(make_world):
 def test_check_says_where_a_name_may_not_be_followed(make_world, source, is_noted):
     problems = customers(make_world, source).project.mappings["customers"].plan.problems
     assert [(problem.code, problem.level) for problem in problems] == [("key_not_followed", "note")] * is_noted
+
+
+def users_with_a_filter(make_world, condition):
+    source, fields = "connection: app, record: $.user, key: email", {"Name": "{template: '{first} {last}'}"}
+    return make_world(files=DATED | mapped("users", source, fields, f"filters: [{{field: plan, {condition}}}]"))
+
+
+def user(second, key, email, **members):
+    whole = {"first": "Kim", "last": "Lee", "a": 1, "b": 2, "c": 3, "d": 4} if second == 0 else {}
+    return dated(second, type="user.updated", user={"id": key, "email": f"{email}{key}@example.com"} | whole | members)
+
+
+@pytest.mark.parametrize("condition", ["op: equals, value: pro", "op: notEquals, value: free"])
+@pytest.mark.parametrize("together", [False, True], ids=["one by one", "in one batch"])
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [
+        ([("a", {"plan": "pro"}), ("a", {"last": "Park"}), ("b", {"plan": "free"})], ("a", "Kim Park")),
+        ([("a", {"plan": "pro"}), ("a", {"plan": "free"}), ("b", {"last": "Park"})], ("a", "Kim Lee")),
+        ([("a", {"plan": "pro"}), ("b", {"last": "Park"}), ("b", {"plan": "free"})], ("b", "Kim Park")),
+        ([("a", {"plan": "free"}), ("b", {"last": "Park"}), ("c", {"plan": "pro"})], ("c", "Kim Park")),
+    ],
+    ids=["held back", "held back by a carried member", "let through by one", "written only at last"],
+)
+def test_a_small_event_changes_the_key_only_if_it_passes(make_world, condition, together, story, expected):
+    world = users_with_a_filter(make_world, condition)
+    # The second story's last event passes until the one before it comes, and a changed key is not taken back.
+    orders = [order for order in permutations(range(3)) if expected != ("a", "Kim Lee") or order == (0, 1, 2)]
+    for place in range(3):
+        for key, order in enumerate(orders):
+            email, members = story[order[place]]
+            world.post("app", user(order[place], key, email, **members))
+        if not together:
+            world.settle()
+    world.settle()
+    email, name = expected
+    assert column(world, "users", "Name") == {f"{email}{key}@example.com": name for key in range(len(orders))}

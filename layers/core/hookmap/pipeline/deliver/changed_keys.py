@@ -34,7 +34,7 @@ class ChangedKeys:
         listed, by_key = self.listed, _last_events(self.listed)
         if pending.record.key not in by_key or ordering.is_shut_out(listed.events, pending.order):
             return [pending]
-        keys = [*by_key][: MOST_FORMER_KEYS + 1]
+        keys = keys_in(listed)
         merged = [key for key in keys if by_key[key].time <= listed.merged_at]
         return self._following(pending, keys, by_key[keys[0]], merged, self._states_of(keys[1:]), _outline)
 
@@ -88,6 +88,11 @@ class ChangedKeys:
             one.child, one.run = ListRole(removal, lives_on=True), structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)
         return [pending, *left]
+
+
+def keys_in(listed: ChildList) -> list[str]:
+    """The newest first."""
+    return [*_last_events(listed)][: MOST_FORMER_KEYS + 1]
 
 
 def _last_events(listed: ChildList) -> dict[str, Entry]:

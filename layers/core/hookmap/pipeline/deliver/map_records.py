@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
+from hookmap.engine.record.carried_members import CarriedMembers
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
+from hookmap.pipeline.deliver.carry_over.states import Earlier
 from hookmap.pipeline.deliver.changed_match import for_row_left
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -125,9 +127,15 @@ class RecordMapper:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""
         if (members := carried_by(pending, bound)) is None:
             return
-        earlier = self._members.add(pending, members, in_batch)
-        if earlier is None or pending.record.deleted or pending.routed.event.abridged:
-            return
+        rows_left = RowsLeft(self._store, bound, self._mappings, pending.routed)
+        earlier = self._members.add(pending, members, rows_left.keys_of_object(pending), in_batch)
+        if earlier and not (pending.record.deleted or pending.routed.event.abridged):
+            self._map_whole(pending, earlier, members, bound)
+        rows_left.let_through(pending)
+
+    def _map_whole(
+        self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
+    ) -> None:
         references = self._references_for(pending.routed, pending.new_keys)
         if whole := remapped(pending, earlier, members, bound, references):
             pending.record, pending.whole_event = whole

@@ -120,7 +120,9 @@ class MappingWorker:
         """Gives those that can go on."""
         by_key, held_up = defaultdict(list), set()
         for pending in (pending for pending in records if carried_by(pending, bound)):
-            by_key[pending.record.parent if pending.keys else pending.record.key].append(pending)
+            by_key[(bound.follows_keys(pending.routed.event) and pending.record.parent) or pending.record.key].append(
+                pending
+            )
             held_up.add(pending)
 
         def in_turn(own: Sequence[PendingRecord]) -> None:

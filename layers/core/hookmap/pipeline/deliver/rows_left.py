@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from hookmap.model.record import Record
-from hookmap.pipeline.deliver.changed_keys import ChangedKeys
+from hookmap.pipeline.deliver.carry_over.copies import carried_by
+from hookmap.pipeline.deliver.changed_keys import ChangedKeys, keys_in
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -14,6 +17,7 @@ from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
+from hookmap.store.rows.child_lists import ChildList
 from hookmap.store.store import Store
 
 
@@ -37,20 +41,44 @@ class RowsLeft:
         return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
 
     def _of_object(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
-        plan, event, deleted = self._bound.plan, self._routed.event, any(record.deleted for record in records)
+        plan, event = self._bound.plan, self._routed.event
         is_held_back = self._bound.mapping.model.on_filtered == "keep" and all(record.filtered for record in records)
         if event.merged_keys and len(keys := plan.merged_keys(event)) < 2:
             had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
             if had_keys and keys and (is_held_back or not records):
                 survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], parent)
                 return [*own, *self._following([survivor], [survivor.record], parent)]
-        # Where members are carried, earlier ones may let a held-back event through, and later events need its own.
-        carried = plan.carried_for(event.type)
-        if is_held_back and not carried:
-            return own
-        following = self._following(own, records, parent)
-        is_settled = is_held_back and not deleted and carried and own and carried.settles_filters(own[0].record.data)
-        return own if is_settled else following
+        if any(map(self._awaits_members, own)):
+            is_held_back = not self._children.has_event(parent, self._routed)
+        return own if is_held_back else self._following(own, records, parent)
+
+    def _awaits_members(self, pending: PendingRecord) -> bool:
+        """An event that is held back changes no key, and only its carried members may show whether it is."""
+        carried = self._bound.mapping.model.on_filtered == "keep" and carried_by(pending, self._bound)
+        return bool(carried and not pending.record.deleted and not carried.settles_filters(pending.record.data))
+
+    def keys_of_object(self, pending: PendingRecord) -> list[str]:
+        """Under which its members may be stored, the one that they belong under first."""
+        record = pending.record
+        if record.deleted or not (record.parent and self._bound.follows_keys(self._routed.event)):
+            return [pending.newest_key]
+
+        def with_key(known: ChildList) -> ChildList:
+            return (
+                known
+                if known.unwritten_key or keys_in(known)
+                else structs.replace(known, unwritten_key=pending.newest_key)
+            )
+
+        listed = self._children.revise(record.parent, with_key)
+        return list(dict.fromkeys(filter(None, [*keys_in(listed), listed.unwritten_key])))
+
+    def let_through(self, pending: PendingRecord) -> None:
+        """Call once it has its members. Where it leaves a row to others, the writer has it mapped again."""
+        record = pending.record
+        is_done = record.filtered or record.deleted or pending.keys or pending.child.removal
+        if record.parent and self._bound.follows_keys(self._routed.event) and not is_done:
+            self._following([pending], [record], record.parent)
 
     def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)

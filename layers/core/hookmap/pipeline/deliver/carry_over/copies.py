@@ -43,13 +43,14 @@ class MemberHistory:
         self._mappings = mappings
         self._wakes = wakes
 
-    def add(self, pending: PendingRecord, members: CarriedMembers, in_batch: Collection[str]) -> Earlier | None:
-        """`in_batch` are the ids of the record's runs that are being mapped with it."""
+    def add(
+        self, pending: PendingRecord, members: CarriedMembers, keys: Sequence[str], in_batch: Collection[str]
+    ) -> Earlier | None:
+        """The members move to the first of `keys`. `in_batch` are the ids of the record's runs in this batch."""
         mapping = self._mapping
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
-        added, key = self._entries(pending, members), carried_key(mapping.id, pending.newest_key)
-        entry = added[0]
-        formers = [carried_key(mapping.id, former) for former in pending.keys.formers] if pending.keys else []
+        added = self._entries(pending, members)
+        entry, (key, *formers) = added[0], [carried_key(mapping.id, one) for one in keys]
         inherited = [
             one for former in formers for one in self._events_at(former, members) if one.subject == entry.subject
         ]

@@ -100,7 +100,7 @@ class ChildRows:
             known = structs.replace(known, mixed=is_mixed)
             return self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
 
-        listed = self.listed = self._store.child_lists.revise(self._scope, self._mapping.id, parent, with_event)
+        listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
             return None
         if listed.mixed:
@@ -129,20 +129,25 @@ class ChildRows:
             return departures
         return replace(departures, disputed=_disputed(listed.events, stored) if removes else {}, arrived=stored.arrived)
 
+    def revise(self, parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
+        return self._store.child_lists.revise(self._scope, self._mapping.id, parent, change)
+
+    def has_event(self, parent: str, routed: RoutedEvent) -> bool:
+        """Or a deletion that outdates it."""
+        token, time = digest(routed.event.id), routed.order.time
+        return any(one.token == token or (one.deletes and one.time >= time) for one in self.list_of(parent).events)
+
     def list_of(self, parent: str) -> ChildList:
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, lambda same: same, save=False)
 
     def merge(self, formers: Sequence[str], survivor: str, time: int) -> bool:
         """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
 
-        def revise(parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
-            return self._store.child_lists.revise(self._scope, self._mapping.id, parent, change)
-
         def close(known: ChildList) -> ChildList:
             return structs.replace(known, merged_into=known.merged_into or survivor)
 
-        closed = {former: revise(former, close) for former in formers}
-        return bool(revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
+        closed = {former: self.revise(former, close) for former in formers}
+        return bool(self.revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
 
     def _keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
         """Without those that the filters keep from being written, and so from taking their row along."""
@@ -186,6 +191,7 @@ class ChildRows:
         kept = tuple(key for key in dict.fromkeys([*(() if parent_deleted else kept), *staying]) if key not in present)
         left = self._without_runs(known.left, event.event_id, connection, present) | dict.fromkeys(gone, event.event_id)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
+        known = structs.replace(known, unwritten_key="") if parent_deleted else known
         return structs.replace(
             known, events=events, members=members, kept=kept, left=left, item_keys=history, settings=self._settings
         )
