@@ -35,6 +35,11 @@ def test_a_value_that_depends_on_another_is_left_alone(make_world):
 EITHER = "{from: [properties.a, properties.b]}"
 CASES = f"{{cases: [{case('a', 1, 'one')}, {case('b', 2, 'two')}]}}"
 OR_ELSE = CASES.replace("two}]", "two}, {value: other}]")
+READS_A = CASES.replace("value: one", "from: properties.a")
+LISTS = (
+    "{cases: [{when: [{field: properties.a, op: isNotEmpty}], from: properties.a},"
+    " {when: [{field: properties.b, op: isNotEmpty}], from: properties.b}]}"
+)
 WHOLE = None
 
 
@@ -61,6 +66,9 @@ WHOLE = None
         (CASES, [("a", "1"), ("a", "0")], None),
         (CASES, [(WHOLE, {"a": "0", "b": "2"}), ("a", "5")], "two"),
         (CASES, [(WHOLE, {"a": "0", "b": "2"}), ("b", "0")], None),
+        (READS_A, [("a", "1"), ("a", "0")], None),
+        (LISTS, [("b", "2"), ("a", "1"), ("a", "")], "2"),
+        (LISTS, [("a", "1"), ("b", "2"), (WHOLE, {"a": None, "b": None})], None),
         (OR_ELSE, [(WHOLE, {"a": "0", "b": "0"}), ("b", "2")], None),
         (OR_ELSE, [(WHOLE, {"a": "0", "b": "0"}), ("b", "3")], "other"),
     ],

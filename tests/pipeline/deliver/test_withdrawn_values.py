@@ -142,7 +142,7 @@ def test_the_default_for_a_withdrawn_value_spares_what_a_person_has_typed(make_w
         ("", "status", "value: Late", {"status": "x"}, {"status": "y"}, None),
         ("", "status", "template: '{title} late'", {"status": "x"}, {"status": "y"}, None),
         ("", "status", "value: Late", {"status": "x"}, {}, "Late"),
-        ("", "status", "from: note", {"status": "x", "note": "then"}, {"status": "y", "note": "now"}, "then"),
+        ("", "status", "from: note", {"status": "x", "note": "then"}, {"status": "y", "note": "now"}, None),
         ("", "kind", "value: Firm", {"kind": "x"}, {"kind": "y"}, None),
         ("", "type", "value: Opened", {"type": "x"}, {"type": "y"}, "Opened"),
         ("", "verb", "value: Opened", {"type": "a.x", "verb": "x"}, {"type": "a.y", "verb": "y"}, "Opened"),
@@ -161,6 +161,72 @@ def test_a_label_goes_with_its_case_and_what_tells_of_an_event_stays(
     world.deliver("app", issue(1, **before))
     world.deliver("app", issue(2, **after))
     assert list(column(world, "issues", "F").values()) == [expected]
+
+
+WHEN_DUE = "{{cases: [{{when: [{{field: status, op: equals, value: due}}], {}}}]{}}}"
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_cases_that_read_a_path_go_too_unless_they_say_when(make_world, order):
+    gone = {
+        "Owed": WHEN_DUE.format("from: owed", ""),
+        "Body": WHEN_DUE.format("from: [$.nothing, $.owed], steps: [toNumber]", ""),
+        "Nested": WHEN_DUE.format("cases: [{from: owed}]", ""),
+        "Hours": WHEN_DUE.format("from: time_spent", ""),
+        "Other": "{cases: [{when: [{field: late, op: isNotEmpty}], from: owed}]}",
+    }
+    kept = {
+        "Kept": WHEN_DUE.format("from: owed", ", onNull: keep"),
+        "Event": WHEN_DUE.format("from: $event.time", ""),
+        "Named": WHEN_DUE.format("from: updatedAt", ""),
+        "Inner": WHEN_DUE.format("cases: [{from: at}]", ""),
+        "Read": WHEN_DUE.format("from: mark, steps: [toDate]", ""),
+        "Later": WHEN_DUE.format("from: mark", ", steps: [toDate]"),
+        "Typed": WHEN_DUE.format("from: mark", ", type: date"),
+        "Day": WHEN_DUE.format("from: mark", ""),
+    }
+    world = make_world(files=FEED | mapped("issues", "connection: app", gone | kept, types={"Day": "date"}))
+    members = {"owed": 5, "time_spent": 2, "mark": "2026-01-01", "updatedAt": "2026-01-01"}
+    story = [
+        issue(at, status=status, late="yes" if status == "due" else None, **members)
+        for at, status in enumerate(["open", "due", "paid"])
+    ]
+    for step in order:
+        world.deliver("app", story[step])
+    assert [set(row) for row in world.rows("issues")] == [{"Id", *kept}]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
+def test_stripes_amount_goes_and_its_time_stays(make_world, order):
+    fields = {"Owed": WHEN_DUE.format("from: amount_due", ""), "Since": WHEN_DUE.format("from: period_end", "")}
+    world = make_world(files=CONNECTIONS | mapped("bills", "connection: stripe", fields))
+    record = {"id": "in_1", "currency": "usd", "amount_due": 500, "period_end": 1_750_000_000}
+    for at, status in [(1, "due"), (2, "paid")][::order]:
+        world.deliver(
+            "stripe", stripe_event("invoice.updated", record | {"status": status}, created=1_750_000_000 + at)
+        )
+    assert world.rows("bills") == [{"Id": "in_1", "Since": "2025-06-15T15:06:40Z"}]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [({"a": None, "b_at": None}, None), ({"a": None, "b_at": "2"}, "2"), ({"a": ""}, None), ({"c": "3"}, "1")],
+)
+def test_cases_that_list_fallbacks_do_as_from_does(make_world, after, expected, order):
+    cases = ", ".join(f"{{when: [{{field: {name}, op: isNotEmpty}}], from: {name}}}" for name in ("a", "b_at"))
+    fields = {"F": f"{{cases: [{cases}]}}", "From": "{from: [a, b_at]}", "T": "title"}
+    world = make_world(files=FEED | mapped("issues", "connection: app", fields))
+    for event in [issue(1, a="1"), issue(2, **after)][::order]:
+        world.deliver("app", event)
+    assert [column(world, "issues", name)["i1"] or None for name in ("F", "From")] == [expected] * 2
+
+
+@pytest.mark.parametrize(("after", "expected"), [("id_1", "1"), ({"fee": {}}, None)])
+def test_but_what_is_empty_to_a_case_fails_no_record(make_world, after, expected):
+    world = issues(make_world, "{cases: [{when: [{field: who.fee, op: isNotEmpty}], from: who.fee}]}")
+    world.deliver("app", issue(1, who={"fee": "1"}), issue(2, who=after))
+    assert (column(world, "issues", "F"), world.failures_queue()) == ({"i1": expected}, [])
 
 
 MERGED_OR_CLOSED = (

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.read.compile_context import CompileContext
 from hookmap.engine.read.scope import NOTHING, Holds, Reader, RecordScope, one_of
 from hookmap.engine.read.unsent import PARTIAL_EVENT, comparisons_in, list_id, unsent_test, verdict
@@ -11,8 +10,11 @@ from hookmap.model.record import Choice
 from hookmap.model.values import ABSENT, Value
 
 
-def cases_reader(cases: Sequence[Case], context: CompileContext, result_of: Callable[[Case, int], Reader]) -> Reader:
-    branches = _Cases(cases, context, result_of)
+def cases_reader(
+    cases: Sequence[Case], context: CompileContext, result_of: Callable[[Case, int], Reader], unmatched: Reader
+) -> Reader:
+    """`unmatched` is read when no case holds."""
+    branches = _Cases(cases, context, result_of, unmatched)
     if (unsent := unsent_test((each.field for each in branches.conditions), context.setting)) is None:
         return one_of(branches.read, branches.readers)
     return one_of(lambda scope: branches.read_in_part(unsent(scope), scope), branches.readers, makes_choices=True)
@@ -20,7 +22,11 @@ def cases_reader(cases: Sequence[Case], context: CompileContext, result_of: Call
 
 class _Cases:
     def __init__(
-        self, cases: Sequence[Case], context: CompileContext, result_of: Callable[[Case, int], Reader]
+        self,
+        cases: Sequence[Case],
+        context: CompileContext,
+        result_of: Callable[[Case, int], Reader],
+        unmatched: Reader,
     ) -> None:
         self._tests: list[Holds] = []
         self.readers: list[Reader] = []
@@ -34,12 +40,12 @@ class _Cases:
             self.readers.append(result_of(case, position))
         self.conditions = comparisons_in(cases)
         self._id = list_id([(each.field, each.op, each.value) for each in self.conditions])
-        self._unmatched = unmatched_label(cases, context.setting) or NOTHING
-        self._is_label = self._unmatched is not NOTHING
+        self._unmatched = unmatched
+        self._empties = unmatched is not NOTHING
         are_fallbacks = all(each.op == "isNotEmpty" for each in self.conditions)
         self._fallbacks = {position for position, case in enumerate(cases) if are_fallbacks and case.when}
         """Cases that only list where a value may come from. One that is in doubt holds none of them back."""
-        self._withdraws = are_fallbacks or self._is_label or not cases[-1].when
+        self._withdraws = are_fallbacks or self._empties or not cases[-1].when
         """A value goes when its case no longer holds, even where the event cannot say what takes its place."""
 
     def read(self, scope: RecordScope) -> Value:
@@ -58,7 +64,7 @@ class _Cases:
             has_a_say = self._withdraws and not all(left_out)
         else:
             value = self._read_case(chosen, scope)
-            has_a_say = self._is_label if chosen is None else self._withdraws
+            has_a_say = self._empties if chosen is None else self._withdraws
         scope.choice = Choice(self._id, chosen, tuple(ruled_out)) if has_a_say else None
         return value
 

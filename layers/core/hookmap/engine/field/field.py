@@ -48,8 +48,9 @@ class FieldPlan:
         self.name = name
         self.holds_people = field.type in _PERSONS
         record_paths = context.findings.record_paths
-        purpose = Purpose(plain_text=field.type == "text", markdown=field.rich_text).before(spec.steps)
-        self._reader = compile_origin(spec, context, purpose)
+        is_a_time = (spec.type or field.type) in ("date", "datetime")
+        purpose = Purpose(plain_text=field.type == "text", markdown=field.rich_text, is_a_time=is_a_time)
+        self._reader = compile_origin(spec, context, purpose.before(spec.steps))
         self._chain = compile_chain(spec.steps, self._reader, context, _use(spec, field))
         self.reads_record = context.findings.record_paths > record_paths or spec.has("value") or bool(spec.cases)
         """A constant may take its currency from the record."""

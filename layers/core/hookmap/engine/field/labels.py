@@ -4,21 +4,25 @@ from collections.abc import Sequence
 
 from hookmap.engine.read.compile_context import Setting
 from hookmap.engine.read.presence import Presence
+from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import NOTHING, Reader, RecordScope
 from hookmap.engine.read.unsent import comparisons_in
 from hookmap.mapping.model import Case, Condition
+from hookmap.model.meaning import TIMES
 from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
 from hookmap.transforms.number.operand_names import words_of
 
 _NAME_A_STATE = frozenset({"priority", "stage", "state", "status"})
+_NAME_A_TIME = frozenset({"at", "created", "date", "datetime", "on", "time", "timestamp", "updated"})
+"""As the last word of a member's name."""
 _MEASURE = frozenset({"greaterThan", "greaterOrEqual", "lessThan", "lessOrEqual", "isEmpty", "isNotEmpty"})
 
 
-def unmatched_label(cases: Sequence[Case], setting: Setting) -> Reader | None:
+def unmatched_label(cases: Sequence[Case], setting: Setting, purpose: Purpose) -> Reader | None:
     """What a label reads as when none of its cases holds. None for other cases."""
     record = setting.record_names
-    if setting.in_item or setting.in_operand or record is None or not all(map(_gives_a_label, cases)):
+    if record is None or any(_says_when(case, setting, purpose) for case in cases):
         return None
     conditions = comparisons_in(cases)
     try:
@@ -45,9 +49,23 @@ def unmatched_label(cases: Sequence[Case], setting: Setting) -> Reader | None:
     return Reader(NOTHING.read, is_withdrawn=is_withdrawn, effects=frozenset({"of_one_object"} if may_pick else ()))
 
 
-def _gives_a_label(case: Case) -> bool:
-    """One that reads a path more likely keeps what was so at the time, such as the day that an order shipped."""
-    return case.has("value") or (case.template is not None and "$event" not in case.template)
+def _says_when(case: Case, setting: Setting, purpose: Purpose) -> bool:
+    """The day that an order shipped stays true once it is delivered."""
+    purpose = purpose.before(case.steps)
+    return (
+        "$event" in f"{case.template}{case.steps}"
+        or any(purpose.is_a_time or _is_a_time(path, setting) for path in case.from_)
+        or any(_says_when(inner, setting, purpose) for inner in case.cases)
+    )
+
+
+def _is_a_time(text: str, setting: Setting) -> bool:
+    try:
+        path = Presence(text)
+    except ProblemError:  # `$event`, or a fault that its reader reports.
+        return True
+    names = (*(() if path.from_body else setting.record_names or ()), *(path.names_within(()) or ()))
+    return setting.dialect.meaning(names) in TIMES or words_of(path.last_name)[-1] in _NAME_A_TIME
 
 
 def _is_any_text(condition: Condition, path: Presence) -> bool:

@@ -1,11 +1,13 @@
 """Where a value comes from: paths, a constant, a template or cases."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from hookmap.engine.field.cases import cases_reader
+from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.field.markdown import as_markdown
-from hookmap.engine.read.compile_context import CompileContext, inside
+from hookmap.engine.read.compile_context import CompileContext, Findings, inside
 from hookmap.engine.read.location import Location
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
@@ -33,7 +35,8 @@ def compile_origin(origin: Origin, context: CompileContext, purpose: Purpose) ->
     if origin.template is not None:
         return _template(origin.template, context.under("template"), purpose)
     if origin.cases:
-        return cases_reader(origin.cases, context, partial(_case_result, context=context, purpose=purpose))
+        result_of = partial(_case_result, context=context, purpose=purpose)
+        return cases_reader(origin.cases, context, result_of, _unmatched(origin.cases, context, purpose))
     return _first_with_a_value(origin.from_, context, purpose) if origin.from_ else _constant(origin.value)
 
 
@@ -144,6 +147,30 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
 
     is_withdrawn = (lambda scope: any(test(scope) for test in tests)) if tests else None
     return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown, is_withdrawn=is_withdrawn)
+
+
+def _unmatched(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader:
+    if context.setting.in_item or context.setting.in_operand:
+        return NOTHING
+    if not all(map(_is_a_fallback, cases)):
+        return unmatched_label(cases, context.setting, purpose) or NOTHING
+    # The cases themselves report the faults of these paths.
+    reader = _first_with_a_value([case.from_[0] for case in cases], replace(context, findings=Findings()), purpose)
+
+    def read(scope: RecordScope) -> Value:
+        scope.source = reader
+        try:
+            return value if is_blank(value := reader.read(scope)) else None  # To a case, `{}` is empty too.
+        except ProblemError:  # And so is a member of an object that is given only as its id.
+            scope.source = NOTHING
+            return ABSENT
+
+    return Reader(read)
+
+
+def _is_a_fallback(case: Case) -> bool:
+    tests = [(each.field, each.op, each.steps) for each in case.when]
+    return len(case.from_) == 1 and tests == [(case.from_[0], "isNotEmpty", ())]
 
 
 def _case_result(case: Case, position: int, context: CompileContext, purpose: Purpose) -> Reader:

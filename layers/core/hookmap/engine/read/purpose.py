@@ -8,6 +8,8 @@ from hookmap.mapping.model import StepCall
 from hookmap.mapping.steps import any_step_has
 from hookmap.transforms.declare import Trait
 
+_READ_A_TIME = frozenset({"addTime", "formatDate", "startOf", "toDate", "toDateTime"})
+
 
 @dataclass(frozen=True, slots=True)
 class Purpose:
@@ -28,6 +30,8 @@ class Purpose:
     totalled: bool = False
     """A step will make one value of all the items."""
     has_steps: bool = False
+    is_a_time: bool = False
+    """The field, or a step on the way to it, takes the value for a date or a time."""
     needs_input: bool = False
     """It is the value of an item in `each`, with no default. Arithmetic on nothing would leave a total short."""
 
@@ -36,6 +40,7 @@ class Purpose:
         if not steps:
             return self
         strips_markup = any_step_has(Trait.STRIPS_MARKUP, steps)
+        names = (name for call in steps for name in ([call] if isinstance(call, str) else call))
         return replace(
             self,
             plain_text=False,
@@ -45,4 +50,5 @@ class Purpose:
             indexed=False,
             totalled=self.totalled or any_step_has(Trait.TOTALS, steps),
             has_steps=True,
+            is_a_time=self.is_a_time or not _READ_A_TIME.isdisjoint(names),
         )
