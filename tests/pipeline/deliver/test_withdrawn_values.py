@@ -242,8 +242,8 @@ def test_a_label_needs_only_the_members_that_the_event_which_wrote_it_had(make_w
     assert column(world, "issues", "F") == {"i1": expected}
 
 
-@pytest.mark.parametrize(("key", "expected"), [("", {}), (", key: email", {"Tier": "vip"})])
-def test_stripes_metadata_is_whole_in_the_row_of_its_own_object(make_world, key, expected):
+@pytest.mark.parametrize("key", ["", ", key: email"])
+def test_stripes_metadata_is_whole(make_world, key):
     fields = {
         "Tier": "metadata.tier",
         "Vip": "{cases: [{when: [{field: metadata.tier, op: equals, value: vip}], value: Y}]}",
@@ -252,7 +252,7 @@ def test_stripes_metadata_is_whole_in_the_row_of_its_own_object(make_world, key,
     for second, metadata in enumerate([{"tier": "vip"}, {}]):
         event = stripe_event("customer.updated", {"id": "cus_1", "email": "cus_1", "metadata": metadata})
         world.deliver("stripe", event | {"created": 1_750_000_000 + second})
-    assert world.rows("customers") == [{"Id": "cus_1", **expected}]
+    assert world.rows("customers") == [{"Id": "cus_1"}]
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["in order", "reversed"])

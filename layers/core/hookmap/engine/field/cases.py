@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.purpose import Purpose
 from hookmap.engine.read.scope import NOTHING, Holds, Reader, RecordScope, one_of
 from hookmap.engine.read.unsent import PARTIAL_EVENT, comparisons_in, list_id, unsent_test, verdict
 from hookmap.mapping.model import Case
@@ -11,9 +13,15 @@ from hookmap.model.values import ABSENT, Value
 
 
 def cases_reader(
-    cases: Sequence[Case], context: CompileContext, result_of: Callable[[Case, int], Reader], unmatched: Reader
+    cases: Sequence[Case],
+    context: CompileContext,
+    purpose: Purpose,
+    result_of: Callable[[Case, int], Reader],
+    as_fallbacks: Reader | None,
 ) -> Reader:
-    """`unmatched` is read when no case holds."""
+    """`as_fallbacks` is read when none holds, of cases that only list where a value may come from."""
+    is_nested = context.setting.in_item or context.setting.in_operand
+    unmatched = NOTHING if is_nested else as_fallbacks or unmatched_label(cases, context.setting, purpose) or NOTHING
     branches = _Cases(cases, context, result_of, unmatched)
     if (unsent := unsent_test((each.field for each in branches.conditions), context.setting)) is None:
         return one_of(branches.read, branches.readers)

@@ -166,7 +166,7 @@ class FieldPlan:
         if cell is None and self._keeps_on_null:
             cell = ABSENT
         is_withdrawn = cell is ABSENT and not self._keeps_on_null and self._is_withdrawn(scope)
-        if is_withdrawn and "of_one_object" in scope.source.effects:
+        if (is_withdrawn or (cell is None and scope.is_withdrawn())) and "of_one_object" in scope.source.effects:
             record.of_one_object += (self.name,)
         if self._default is not ABSENT and is_blank(cell):
             if cell is ABSENT and rule is not Rule.ON_CREATE:

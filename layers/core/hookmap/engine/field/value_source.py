@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from hookmap.engine.field.cases import cases_reader
-from hookmap.engine.field.labels import unmatched_label
 from hookmap.engine.field.markdown import as_markdown
 from hookmap.engine.read.compile_context import CompileContext, Findings, inside
 from hookmap.engine.read.location import Location
@@ -36,7 +35,7 @@ def compile_origin(origin: Origin, context: CompileContext, purpose: Purpose) ->
         return _template(origin.template, context.under("template"), purpose)
     if origin.cases:
         result_of = partial(_case_result, context=context, purpose=purpose)
-        return cases_reader(origin.cases, context, result_of, _unmatched(origin.cases, context, purpose))
+        return cases_reader(origin.cases, context, purpose, result_of, _empty_fallbacks(origin.cases, context, purpose))
     return _first_with_a_value(origin.from_, context, purpose) if origin.from_ else _constant(origin.value)
 
 
@@ -77,6 +76,8 @@ def _first_with_a_value(paths: Sequence[str], context: CompileContext, purpose: 
             if empty is ABSENT and value is not ABSENT:
                 empty, empty_source = value, reader
         scope.source = empty_source
+        if empty is ABSENT and not (scope.dialect.whole_records or scope.is_withdrawn()):
+            scope.source = next((one for one in readers if one.is_withdrawn and one.is_withdrawn(scope)), empty_source)
         if blocked and empty is ABSENT:
             raise ProblemError.of(blocked)
         return empty
@@ -120,7 +121,6 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     locale = context.setting.locale
 
     unsent = unsent_test((reader.text or "" for reader in readers), context.setting)
-    tests = [reader.is_withdrawn for reader in readers if reader.is_withdrawn]
 
     def read(scope: RecordScope) -> Value:
         if unsent and any(left_out := unsent(scope)) and not purpose.every_part:
@@ -145,15 +145,18 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     def locations(scope: RecordScope) -> list[Location]:
         return [location for each in readers for location in each.locations(scope)]
 
-    is_withdrawn = (lambda scope: any(test(scope) for test in tests)) if tests else None
+    def is_withdrawn(scope: RecordScope) -> bool:
+        withdrawn = [each for each in readers if each.is_withdrawn and each.is_withdrawn(scope)]
+        if withdrawn and all("of_one_object" in each.effects for each in withdrawn):
+            scope.note("of_one_object")
+        return bool(withdrawn)
+
     return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown, is_withdrawn=is_withdrawn)
 
 
-def _unmatched(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader:
-    if context.setting.in_item or context.setting.in_operand:
-        return NOTHING
+def _empty_fallbacks(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader | None:
     if not all(map(_is_a_fallback, cases)):
-        return unmatched_label(cases, context.setting, purpose) or NOTHING
+        return None
     # The cases themselves report the faults of these paths.
     reader = _first_with_a_value([case.from_[0] for case in cases], replace(context, findings=Findings()), purpose)
 

@@ -63,6 +63,11 @@ class Setting:
             return True
         return dialect.earlier_value((*names, "")) is not None and not self.has_own_key
 
+    def is_whole_for_one_object(self, names: tuple[str, ...]) -> bool:
+        """As the record's `metadata` is, where other objects with their own may fill the same row."""
+        is_records = self.has_own_key and names[:-1] == self.record_names and not self.repeats
+        return is_records and self.dialect.earlier_value((*names, "")) is not None
+
     @property
     def has_whole_record(self) -> bool:
         if self.dialect.whole_records:

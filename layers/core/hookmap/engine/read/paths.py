@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -51,7 +52,6 @@ class _PathReading:
 
     def __init__(self, search: Search, from_body: bool, setting: Setting, purpose: Purpose) -> None:
         self._may_leave_subject = from_body or setting.in_item
-        self._is_sent_whole = setting.is_sent_whole
         self._search = search
         self._from_body = from_body
         self._minds_cuts = has_extents(setting.dialect) and not purpose.partial
@@ -94,12 +94,12 @@ class _PathReading:
         end = self._walk(scope).dead_end()
         return end is not None and end.lacks_item
 
-    def is_withdrawn(self, scope: RecordScope) -> bool:
+    def is_withdrawn(self, is_sent_whole: Callable[[tuple[str, ...]], bool], scope: RecordScope) -> bool:
         if not scope.may_be_whole():
             return False
         end, start = self._walk(scope).dead_end(), self._start(scope).names
         holders = (match.location for match in (end.matches if end else ()) if type(match.value) is dict)
-        return any(self._is_sent_whole((*start, *(key for key in route if type(key) is str))) for route in holders)
+        return any(is_sent_whole((*start, *(key for key in route if type(key) is str))) for route in holders)
 
     def items_around(self, location: Location, scope: RecordScope) -> Sequence[Location]:
         return self._search.items_around(location, self._start(scope))
@@ -160,6 +160,9 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
             member = search.members[0] if len(search.members) == 1 and not from_body else None
     elif from_body:
         raw = once_an_event(raw)
+    # Other objects may share the row, so that a filter cannot go by what this one lacks.
+    of_one_object = bool(names and context.field) and setting.is_whole_for_one_object((names or ())[:-1])
+    is_sent_whole = setting.is_whole_for_one_object if of_one_object else setting.is_sent_whole
     if names and search.members and (earlier := setting.dialect.earlier_value(names)):
         chosen = _null_if_removed(chosen, earlier)
     if from_body and setting.in_item and not purpose.indexed:
@@ -181,7 +184,8 @@ def compile_reader(text: str, context: CompileContext, purpose: Purpose = _PLAIN
         from_body=from_body,
         is_markdown=purpose.markdown and meaning is Meaning.MARKDOWN,
         lacks_item=once_an_event(reading.lacks_item) if from_body else reading.lacks_item,
-        is_withdrawn=reading.is_withdrawn if names and setting.is_sent_whole(names[:-1]) else None,
+        is_withdrawn=partial(reading.is_withdrawn, is_sent_whole) if names and is_sent_whole(names[:-1]) else None,
+        effects=frozenset({"of_one_object"} if of_one_object else ()),
         items_around=reading.items_around,
     )
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.order.contest import UNKNOWN_KIND
 from hookmap.pipeline.events import MOST_SECONDS_AHEAD, stored_event
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 from hookmap.store.runs import is_run_of
@@ -28,7 +29,7 @@ def kept_apart(entries: Sequence[Entry], mapping: LiveMapping, key: str) -> tupl
     foreign = {
         one.token for one in entries if one.arrived == NOT_RECORDED and not is_run_of(one.token, mapping.id, key)
     }
-    return tuple(structs.replace(one, kind="unknown") if one.token in foreign else one for one in entries)
+    return tuple(structs.replace(one, kind=UNKNOWN_KIND) if one.token in foreign else one for one in entries)
 
 
 def completed(store: Store, mapping: LiveMapping, entries: Sequence[Entry], new: Entry) -> tuple[Entry, ...]:

@@ -16,7 +16,7 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.model.record import Rule
 from hookmap.model.values import is_blank
-from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order import alternatives, contest, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
@@ -162,13 +162,18 @@ def _overtakes(rule: Rule | None, held: Cell | None, creating: bool) -> bool:
     return True
 
 
+def without_a_say(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, of objects that are deleted or give way."""
+    return shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living)
+
+
 def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
-    gone, largest = shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living), 0
+    gone, largest = without_a_say(living), 0
     of_deleted = {entry.token for entry in shared_rows.deleted_since(living)}
     creator = next((entry for entry in living if entry.creates and entry.token not in of_deleted), None)
-    overruled = gone | alternatives.overruled(living, gone)
+    overruled = gone | alternatives.overruled(living, gone) | contest.taken_back(living, gone)
     for entry in living:
         largest = max(largest, entry.size)
         for field, value in entry.cells.items():

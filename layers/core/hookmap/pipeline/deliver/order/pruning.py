@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from hookmap.model.record import FIRST_WINS
-from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order import alternatives, reserve, shared_rows
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
     are_tied,
@@ -35,8 +35,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
         *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
     }
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
-    if (largest := max(living, key=lambda entry: entry.size)).size:
-        landmarks.add(largest.token)
+    landmarks |= reserve.largest_so_far(living)
     landmarks |= shared_rows.turning_points(living)
     landmarks |= alternatives.last_to_rule_out(living)
     of_other_objects = shared_rows.in_reserve(living)
@@ -49,7 +48,9 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = alternatives.in_reserve(living) | of_other_objects | (shortfalls.in_reserve(living) - gone)
+    in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(living)
+    if of_other_objects:
+        in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {
         (one.token, field) for field, one in merged_values(living).items() if newest[field].time < one.merged_at
     }
@@ -91,6 +92,11 @@ def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -
         return None
     same = next((entry for entry in living if entry.token == ended[0].token), None)
     return range(ended[0].time + 1) if same and (same is not living[0] or not same.deletes) else None
+
+
+def _without_own_withdrawals(entry: Entry) -> Entry:
+    """An object withdraws only what it wrote, so its last value has to stay with that."""
+    return structs.replace(entry, cells={field: None for field in entry.cells if field not in entry.of_one_object})
 
 
 def _first_value_wins(entries: Sequence[Entry]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from hookmap.model.problem import Problem
 from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
+from hookmap.pipeline.deliver.order.contest import taken_back
 from hookmap.pipeline.deliver.order.ordering import Cell, tokens_before
 from hookmap.store.rows.ledger import Entry
 
@@ -33,7 +34,9 @@ def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:
 def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell], schema: Schema) -> Problem | None:
     """Where an older event's value stays, for want of an input."""
     older = tokens_before(living, entry)
-    held = ((field, cells.get(field)) for field in entry.missed if field not in entry.rules)
+    lacking = [field for field in entry.missed if field not in entry.rules]
+    spared = taken_back(living, ()) if lacking else set()
+    held = ((field, cells.get(field)) for field in lacking if (entry.token, field) not in spared)
     kept = (field for field, cell in held if not cell or (cell.token in older and cell.value != entry.cells[field]))
     if not (names := [field.name for field in map(schema.by_id, kept) if field]):
         return None

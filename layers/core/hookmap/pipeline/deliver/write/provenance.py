@@ -6,37 +6,31 @@ from zlib import crc32
 from msgspec import structs
 
 from hookmap.engine.record.inputs import member_count
+from hookmap.engine.record.own_members import borrowed, empty_members, own_id
 from hookmap.model.event import Event
 from hookmap.model.record import Choice, Record, Rule
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.order.contest import copy_by, withdrawal_by
 from hookmap.pipeline.deliver.owners import kind_of
-from hookmap.sources.kit.members import member, text_of
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
 
 
 def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> Entry:
     plan, ids, model = bound.plan, bound.schema.bindings, bound.mapping.model
-    dialect, kind, has_own_key = plan.dialect, kind_of(event, bound.mapping), model.has_own_key
-    choices = {ids[name]: choice for name, choice in (record.choices or {}).items()}
-    of_one_object = tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells)
-    # Under a record path, a known app's events of all kinds are about the one object there.
-    if dialect.sends_whole or (kind and has_own_key and (dialect.key_optional or not model.source.record)):
-        defaulted = (field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN)
-        withdrawn = {ids[name] for name in record.withdrawn}.union(defaulted).difference(of_one_object)
-        choices = {field: Choice(kind, None, (0,)) for field in entry.cells if field in withdrawn}
+    dialect, has_own_key = plan.dialect, model.has_own_key
     entry = structs.replace(
         entry,
-        choices=choices,
-        kind=kind,
-        of_one_object=of_one_object,
-        subject=_subject(record, bound) if has_own_key and bound.mapping.has_cases else "",
+        kind=kind_of(event, bound.mapping),
+        of_one_object=tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells),
+        subject=_subject(record, event, bound),
         id_kind="" if has_own_key or model.source.record or event.abridged else dialect.id_kind(event.type),
     )
+    entry = structs.replace(entry, choices=_choices(entry, record, event, bound))
     if not entry.cells:
         return entry
     present = plan.inputs.present(record, event)
-    may_miss = event.abridged or (not dialect.partial and (kind or not dialect.sends_whole))
+    may_miss = event.abridged or (not dialect.partial and (entry.kind or not dialect.sends_whole))
     missed = plan.inputs.missed(record, present) if may_miss else {}
     is_measured = (present or missed) and not (dialect.sends_whole or dialect.partial)
     return structs.replace(
@@ -48,9 +42,29 @@ def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapp
     )
 
 
-def _subject(record: Record, bound: BoundMapping) -> str:
-    own_id = record.key if bound.mapping.record_search.path.many else text_of(member(record.data, "id"))
-    return digest(own_id, length=8) if own_id else ""
+def _choices(entry: Entry, record: Record, event: Event, bound: BoundMapping) -> dict[str, Choice]:
+    dialect, ids, model, kind = bound.plan.dialect, bound.schema.bindings, bound.mapping.model, entry.kind
+    if dialect.partial:
+        return {ids[name]: choice for name, choice in (record.choices or {}).items()}
+    # Under a record path, a known app's events of all kinds are about the one object there.
+    are_apart = dialect.key_optional or not model.source.record
+    is_by_kind = dialect.sends_whole or (kind and model.has_own_key and are_apart)
+    of_others = {ids[name] for name in borrowed(record, event, bound.plan.reads_for(event.type), dialect)}
+    withdrawn = set[str]()
+    if is_by_kind:
+        defaulted = (field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN)
+        withdrawn = {ids[name] for name in record.withdrawn}.union(defaulted)
+    # With no id, nothing shows that it is another object than the one that gave the value.
+    if (is_by_kind or not kind) and (entry.subject or dialect.sends_whole):
+        withdrawn |= {ids[name] for name in empty_members(record)} - of_others - entry.rules.keys()
+    withdrawn -= set(entry.of_one_object)
+    copies = {field: copy_by(kind) for field in sorted(of_others) if kind and entry.cells.get(field) is not None}
+    return copies | {field: withdrawal_by(kind) for field in entry.cells if field in withdrawn}
+
+
+def _subject(record: Record, event: Event, bound: BoundMapping) -> str:
+    name = record.key if bound.mapping.record_search.path.many else own_id(record, event)
+    return digest(name, length=8) if name else ""
 
 
 def _marks(paths: Iterable[str]) -> tuple[int, ...]:

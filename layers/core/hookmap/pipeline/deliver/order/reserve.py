@@ -1,0 +1,118 @@
+"""What the ledger keeps of a cell that the newest event need not win, and what it asks back from history. Pure.
+
+Whether an event replaces such a cell depends on the one that wrote it, so no short list answers for every late event.
+The ledger keeps the recent ones whole. Of older ones it keeps those where the sort of author changes: any other made no
+difference, and is played again if a late event changes the authors around it.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from hookmap.pipeline.deliver.order import shortfalls
+from hookmap.pipeline.deliver.order.contest import Contest
+from hookmap.pipeline.deliver.order.ordering import since_deletion, without_a_say
+from hookmap.store.rows.ledger import Entry
+
+MOST_RECENT = 12
+MOST_TURNS = 12
+
+
+def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """The cells, by token and field, that decide what an event which is still to come does."""
+    cells: set[tuple[str, str]] = set()
+    for contest in _contests(living):
+        kept = [*_withdrawals(contest), *(one for kind in contest.by_kind for one in _recent(contest, kind))]
+        kept += [one for kind in (None, *contest.by_kind) for run in _runs(contest, kind) for one in (run[0], run[-1])]
+        cells |= {(entry.token, contest.field) for entry in kept}
+    return cells
+
+
+def largest_so_far(living: Sequence[Entry]) -> set[str]:
+    """The tokens of the entries by whose size those after them are small or not."""
+    tokens, largest = list[str](), 0
+    for entry in living:
+        if entry.size > largest:
+            tokens, largest = [*tokens, entry.token], entry.size
+    return set(tokens[-MOST_TURNS if any(entry.missed for entry in living) else -1 :])
+
+
+def forgotten_among_authors(
+    known: Sequence[Entry], living: Sequence[Entry], new: Entry, *, is_replay: bool
+) -> range | None:
+    """The times of the events that may have been dropped, and that may count now that `new` is among them."""
+    known = since_deletion(known)
+    if (
+        known
+        and living[0].deletes
+        and living[0].token != known[0].token
+        and any(one.missed and one.size for one in living)
+    ):
+        return range(living[0].time, living[-1].time + 1)  # Any of them may be the largest of the new life.
+    if len(known) < MOST_RECENT:
+        return None
+    gone = without_a_say(known)
+    times = [time for now in _contests(living) for time in _unsettled(Contest(known, now.field, gone), now)]
+    # A replay asks only for later events, or two could go on asking for each other.
+    earliest = new.time + 1 if is_replay else living[0].time if living[0].deletes else 0
+    return (range(max(min(times), earliest), max(times) + 1) or None) if times else None
+
+
+def _contests(living: Sequence[Entry]) -> Iterator[Contest]:
+    gone = without_a_say(living)
+    fields = {field for one in living for field in one.cells if one.kind or shortfalls.may_leave_alone(one, field)}
+    return (Contest(living, field, gone) for field in fields)
+
+
+def _is_sure(contest: Contest, entry: Entry, kind: str | None) -> bool:
+    """It replaces the value whatever came before."""
+    return not shortfalls.may_leave_alone(entry, contest.field) and (kind is None or contest.speaks_for(entry, kind))
+
+
+def _since_sure(contest: Contest, entries: Sequence[Entry], kind: str | None) -> Sequence[Entry]:
+    return entries[max((at for at, one in enumerate(entries) if _is_sure(contest, one, kind)), default=0) :]
+
+
+def _authors(contest: Contest, kind: str | None) -> Sequence[Entry]:
+    """With no kind, those of the cell itself."""
+    return contest.authors if kind is None else contest.by_kind.get(kind, ())
+
+
+def _runs(contest: Contest, kind: str | None) -> list[list[Entry]]:
+    """Of like authors."""
+    authors = _since_sure(contest, _authors(contest, kind), kind)
+    runs = [list(run) for _, run in groupby(authors, contest.sort_of)]
+    return runs[-MOST_TURNS:]
+
+
+def _recent(contest: Contest, kind: str) -> Sequence[Entry]:
+    return _since_sure(contest, [one for one in contest.entries if contest.speaks_for(one, kind)], kind)[-MOST_RECENT:]
+
+
+def _withdrawals(contest: Contest) -> list[Entry]:
+    """Each object's last, for a late value of that object under another kind."""
+    reaching = [one for one in contest.entries if contest.may_withdraw_across_kinds(one) or contest.clears_any(one)]
+    last = {(one.kind, one.subject, contest.clears_any(one)): one.token for one in reaching}.values()
+    return [one for one in reaching if one.token in last][-MOST_RECENT:]
+
+
+def _unsettled(before: Contest, now: Contest) -> Iterator[int]:
+    """The times that bound where authors have changed, from before the ledger's list is whole."""
+    whole_since = {kind: _whole_since(_recent(before, kind)) for kind in before.by_kind}
+    ends: dict[str | None, int] = {
+        kind: max(whole_since.get(kind, 0), _whole_since(_withdrawals(before))) for kind in {*whole_since, *now.by_kind}
+    }
+    if any(now.field in one.missed or now.field in one.unread for one in now.entries):
+        ends[None] = max(whole_since.values(), default=0)
+    for kind, end in ends.items():
+        was, authors = _authors(before, kind), _authors(now, kind)
+        start = max((one.time for one in authors if _is_sure(now, one, kind)), default=0)
+        both = {one.token for one in was} & {one.token for one in authors}
+        steady = [one.time for one in authors if one.token in both]
+        turns = (*was, *(run[0] for run in _runs(now, kind)))
+        for changed in (one.time for one in turns if one.token not in both and start <= one.time <= end):
+            yield max([start, *(time for time in steady if time < changed)])
+            yield min([end, *(time for time in steady if time > changed)])
+
+
+def _whole_since(kept: Sequence[Entry]) -> int:
+    return kept[0].time if len(kept) == MOST_RECENT else 0

@@ -1,0 +1,141 @@
+"""The ledger drops most of what it has seen, and must still give the row that all of it would."""
+
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from hookmap.model.event import Phase
+from hookmap.model.record import Rule
+from hookmap.pipeline.deliver.order import pruning, reserve
+from hookmap.pipeline.deliver.order.contest import copy_by, withdrawal_by
+from hookmap.pipeline.deliver.order.ordering import cells_of, since_deletion, with_event
+from hookmap.store.rows.ledger import Entry
+from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.world import stripe_event
+
+
+def entry(time, value, **more):
+    return Entry(f"run{time}", 10**12 + time, 1, f"evt{time}", {"f": value}, **more)
+
+
+def computed(random, time, kinds=("",), paths=6, sizes=(2, 3, 4, 9, 20)):
+    """A template or a label, from an event that has some of the members that it reads."""
+    had = tuple(path for path in range(paths) if random.random() < 0.5)
+    missed = tuple(path for path in range(paths) if path not in had)
+    kind = random.choice(kinds)
+    told = {"had": had, "missed": {"f": missed} if missed else {}, "kind": kind, "size": random.choice(sizes)}
+    if random.random() < 0.15:
+        return entry(time, None, rules={"f": Rule.CLEAR_OWN}, choices={"f": withdrawal_by(kind)}, **told)
+    return entry(time, f"v{time}", **told)
+
+
+def from_a_file(random, time):
+    one = computed(random, time, sizes=(0,))
+    return entry(time, f"v{time}", had=one.had, missed=one.missed, abridged=True)
+
+
+def of_an_object(random, time):
+    """Most lack a key of their metadata."""
+    number = random.randrange(30)
+    told = {"subject": f"s{number}", "kind": random.choice("ab") if number == 0 else "ab"[number % 2]}
+    if (chance := random.random()) < 0.1:
+        return entry(time, f"v{time}", choices={"f": copy_by(told["kind"])} if chance < 0.02 else {}, **told)
+    if chance < 0.14:
+        return entry(time, None, choices={"f": withdrawal_by(told["kind"])} if chance < 0.13 else {}, **told)
+    return entry(time, None, rules={"f": Rule.CLEAR_OWN}, of_one_object=("f",), **told)
+
+
+def of_a_holder(random, time):
+    """Most lack the member of their assignee."""
+    read_for = {"f": f"id{random.choice([0] * 20 + [*range(8)])}"}
+    if random.random() < 0.1:
+        return entry(time, f"v{time}", read_for=read_for)
+    return entry(time, None, rules={"f": Rule.CLEAR_OWN}, unread=("f",), read_for=read_for)
+
+
+SORTS = {
+    "small and large": computed,
+    "small": lambda random, time: computed(random, time, sizes=(2,) * 30 + (20,)),
+    "kinds": lambda random, time: computed(random, time, kinds="abc", paths=4, sizes=(0,)),
+    "kinds of any size": lambda random, time: computed(random, time, kinds="ab", paths=4),
+    "files": from_a_file,
+    "objects": of_an_object,
+    "holders": of_a_holder,
+}
+
+
+def delivered(arrivals, random):
+    """The ledger, its greatest length and the number of replays, which come in any order and among the others."""
+    ledger, history, due, longest, replays = (), [], [], 0, 0
+    arrivals = list(arrivals)
+    while arrivals or due:
+        is_replay = bool(due) and (not arrivals or random.random() < 0.8)
+        new = due.pop(random.randrange(len(due))) if is_replay else arrivals.pop(0)
+        living = since_deletion(with_event(ledger, new, corrects=is_replay))
+        times = reserve.forgotten_among_authors(ledger, living, new, is_replay=is_replay) or ()
+        due += [one for one in history if one.time in times and one is not new and one not in due]
+        history += [] if is_replay else [new]
+        ledger = pruning.pruned(living)
+        longest, replays = max(longest, len(ledger)), replays + is_replay
+    return ledger, longest, replays
+
+
+def value_of(entries):
+    return (cell := cells_of(since_deletion(entries)).get("f")) and cell.value
+
+
+@pytest.mark.parametrize("sort", SORTS)
+def test_the_pruned_ledger_gives_the_value_that_the_whole_one_does(sort):
+    for seed in range(25):
+        random = Random(seed)
+        story = [SORTS[sort](random, time) for time in range(random.randint(8, 45))]
+        if seed % 5 == 0:
+            story[5] = replace(entry(5, None), cells={}, phase=Phase.DELETED, creates=False, deletes=True)
+        late = random.sample(story, len(story) if seed % 2 else 3)
+        ledger, _, _ = delivered([one for one in story if one not in late] + late, random)
+        assert value_of(ledger) == value_of(story), seed
+
+
+@pytest.mark.parametrize("sort", SORTS)
+def test_it_stays_short(sort):
+    random = Random(1)
+    story = [SORTS[sort](random, time) for time in range(200)]
+    ledger, longest, _ = delivered(story, random)
+    assert (value_of(ledger), longest <= 60) == (value_of(story), True)
+
+
+@pytest.mark.parametrize("sort", ["small and large", "files", "objects", "holders"])
+def test_events_that_are_a_little_late_have_none_played_again(sort):
+    random = Random(1)
+    story = [SORTS[sort](random, time) for time in range(100)]
+    ledger, _, replays = delivered(sorted(story, key=lambda one: one.time + random.randrange(8)), random)
+    assert (value_of(ledger), replays) == (value_of(story), 0)
+
+
+@pytest.mark.parametrize("sorts", [1, 3])
+def test_nor_has_a_very_late_one_that_changes_nothing(sorts):
+    story = [entry(time, f"v{time}", had=(time % sorts,), missed={"f": (9,)}, size=9) for time in range(100)]
+    ledger, _, replays = delivered([*story[:20], *story[21:], story[20]], Random(1))
+    assert (value_of(ledger), replays) == ("v99", 0)
+
+
+NEEDS_HISTORY = pytest.mark.xfail(reason="times_to_replay does not ask forgotten_among_authors yet", strict=True)
+
+
+@pytest.mark.parametrize("others", [8, pytest.param(20, marks=NEEDS_HISTORY)])
+def test_a_late_value_stays_withdrawn_however_many_objects_have_come_since(make_world, others):
+    world = make_world(
+        files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", {"F": "metadata.tier", "T": "id"})
+    )
+
+    def charge(second, number, **metadata):
+        record = {"id": f"ch_{number}", "customer": "cus_1", "metadata": metadata}
+        return stripe_event("charge.updated", record, created=1_750_000_000 + second)
+
+    for second in range(2, 5 + others):
+        world.deliver("stripe", charge(second, second))
+    world.deliver("stripe", charge(1, 4, tier="gold"))
+    world.sweep()
+    world.settle()
+    assert column(world, "rows", "F") == {"cus_1": None}
