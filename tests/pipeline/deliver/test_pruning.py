@@ -54,11 +54,18 @@ def of_a_holder(random, time):
     return entry(time, None, rules={"f": Rule.CLEAR_OWN}, unread=("f",), read_for=read_for)
 
 
+def of_two_kinds(random, time):
+    """Each lacks what the other has, so the first holds the cell for good. Other members come and go."""
+    own = random.randrange(2)
+    return entry(time, f"v{time}", kind="ab"[own], had=(own, random.randint(2, 5)), missed={"f": (1 - own,)})
+
+
 SORTS = {
     "small and large": computed,
     "small": lambda random, time: computed(random, time, sizes=(2,) * 30 + (20,)),
     "kinds": lambda random, time: computed(random, time, kinds="abc", paths=4, sizes=(0,)),
     "kinds of any size": lambda random, time: computed(random, time, kinds="ab", paths=4),
+    "rivals": of_two_kinds,
     "files": from_a_file,
     "objects": of_an_object,
     "holders": of_a_holder,
@@ -118,6 +125,16 @@ def test_nor_has_a_very_late_one_that_changes_nothing(sorts):
     story = [entry(time, f"v{time}", had=(time % sorts,), missed={"f": (9,)}, size=9) for time in range(100)]
     ledger, _, replays = delivered([*story[:20], *story[21:], story[20]], Random(1))
     assert (value_of(ledger), replays) == ("v99", 0)
+
+
+def test_it_keeps_the_event_by_which_one_kind_took_the_cell_from_another():
+    def of_kind(own, time):
+        return entry(time, f"v{time}", kind="ab"[own], had=(own, 2 + time % 2), missed={"f": (1 - own,)})
+
+    story = [*(of_kind(0, time) for time in range(20)), entry(20, "lacks all", kind="a", missed={"f": (9,)})]
+    story += [of_kind(1, time) for time in range(21, 60)]
+    ledger, _, replays = delivered([*story, of_kind(0, 60)], Random(1))
+    assert (value_of(ledger), replays) == ("v59", 0)
 
 
 NEEDS_HISTORY = pytest.mark.xfail(reason="times_to_replay does not ask forgotten_among_authors yet", strict=True)

@@ -60,10 +60,19 @@ class Contest:
     def speaks_for(self, entry: Entry, kind: str) -> bool:
         return entry.kind == kind or self.clears_any(entry)
 
+    def replaces(self, entry: Entry, author: Entry | None, kind: str | None) -> bool:
+        """As the value of that kind, or with None as the cell's."""
+        if not (kind is None or self.speaks_for(entry, kind) or (author and self._is_about(entry, author))):
+            return False
+        largest = self._largest[entry.token]
+        if author:
+            return not shortfalls.leaves_alone(entry, author, self.field, largest)
+        return not (self._deletion and shortfalls.lacks_an_input(entry, self._deletion, self.field, largest))
+
     def sort_of(self, author: Entry) -> object:
         """All of an author that those after it depend on. It has to hold whatever `shortfalls` asks of one."""
         whose = author.kind, author.subject, author.read_for.get(self.field), author.choices.get(self.field)
-        return author.had, whose, self._empties(author)
+        return author.had, whose, self.empties(author)
 
     @cached_property
     def by_kind(self) -> dict[str, list[Entry]]:
@@ -82,21 +91,20 @@ class Contest:
             return set()
         place = {entry.token: at for at, entry in enumerate(entries)}
         last = [authors[-1] for authors in self.by_kind.values() if authors]
-        if last and all(map(self._empties, last)):
+        if last and all(map(self.empties, last)):
             return place.keys() - {max((entry.token for entry in last), key=place.__getitem__)}
         emptied_at = {
-            kind: place[one.token] for kind, authors in self.by_kind.items() for one in authors if self._empties(one)
+            kind: place[one.token] for kind, authors in self.by_kind.items() for one in authors if self.empties(one)
         }
         return {one.token for one in entries if self.withdraws(one) or place[one.token] < emptied_at.get(one.kind, 0)}
 
-    def _empties(self, entry: Entry) -> bool:
+    def empties(self, entry: Entry) -> bool:
         return self.withdraws(entry) or self.clears_any(entry)
 
     def _authors(self, entries: Iterable[Entry], kind: str | None) -> list[Entry]:
         authors: list[Entry] = []
         for entry in entries:
-            if kind is None or self.speaks_for(entry, kind) or (authors and self._is_about(entry, authors[-1])):
-                authors += [] if self._leaves_alone(entry, authors) else [entry]
+            authors += [entry] if self.replaces(entry, authors[-1] if authors else None, kind) else []
         return authors
 
     def _is_about(self, entry: Entry, author: Entry) -> bool:
@@ -104,9 +112,3 @@ class Contest:
         is_same = entry.subject == author.subject if author.subject else author.kind in ("", UNKNOWN_KIND)
         is_a_copy = author.choices.get(self.field) == copy_by(author.kind)
         return (is_same or is_a_copy) and self.may_withdraw_across_kinds(entry)
-
-    def _leaves_alone(self, entry: Entry, authors: Sequence[Entry]) -> bool:
-        largest = self._largest[entry.token]
-        if authors:
-            return shortfalls.leaves_alone(entry, authors[-1], self.field, largest)
-        return self._deletion is not None and shortfalls.lacks_an_input(entry, self._deletion, self.field, largest)

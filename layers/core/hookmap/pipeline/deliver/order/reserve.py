@@ -78,10 +78,16 @@ def _authors(contest: Contest, kind: str | None) -> Sequence[Entry]:
 
 
 def _runs(contest: Contest, kind: str | None) -> list[list[Entry]]:
-    """Of like authors."""
+    """Of like authors: the last few, and before those as few as lead to them from the first."""
     authors = _since_sure(contest, _authors(contest, kind), kind)
     runs = [list(run) for _, run in groupby(authors, contest.sort_of)]
-    return runs[-MOST_TURNS:]
+    older, kept = runs[:-MOST_TURNS], runs[-MOST_TURNS:]
+    last_emptied = max((at for at, run in enumerate(runs) if contest.empties(run[0])), default=0)
+    while older and len(kept) < 2 * MOST_TURNS:
+        places = range(last_emptied if last_emptied < len(older) else 0, len(older))
+        at = next(at for at in places if contest.replaces(kept[0][0], older[at][-1], kind))
+        older, kept = older[:at], [older[at], *kept]
+    return kept
 
 
 def _recent(contest: Contest, kind: str) -> Sequence[Entry]:
