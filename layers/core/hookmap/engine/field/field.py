@@ -48,8 +48,9 @@ class FieldPlan:
         self.name = name
         self.holds_people = field.type in _PERSONS
         record_paths = context.findings.record_paths
-        purpose = Purpose(plain_text=field.type == "text", markdown=field.rich_text).before(spec.steps)
-        self._reader = compile_origin(spec, context, purpose)
+        is_a_time = (spec.type or field.type) in ("date", "datetime")
+        purpose = Purpose(plain_text=field.type == "text", markdown=field.rich_text, is_a_time=is_a_time)
+        self._reader = compile_origin(spec, context, purpose.before(spec.steps))
         self._chain = compile_chain(spec.steps, self._reader, context, _use(spec, field))
         self.reads_record = context.findings.record_paths > record_paths or spec.has("value") or bool(spec.cases)
         """A constant may take its currency from the record."""
@@ -165,7 +166,7 @@ class FieldPlan:
         if cell is None and self._keeps_on_null:
             cell = ABSENT
         is_withdrawn = cell is ABSENT and not self._keeps_on_null and self._is_withdrawn(scope)
-        if is_withdrawn and "of_one_object" in scope.source.effects:
+        if (is_withdrawn or (cell is None and scope.is_withdrawn())) and "of_one_object" in scope.source.effects:
             record.of_one_object += (self.name,)
         if self._default is not ABSENT and is_blank(cell):
             if cell is ABSENT and rule is not Rule.ON_CREATE:

@@ -1,11 +1,12 @@
 """Where a value comes from: paths, a constant, a template or cases."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from hookmap.engine.field.cases import cases_reader
 from hookmap.engine.field.markdown import as_markdown
-from hookmap.engine.read.compile_context import CompileContext, inside
+from hookmap.engine.read.compile_context import CompileContext, Findings, inside
 from hookmap.engine.read.location import Location
 from hookmap.engine.read.operands import value_reader
 from hookmap.engine.read.purpose import Purpose
@@ -33,7 +34,8 @@ def compile_origin(origin: Origin, context: CompileContext, purpose: Purpose) ->
     if origin.template is not None:
         return _template(origin.template, context.under("template"), purpose)
     if origin.cases:
-        return cases_reader(origin.cases, context, partial(_case_result, context=context, purpose=purpose))
+        result_of = partial(_case_result, context=context, purpose=purpose)
+        return cases_reader(origin.cases, context, purpose, result_of, _empty_fallbacks(origin.cases, context, purpose))
     return _first_with_a_value(origin.from_, context, purpose) if origin.from_ else _constant(origin.value)
 
 
@@ -74,6 +76,8 @@ def _first_with_a_value(paths: Sequence[str], context: CompileContext, purpose: 
             if empty is ABSENT and value is not ABSENT:
                 empty, empty_source = value, reader
         scope.source = empty_source
+        if empty is ABSENT and not (scope.dialect.whole_records or scope.is_withdrawn()):
+            scope.source = next((one for one in readers if one.is_withdrawn and one.is_withdrawn(scope)), empty_source)
         if blocked and empty is ABSENT:
             raise ProblemError.of(blocked)
         return empty
@@ -117,7 +121,6 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     locale = context.setting.locale
 
     unsent = unsent_test((reader.text or "" for reader in readers), context.setting)
-    tests = [reader.is_withdrawn for reader in readers if reader.is_withdrawn]
 
     def read(scope: RecordScope) -> Value:
         if unsent and any(left_out := unsent(scope)) and not purpose.every_part:
@@ -142,8 +145,35 @@ def _template(text: str, context: CompileContext, purpose: Purpose) -> Reader:
     def locations(scope: RecordScope) -> list[Location]:
         return [location for each in readers for location in each.locations(scope)]
 
-    is_withdrawn = (lambda scope: any(test(scope) for test in tests)) if tests else None
+    def is_withdrawn(scope: RecordScope) -> bool:
+        withdrawn = [each for each in readers if each.is_withdrawn and each.is_withdrawn(scope)]
+        if withdrawn and all("of_one_object" in each.effects for each in withdrawn):
+            scope.note("of_one_object")
+        return bool(withdrawn)
+
     return Reader(read, text, Kind.TEXT, locations=locations, is_markdown=purpose.markdown, is_withdrawn=is_withdrawn)
+
+
+def _empty_fallbacks(cases: Sequence[Case], context: CompileContext, purpose: Purpose) -> Reader | None:
+    if not all(map(_is_a_fallback, cases)):
+        return None
+    # The cases themselves report the faults of these paths.
+    reader = _first_with_a_value([case.from_[0] for case in cases], replace(context, findings=Findings()), purpose)
+
+    def read(scope: RecordScope) -> Value:
+        scope.source = reader
+        try:
+            return value if is_blank(value := reader.read(scope)) else None  # To a case, `{}` is empty too.
+        except ProblemError:  # And so is a member of an object that is given only as its id.
+            scope.source = NOTHING
+            return ABSENT
+
+    return Reader(read)
+
+
+def _is_a_fallback(case: Case) -> bool:
+    tests = [(each.field, each.op, each.steps) for each in case.when]
+    return len(case.from_) == 1 and tests == [(case.from_[0], "isNotEmpty", ())]
 
 
 def _case_result(case: Case, position: int, context: CompileContext, purpose: Purpose) -> Reader:
