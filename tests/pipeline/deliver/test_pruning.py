@@ -12,7 +12,7 @@ from hookmap.pipeline.deliver.order.contest import copy_by, withdrawal_by
 from hookmap.pipeline.deliver.order.ordering import cells_of, since_deletion, with_event
 from hookmap.store.rows.ledger import Entry
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import stripe_event
+from tests.support.world import codes, stripe_event
 
 
 def entry(time, value, **more):
@@ -72,7 +72,7 @@ SORTS = {
 }
 
 
-def delivered(arrivals, random):
+def delivered(arrivals, random, doubts=None):
     """The ledger, its greatest length and the number of replays, which come in any order and among the others."""
     ledger, history, due, longest, replays = (), [], [], 0, 0
     arrivals = list(arrivals)
@@ -82,6 +82,8 @@ def delivered(arrivals, random):
         living = since_deletion(with_event(ledger, new, corrects=is_replay))
         times = reserve.forgotten_among_authors(ledger, living, new, is_replay=is_replay) or ()
         due += [one for one in history if one.time in times and one is not new and one not in due]
+        if doubts is not None and not is_replay:
+            doubts += reserve.beyond_recall(ledger, new)
         history += [] if is_replay else [new]
         ledger = pruning.pruned(living)
         longest, replays = max(longest, len(ledger)), replays + is_replay
@@ -102,6 +104,34 @@ def test_the_pruned_ledger_gives_the_value_that_the_whole_one_does(sort):
         late = random.sample(story, len(story) if seed % 2 else 3)
         ledger, _, _ = delivered([one for one in story if one not in late] + late, random)
         assert value_of(ledger) == value_of(story), seed
+
+
+def test_or_else_it_says_that_it_cannot():
+    outcomes = set()
+    for seed in range(1, 120, 2):
+        random, doubts = Random(seed), []
+        story = [
+            entry(time, f"v{time}", kind="a", missed={"f": (9,)})
+            if random.random() < 0.03
+            else of_two_kinds(random, time)
+            for time in range(random.randint(8, 70))
+        ]
+        ledger, _, _ = delivered(random.sample(story, len(story)), random, doubts)
+        outcomes.add((value_of(ledger) == value_of(story), bool(doubts)))
+    assert outcomes == {(True, False), (True, True), (False, True)}
+
+
+@pytest.mark.parametrize(("since", "warnings"), [(6, []), (16, ["ordered_by_arrival"])])
+def test_in_the_run_of_the_late_event(make_world, since, warnings):
+    fields = {"F": "{template: '{name} {note} {memo}'}"}
+    world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", fields))
+
+    def charge(second):
+        record = {"id": "ch_1", "customer": "cus_1", "name": "Kim", ("note", "memo")[second % 2]: "x"}
+        return stripe_event("charge.updated", record, created=1_750_000_000 + second)
+
+    world.deliver("stripe", *map(charge, range(1, since)), charge(0))
+    assert [code for run in world.runs() for code in codes(run) if code != "overtaken"] == warnings
 
 
 @pytest.mark.parametrize("sort", SORTS)
@@ -137,10 +167,7 @@ def test_it_keeps_the_event_by_which_one_kind_took_the_cell_from_another():
     assert (value_of(ledger), replays) == ("v59", 0)
 
 
-NEEDS_HISTORY = pytest.mark.xfail(reason="times_to_replay does not ask forgotten_among_authors yet", strict=True)
-
-
-@pytest.mark.parametrize("others", [8, pytest.param(20, marks=NEEDS_HISTORY)])
+@pytest.mark.parametrize("others", [8, 20])
 def test_a_late_value_stays_withdrawn_however_many_objects_have_come_since(make_world, others):
     world = make_world(
         files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", {"F": "metadata.tier", "T": "id"})

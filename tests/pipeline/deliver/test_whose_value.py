@@ -218,3 +218,23 @@ def test_a_null_that_leaves_a_value_alone_warns_of_no_missing_member(make_world)
     world = customers(make_world, "{template: '{note} {title}'}")
     world.deliver("stripe", of_a_customer(1, 1, "cus", {"note": "VIP"}), of_a_customer(1, 2, "ch_1", {"note": None}))
     assert (column(world, "rows", "F"), [codes(run) for run in world.runs()]) == ({"cus_1": "VIP"}, [[], []])
+
+
+@pytest.mark.parametrize("cleared", [None, {"message": None}])
+def test_but_a_payment_that_has_no_error_any_more_clears_its_failed_charges(make_world, cleared):
+    paid = {"type": "payment_intent.succeeded", "last_payment_error": cleared}
+    story = [("ch_1", {"failure_message": "Declined"}), ("in_1", paid)]
+    assert in_every_order(customers(make_world, "[failure_message, last_payment_error.message]"), story) == {None}
+
+
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [(noted(("cus", "VIP"), ("ch_1", None)), "VIP"), (noted(("cus", "VIP"), ("ch_1", None), ("cus", None)), None)],
+)
+def test_a_lookup_reads_what_the_row_shows(make_world, story, expected):
+    lookup = {"F": "{from: customer, steps: [{lookupField: {mapping: rows, path: note}}]}", "T": "id"}
+    files = mapped("rows", BY_CUSTOMER, {"F": "note", "T": "status"}) | mapped("visits", "connection: app", lookup)
+    world = make_world(files=DATED | files)
+    assert in_every_order(world, story) == {expected}
+    world.deliver("app", *(dated(1, id=key, customer=key) for key in column(world, "rows", "F")))
+    assert column(world, "visits", "F") == column(world, "rows", "F")

@@ -13,7 +13,7 @@ from hookmap.model.values import Value
 
 Route = tuple[str, ...]
 """Member names, with list positions left out."""
-_WRAPPERS = frozenset({"attributes", "data", "fields", "object", "payload", "properties"})
+WRAPPERS = frozenset({"attributes", "data", "fields", "object", "payload", "properties"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +112,7 @@ def carried_members(
     routes += [route for own in currencies.values() for route in own]
     holders = _holders(routes)
     ids = [*within(findings.key_reads), *((*holder, name) for holder in holders for name in ID_NAMES)]
-    wrappers = {holder for holder in holders if not holder or holder[-1] in _WRAPPERS}
+    wrappers = {holder for holder in holders if not holder or holder[-1] in WRAPPERS}
     return CarriedMembers(
         location,
         frozenset([*routes, *ids]),

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hookmap.engine.record.carried_members import _WRAPPERS, Route
+from hookmap.engine.record.carried_members import WRAPPERS, Route
 from hookmap.engine.record.inputs import ID_NAMES
 from hookmap.model.event import Dialect, Event
+from hookmap.model.names import split_words
 from hookmap.model.record import Record
 from hookmap.model.values import Value, is_blank
 
@@ -19,7 +20,7 @@ def _ids(data: Value, depth: int) -> Iterator[tuple[int, str]]:
     if type(data) is dict:
         if type(data.get("id")) in (str, int):
             yield depth, str(data["id"])
-        for name in sorted(_WRAPPERS & data.keys()):
+        for name in sorted(WRAPPERS & data.keys()):
             yield from _ids(data[name], depth + 1)
 
 
@@ -28,8 +29,13 @@ def empty_members(record: Record) -> Iterator[str]:
     for name, value in record.fields.items():
         path, raw = record.inputs.get(name, (None, value))
         is_empty = raw is None or (is_blank(raw) and (is_blank(value) or name in record.defaults))
-        if path and is_empty:
+        if path and is_empty and not tells_of_a_fault(path):
             yield name
+
+
+def tells_of_a_fault(path: str) -> bool:
+    """A payment's empty error says that its failed charge is past."""
+    return not {"error", "failure"}.isdisjoint(word.lower() for word in split_words(path))
 
 
 def borrowed(record: Record, event: Event, reads: Mapping[str, Sequence[Route]], dialect: Dialect) -> set[str]:
@@ -49,6 +55,6 @@ def _is_own(route: Route, record: Record, event: Event, dialect: Dialect) -> boo
         if type(holder := holder.get(name) if type(holder) is dict else None) is not dict:
             break
         is_another = any(str(holder[one]) != own_id(record, event) for one in ID_NAMES if one in holder)
-        if is_another or (name not in _WRAPPERS and str(record.key) in map(str, holder.values())):
+        if is_another or (name not in WRAPPERS and str(record.key) in map(str, holder.values())):
             return False
     return True

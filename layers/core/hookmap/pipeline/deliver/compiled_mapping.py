@@ -61,10 +61,6 @@ class LiveMapping:
         return bool(self.model.source.id or names_in_key(self.model.source))
 
     @cached_property
-    def has_cases(self) -> bool:
-        return any(field.cases for field in self.model.fields.values())
-
-    @cached_property
     def key_rule(self) -> str:
         """Equal for versions that give a record the same key."""
         source = self.model.source

@@ -57,6 +57,20 @@ def forgotten_among_authors(
     return (range(max(min(times), earliest), max(times) + 1) or None) if times else None
 
 
+def beyond_recall(known: Sequence[Entry], new: Entry) -> list[str]:
+    """The fields whose author has changed more often since `new` than the ledger keeps, with no sure one among them."""
+
+    def is_beyond(contest: Contest, kind: str | None) -> bool:
+        runs = _runs(contest, kind)
+        is_outdated = runs and _is_sure(contest, runs[0][0], kind) and runs[0][0].time > new.time
+        return len(runs) > MOST_TURNS and runs[-MOST_TURNS][0].time > new.time and not is_outdated
+
+    if len(known) <= MOST_TURNS or new.time >= known[-MOST_TURNS].time:
+        return []
+    contests = (one for one in _contests(since_deletion(known)) if new.deletes or one.field in new.cells)
+    return sorted(one.field for one in contests if any(is_beyond(one, kind) for kind in (None, *one.by_kind)))
+
+
 def _contests(living: Sequence[Entry]) -> Iterator[Contest]:
     gone = without_a_say(living)
     fields = {field for one in living for field in one.cells if one.kind or shortfalls.may_leave_alone(one, field)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from hookmap.engine.record.own_members import own_id, tells_of_a_fault
 from hookmap.model import jsontext
 from hookmap.model.event import Dialect, Event, Phase
 from hookmap.model.jsontext import Json
@@ -15,8 +16,9 @@ from hookmap.model.values import Value, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
+from hookmap.pipeline.deliver.order.contest import withdrawal_by
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
-from hookmap.pipeline.deliver.owners import with_source_owner
+from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.trimming import readings, trimmed
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -137,6 +139,8 @@ class SourceRecords:
             entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
         else:
             entry = structs.replace(order, token=token, cells=_members(record.data, self._source.dialect))
+            if self._source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
+                entry = _of_its_kind(entry, kind, own_id(record, event))
         return with_source_owner(entry, record, event, self._mapping)
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
@@ -158,6 +162,13 @@ class SourceRecords:
         now, newest = self._store.clock.now(), copy.events[-1].time
         own = (entry for entry in row if is_run_of(entry.token, self._mapping.id, key) and not entry.deletes)
         return any(entry.time > newest and not is_from_the_future(entry, now) for entry in own)
+
+
+def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
+    """As in the row, an empty member takes away no other kind of object's."""
+    empty = (name for name, value in entry.cells.items() if is_blank(value) and not tells_of_a_fault(name))
+    choices = dict.fromkeys(empty, withdrawal_by(kind))
+    return structs.replace(entry, kind=kind, subject=digest(object_id, length=8), choices=choices)
 
 
 def _as_of(copy: SourceCopy, time: int) -> SourceCopy:
@@ -186,10 +197,12 @@ def trimmed_copy(copy: SourceCopy, paths: frozenset[str], dialects: Sequence[Dia
 
     def trim(entry: Entry) -> Entry:
         data = _assembled(entry.cells)
-        choices = [trimmed(SourceData(data, copy.location, dialect), paths) for dialect in dialects] or [{}]
+        kept = [trimmed(SourceData(data, copy.location, dialect), paths) for dialect in dialects] or [{}]
         parts = frozenset(name.partition(_WITHIN)[0] for name in entry.cells if _WITHIN in name)
-        largest = max(choices, key=lambda choice: len(jsontext.dumps(choice)))
-        return structs.replace(entry, cells=_members(largest, Dialect(partial=parts)))
+        largest = max(kept, key=lambda one: len(jsontext.dumps(one)))
+        cells = _members(largest, Dialect(partial=parts))
+        choices = {name: choice for name, choice in entry.choices.items() if name in cells}
+        return structs.replace(entry, cells=cells, choices=choices)
 
     answered = paths if copy.paths is None else paths.intersection(copy.paths)
     return structs.replace(copy, events=tuple(map(trim, copy.events)), paths=tuple(sorted(answered)))

@@ -315,7 +315,7 @@ class WriteDecision:
 
     @property
     def times_to_replay(self) -> range | None:
-        return times_to_replay(self._played, carries_members=self.facts.carries_members)
+        return times_to_replay(self._played, self.facts)
 
     def _change(self, cells: Mapping[str, Cell | None], *, delete: bool = False) -> Change:
         settings, facts = self.settings, self.facts

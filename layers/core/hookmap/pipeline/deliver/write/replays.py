@@ -1,10 +1,20 @@
 """Which of a record's events have to be played again, as a new one shows that their values still count. Pure."""
 
-from hookmap.pipeline.deliver.order import pruning
+from hookmap.pipeline.deliver.order import pruning, reserve
+from hookmap.pipeline.deliver.write.facts import RecordFacts
 from hookmap.pipeline.deliver.write.played import Played
 
 
-def times_to_replay(played: Played, *, carries_members: bool) -> range | None:
+def times_to_replay(played: Played, facts: RecordFacts) -> range | None:
+    around_deletion = _around_deletion(played, carries_members=facts.carries_members)
+    among_authors = reserve.forgotten_among_authors(
+        played.known, played.living, played.entry, is_replay=facts.is_correction
+    )
+    spans = list(filter(None, (around_deletion, among_authors)))
+    return range(min(one.start for one in spans), max(one.stop for one in spans)) if spans else None
+
+
+def _around_deletion(played: Played, *, carries_members: bool) -> range | None:
     if not played.ends_a_life:
         return pruning.forgotten_before_deletion(played.known, played.living)
     is_known = any(one.token == played.entry.token and one.deletes for one in played.known)
