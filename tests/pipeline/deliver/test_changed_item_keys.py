@@ -6,6 +6,8 @@ from itertools import permutations
 import pytest
 
 from hookmap_tools.local.sandbox.app import Fault
+from tests.faults.mappings import MAPPINGS
+from tests.operations.test_erase import erase
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import codes
 
@@ -13,9 +15,9 @@ KEEPING = "connection: shopify, events: [products/update], record: '$.variants[*
 DELETING = f"{KEEPING}, deleteOn: [products/delete]"
 
 
-def shop(make_world, source=DELETING, more=""):
+def shop(make_world, source=DELETING, more="", others=None):
     fields = {"Variant": "{template: '{id} at {$.at}'}", "Typed": "never"}
-    return make_world(files=CONNECTIONS | mapped("variants", source, fields, more))
+    return make_world(files=CONNECTIONS | mapped("variants", source, fields, more) | (others or {}))
 
 
 def product(world, at, skus, key=1):
@@ -90,7 +92,7 @@ def test_a_key_that_another_product_has_too(make_world):
     annotate(world)
     world.by_hand("variants", list(world.rows_by_id("variants"))[-1], {"Typed": None})
     send(world, product(world, 3, {1: "D", 2: "C"}))
-    assert rows(world) == {"A": ("3 at 2", "was A"), "C": ("2 at 3", "was B"), "D": ("1 at 3", None)}
+    assert rows(world) == {"A": ("3 at 2", "was A"), "C": ("2 at 3", None), "D": ("1 at 3", None)}
 
 
 @pytest.mark.parametrize("then", [{}, None], ids=["it leaves", "the product is deleted"])
@@ -135,3 +137,47 @@ def test_random_lists_in_random_order_and_batches_leave_the_newest(make_world, s
             world.settle()
     world.settle()
     assert column(world, "variants", "Variant") == {sku: one for skus in newest.values() for sku, one in skus.items()}
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
+def test_a_key_that_other_items_have_too_keeps_its_row(make_world, order):
+    world = shop(make_world)
+    story = [product(world, 1, {1: "A"}), product(world, 2, {1: "A"}), product(world, 3, {1: "B", 2: "A", 3: "A"})]
+    send(world, *(story[step] for step in order))
+    assert rows(world).keys() == {"A", "B"}
+
+
+@pytest.mark.parametrize(
+    "story", [[{1: "C"}, {1: "A"}], [{1: "B"}, {1: "B", 2: "A"}]], ids=["a mistyped SKU", "another takes it"]
+)
+def test_a_link_stays_with_its_variant(make_world, story):
+    link = {"Variant": "{from: sku, steps: [{foreignKey: {mapping: variants}}]}"}
+    lines = mapped("lines", "connection: shopify, events: [orders/updated]", link, links={"Variant": "variants"})
+    world = shop(make_world, others=lines)
+    send(world, product(world, 0, {1: "A"}), product(world, 0, {9: "C"}, key=2))
+    world.deliver("shopify", {"id": 5, "sku": "A"}, event_type="orders/updated")
+    send(world, *(product(world, at, skus) for at, skus in enumerate(story, 1)))
+    world.deliver("shopify", {"id": 5, "sku": "A", "paid": True}, event_type="orders/updated")
+    (linked,) = column(world, "lines", "Variant")["5"]
+    assert world.rows_by_id("variants")[linked]["Variant"] == "1 at 2"
+
+
+def test_the_list_goes_on_after_an_item_is_erased(make_world):
+    source = "connection: app, record: '$.members[*]', key: email, parent: $.team"
+    world = make_world(files=DATED | mapped("members", source, {"Name": "name"}))
+    kim, lee = ({"id": name, "email": f"{name}@example.com", "name": "old"} for name in ("kim", "lee"))
+    world.deliver("app", dated(1, team=5, members=[kim, lee]))
+    erase(world, kim["email"])
+    world.deliver("app", dated(2, team=5, members=[lee | {"name": "new"}]))
+    assert column(world, "members", "Name")[lee["email"]] == "new"
+
+
+def test_many_new_keys_at_once_take_few_calls_of_a_sheet(make_world):
+    text, schema = MAPPINGS["lines"]
+    text = f"source: {{{DELETING}}}\n{text.splitlines()[1]}\nfields: {{title: sku}}"
+    apps = {"connections.yaml": "shopify: {type: shopify}\nsheets: {type: sheets}"}
+    world = make_world(files=apps | {"variants.yaml": text, "schemas/variants.json": schema})
+    for at, prefix in enumerate("AB"):
+        send(world, product(world, at, {number: f"{prefix}{number}" for number in range(1, 51)}))
+    assert {row["key"] for row in world.rows("variants")} == {f"B{number}" for number in range(1, 51)}
+    assert len(world.app("variants").calls) < 25

@@ -414,3 +414,26 @@ def test_a_small_event_changes_the_key_only_if_it_passes(make_world, condition, 
     world.settle()
     email, name = expected
     assert column(world, "users", "Name") == {f"{email}{key}@example.com": name for key in range(len(orders))}
+
+
+def test_and_then_takes_its_values_out_of_a_shared_row(make_world):
+    world = users_with_a_filter(make_world, "op: equals, value: pro")
+    first, second = user(0, 1, "a", plan="pro"), user(0, 1, "a", plan="pro", id=2, last="Park")
+    world.deliver("app", first, second | {"at": dated(1)["at"]}, user(2, 2, "b"))
+    assert column(world, "users", "Name") == {"a1@example.com": "Kim Lee", "b2@example.com": "Kim Park"}
+
+
+def test_the_ids_of_one_path_are_not_those_of_another(make_world):
+    world = make_world(files=DATED | mapped("parts", "connection: app, key: code, id: ref", {"Name": "name"}))
+    world.deliver("app", dated(1, ref=101, number=1, code="a", name="bolt"))
+    world.edit("parts", "id: ref", "id: number")
+    world.deliver("app", dated(2, ref=300, number=101, code="c", name="screw"))
+    assert column(world, "parts", "Name") == {"a": "bolt", "c": "screw"}
+
+
+def test_a_row_from_before_the_mapping_named_an_id_is_still_its_objects_alone(make_world):
+    world, named = customers(make_world, DELETES), {"metadata": {"user": "7"}}
+    world.deliver("stripe", customer(1, "a@example.com", **named))
+    world.edit("customers", "key: email", "key: email, id: metadata.user")
+    world.deliver("stripe", customer(2, "a@example.com", verb="deleted", **named))
+    assert world.rows("customers") == []

@@ -10,10 +10,10 @@ LINK = {"Customer": "{from: email, steps: [{foreignKey: {mapping: customers}}]}"
 LOOKUP = {"Name": "{from: email, steps: [{lookupField: {mapping: customers, path: name}}]}"}
 
 
-def shop(make_world, fields):
+def shop(make_world, fields, bills=""):
     source = "connection: stripe, events: [customer.*], key: email, deleteOn: [customer.deleted]"
     files = mapped("customers", source, {"Name": "name"})
-    files |= mapped("bills", "connection: stripe, events: [bill.*]", fields, links={"Customer": "customers"})
+    files |= mapped("bills", f"connection: stripe, events: [bill.*]{bills}", fields, links={"Customer": "customers"})
     return make_world(files=CONNECTIONS | files)
 
 
@@ -91,3 +91,26 @@ def test_nor_does_a_link_when_the_row_is_linked_again_for_another_field(make_wor
     world.deliver("stripe", customer(5, C, "max"))
     assert "relink" in [run.event_type for run in world.runs()]
     assert payers(world) == {"old": "kim at 3"}
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+@pytest.mark.parametrize(
+    "story",
+    [
+        [customer(9, B), customer(3, B), customer(5, A, "lee"), bill(6)],
+        [bill(1), customer(2, B), bill(3), bill(4, B), customer(5, A, "lee"), bill(7), bill(8)],
+    ],
+    ids=["the change comes after a later event", "the record has had another address since"],
+)
+def test_it_means_the_new_holder_where(make_world, fields, story):
+    world = shop(make_world, fields)
+    world.deliver("stripe", customer(1, A), *story)
+    assert payers(world) == {"old": "lee at 5"}
+
+
+def test_each_record_of_an_event_means_its_own(make_world):
+    world = shop(make_world, LINK, ", record: '$.data.object.bills[*]', onRemoved: keep")
+    old, new = ({"id": key, "email": A} for key in ("old", "new"))
+    world.deliver("stripe", customer(1, A), happened("bill.run", 2, id="r1", bills=[old]), customer(3, B))
+    world.deliver("stripe", customer(4, A, "lee"), happened("bill.run", 5, id="r2", bills=[new, old]))
+    assert payers(world) == {"old": "kim at 3", "new": "lee at 4"}

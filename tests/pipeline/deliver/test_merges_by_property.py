@@ -6,7 +6,7 @@ import pytest
 
 from hookmap_tools.local.sandbox.app import Fault
 from tests.support.hubspot_events import change, happened, merge, with_token
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, DATED, column, mapped
 from tests.support.world import codes
 
 A, B, C = (f"{name}@example.com" for name in "abc")
@@ -14,12 +14,12 @@ JOINED = {"Phone": "5", "From": "CRM", "Typed": "call back"}
 VISIT = {"Contact": "{from: contact, steps: [{foreignKey: {mapping: contacts}}]}"}
 
 
-def contacts(make_world, source="key: properties.email", more=""):
+def contacts(make_world, source="key: properties.email", more="", connections=CONNECTIONS):
     fields = {"Phone": "properties.phone", "From": "{value: CRM}", "Typed": "never"}
     files = mapped("contacts", f"connection: hubspot, {source}", fields, more)
     files["contacts.yaml"] = files["contacts.yaml"].replace(", Typed: never", "")
     files |= mapped("visits", "connection: app", VISIT, links={"Contact": "contacts"})
-    return with_token(make_world(files=CONNECTIONS | files), token=True)
+    return with_token(make_world(files=connections | files), token=True)
 
 
 def two_contacts(world, name="email", keys=(A, B)):
@@ -139,3 +139,23 @@ def test_a_property_that_repeats_the_id(make_world):
     primary = two_contacts(world, "hs_object_id", ("11", "12"))
     world.deliver("hubspot", merge(4, 11, 12))
     assert world.rows_by_id("contacts") == {primary: {"Id": "11", **JOINED}}
+
+
+def test_what_another_mapping_wrote_into_the_other_row_moves_too(make_world):
+    files = mapped("contacts", "connection: hubspot, key: properties.email", {"From": "{value: CRM}", "Plan": "never"})
+    plans = mapped("plans", "connection: app, key: email", {"Plan": "plan"}, table="contacts")
+    world = with_token(make_world(files=DATED | files | {"plans.yaml": plans["plans.yaml"]}), token=True)
+    world.deliver("hubspot", change(1, 11, "email", A), change(2, 12, "email", B))
+    world.deliver("app", {"email": B, "plan": "pro", "at": "2025-06-15T15:06:43Z"})
+    world.deliver("hubspot", merge(4, 11, 12, 13))
+    assert column(world, "contacts", "Plan") == {A: "pro"}
+
+
+def test_a_link_stays_with_a_survivor_that_takes_the_other_address(make_world):
+    world = contacts(make_world, connections=DATED)
+    primary = two_contacts(world)
+    visit = {"id": "v", "contact": B, "at": "2025-06-15T15:06:43Z"}
+    world.deliver("app", visit)
+    world.deliver("hubspot", merge(4, 11, 12, 13), change(5, 13, "email", B), change(6, 14, "email", A))
+    world.deliver("app", visit | {"at": "2025-06-15T15:06:50Z"})
+    assert column(world, "visits", "Contact") == {"v": [primary]}

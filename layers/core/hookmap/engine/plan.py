@@ -134,6 +134,10 @@ class Plan:
         parent = self._route(event.type)[0].parents.read(RecordScope(event, self.dialect, NO_REFERENCES))
         return parent.key if parent else None
 
+    def default_id(self, event: Event) -> str | None:
+        """Of its object, where the mapping names another for `parent`."""
+        return self._route(event.type)[0].parents.default_id(RecordScope(event, self.dialect, NO_REFERENCES))
+
     def is_own_parent(self, event: Event) -> bool:
         return self._route(event.type)[0].parents.is_the_record
 

@@ -1,9 +1,10 @@
 """The parent of an event's records, such as a product for its variants, and how much of its list the event holds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from hookmap.engine.read.compile_context import CompileContext
+from hookmap.engine.read.compile_context import CompileContext, Findings
 from hookmap.engine.read.location import Location
 from hookmap.engine.read.scope import RecordScope
 from hookmap.engine.read.search import Search
@@ -62,7 +63,8 @@ class ParentPlan:
         """What the key may be of its object, such as its email."""
         self._is_for_deletions = True
         """Otherwise an object's id is read only so as to follow its key."""
-        self._has_named_id = False
+        self._has_named_id, self._id_path = False, source.id
+        self._default_id: KeyPlan | None = None
         self._item_id = _item_id(source, records, context) if records and self._expands else None
         if source.id and source.parent and not self._expands:
             message = "source.parent is for the items of a list, and this record is none."
@@ -71,6 +73,8 @@ class ParentPlan:
             self._subject, self._key = records, KeyPlan(_origin(source.id), (), context.under("source", "id"))
             self.is_the_record, self._is_for_deletions = True, bool(source.delete_on)
             self._has_named_id = source.on_removed != "keep"
+            if default_key and (records.members or not dialect.key_optional):
+                self._default_id = KeyPlan(None, default_key, replace(context, findings=Findings()))
         elif source.parent:
             self._subject = Search("$")
             self._key = KeyPlan(_origin(source.parent), (), context.under("source", "parent"))
@@ -99,7 +103,13 @@ class ParentPlan:
 
     def item_id(self, scope: RecordScope) -> str | None:
         """Of the item that `scope` is at, where its key may change."""
-        return _key_or_none(self._item_id, scope) if self._item_id else None
+        found = _key_or_none(self._item_id, scope) if self._item_id else None
+        return f"{self._id_path} {found}" if found and self._id_path else found  # Another path's ids are other items'.
+
+    def default_id(self, scope: RecordScope) -> str | None:
+        """What its events went by until the mapping named another id."""
+        locations = self._subject.in_body(scope) if self._default_id else ()
+        return self.id_at(locations[0], scope, self._default_id) if len(locations) == 1 else None
 
     def read(self, scope: RecordScope) -> Parent | None:
         if not (self._is_for_deletions or self.key_may_change(scope.event.type)):
@@ -129,9 +139,9 @@ class ParentPlan:
             return Extent.PAGE
         return Extent.WHOLE if extents == {Extent.WHOLE} and self._takes_all else Extent.UNKNOWN
 
-    def id_at(self, location: Location, scope: RecordScope) -> str | None:
+    def id_at(self, location: Location, scope: RecordScope, key: KeyPlan | None = None) -> str | None:
         scope.enter(location)
-        return _key_or_none(self._key, scope) if self._key else None
+        return _key_or_none(key, scope) if (key := key or self._key) else None
 
 
 def _origin(path: str) -> Origin:

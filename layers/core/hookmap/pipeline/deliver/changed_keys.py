@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -18,6 +19,17 @@ from hookmap.store.rows.child_lists import ChildList
 from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_FORMER_KEYS = 20
+
+
+class _Change(NamedTuple):
+    keys: Sequence[str]
+    """The newest first."""
+    event: Entry
+    """The last that had the newest."""
+    time: int
+    redundant: Collection[str]
+    outline: Callable[[ChildList], object]
+    """What stays the same of a list for as long as the key does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,19 +48,28 @@ class ChangedKeys:
             return [pending]
         keys = keys_in(listed)
         merged = [key for key in keys if by_key[key].time <= listed.merged_at]
-        return self._following(pending, keys, by_key[keys[0]], merged, self._states_of(keys[1:]), _outline)
+        change, time = by_key[keys[0]], pending.order.time
+        if pending.record.key == keys[0] and all(by_key[key].time < time for key in keys[1:]):
+            changed_at = min(time, change.time)  # It may show that the key had changed before.
+        else:
+            changed_at = change.time
+        return self._following(pending, _Change(keys, change, changed_at, merged, _outline), self._states_of(keys[1:]))
 
     def of_items(self, own: Sequence[PendingRecord], *, removes: bool) -> list[PendingRecord]:
         """Where `listed` has the keys of their parent's items. It `removes` the rows of those that have left."""
         listed, history = self.listed, self.listed.item_keys
-        items = {pending: history[item] for pending in own if (item := pending.record.item_id) and item in history}
+        items = {pending: history[item] for pending in own if (item := pending.record.item_id) and history.get(item)}
         if not items or ordering.is_shut_out(listed.events, own[0].order):
             return list(own)
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 
         def following(pending: PendingRecord) -> list[PendingRecord]:
-            keys, outline = items[pending], partial(_keys_of_item, pending.record.item_id or "")
-            return self._following(pending, keys, listed.events[-1], keys if removes else (), states, outline)
+            keys, outline, last = (
+                items[pending],
+                partial(_keys_of_item, pending.record.item_id or ""),
+                listed.events[-1],
+            )
+            return self._following(pending, _Change(keys, last, last.time, keys if removes else (), outline), states)
 
         return [one for pending in own for one in (following(pending) if pending in items else [pending])]
 
@@ -56,29 +77,26 @@ class ChangedKeys:
         return dict(zip(keys, self.rows.states_of(keys), strict=True))
 
     def _following(
-        self,
-        pending: PendingRecord,
-        keys: Sequence[str],
-        change: Entry,
-        redundant: Collection[str],
-        states: Mapping[str, RowState],
-        outline: Callable[[ChildList], object],
+        self, pending: PendingRecord, change: _Change, states: Mapping[str, RowState]
     ) -> list[PendingRecord]:
-        """`keys` has the newest first, which the event `change` gave it."""
-        record, newest, merged_ids = pending.record, keys[0], self.listed.merged_ids
+        keys, outline = change.keys, change.outline
+        record, newest, merged_ids = pending.record, keys[0], pending.merge.merged_ids
         formers = [key for key in keys if self.rows.row_of(key) != self.rows.row_of(newest)]
-        removal = structs.replace(change, cells={}, creates=False, deletes=True, parent=record.parent)
+        removal = structs.replace(change.event, cells={}, creates=False, deletes=True, parent=record.parent)
         removal = with_owner(removal, record, pending.routed.event, self.bound)
         standings = {
             key: standing_in(as_one_object(states[key], record.parent, merged_ids), removal) for key in formers
         }
         shared = [key for key in formers if standings[key] is Standing.SHARES]
+        noted = (new.time for key in formers if (new := states[key].new_keys.get(record.parent or "")))
         pending.keys = KeyHistory(
             formers,
             removal,
-            all(standing is Standing.LEFT for standing in standings.values()),
+            change.time,
+            all(standing is Standing.LEFT for standing in standings.values())
+            and all(time <= change.time for time in noted),
             shared,
-            [key for key in formers if key in redundant],
+            [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
@@ -104,7 +122,6 @@ def _last_events(listed: ChildList) -> dict[str, Entry]:
 
 
 def _outline(listed: ChildList) -> object:
-    """Stays the same for as long as the key does."""
     last = _last_events(listed)
     return [*last][:1], [entry.token for entry in [*last.values()][1:]], listed.merged_into, listed.merged_ids
 

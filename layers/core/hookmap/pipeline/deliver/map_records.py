@@ -1,6 +1,8 @@
 """Maps one mapping's events to pending records, and drops duplicates and those that are settled."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -19,7 +21,7 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
-from hookmap.pipeline.deliver.references.former_holders import FormerHolders
+from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped, named_by
 from hookmap.pipeline.deliver.references.linked_keys import Links, links_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
@@ -36,8 +38,12 @@ from hookmap.store.store import Store
 
 EARLY_SECONDS = 1.0
 """Clocks differ, so a run that is this close to due counts as due."""
-_Mapped = tuple[list[Record], list[Links], NewKeys]
-"""An event's records, the links of each, and the new keys of the records that they name by a former one."""
+
+
+class _Mapped(NamedTuple):
+    record: Record
+    links: Links
+    new_keys: NewKeys
 
 
 def _placeholder(*, deleted: bool) -> Record:
@@ -78,21 +84,27 @@ class RecordMapper:
         references = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
         return Rekeyed(references, new_keys, as_of)
 
-    def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> _Mapped:
-        def mapped_with(references: Rekeyed) -> _Mapped:
-            records = bound.plan.map(routed.event, references, on_error=problem_or_raise)
-            has_links = self._mapping.link_fields and not (
-                bound.plan.deletes(routed.event.type) or bound.traits.own_rows
-            )
-            links = links_of(bound, routed.event, references) if records and has_links else [{} for _ in records]
-            for record in records if references.new_keys else ():
+    def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
+        def mapped_with(new_keys: NewKeys) -> list[_Mapped]:
+            references, event = self._references_for(routed, new_keys), routed.event
+            records = bound.plan.map(event, references, on_error=problem_or_raise)
+            has_links = self._mapping.link_fields and not (bound.plan.deletes(event.type) or bound.traits.own_rows)
+            links = links_of(bound, event, references) if records and has_links else ()
+            for record in records if new_keys else ():
                 record.looked_up = references.looked_up(record)
-            return records, list(map(references.links, links)), references.new_keys
+            return [
+                _Mapped(record, own, new_keys) for record, own in zip(records, chain(links, repeat({})), strict=False)
+            ]
 
-        records, links, _ = first = mapped_with(self._references_for(routed, {}))
-        holders = FormerHolders(self._store, bound, self._lookups)
-        new_keys = holders.of_records(records, links, routed.order.time) if bound.plan.references else {}
-        return mapped_with(self._references_for(routed, new_keys)) if new_keys else first
+        mapped, holders = mapped_with({}), FormerHolders(self._store, bound, self._lookups)
+        if not bound.plan.references:
+            return mapped
+        new_keys = [holders.of_record(one.record, one.links, routed.order.time) for one in mapped]
+        for shared, places in grouped([named_by(one.record, one.links) for one in mapped], new_keys):
+            again = mapped_with(shared)
+            for place in (place for place in places if place < len(again)):
+                mapped[place] = again[place]
+        return mapped
 
     def _records_of(self, routed: RoutedEvent, bound: BoundMapping) -> list[PendingRecord]:
         event, plan = routed.event, bound.plan
@@ -102,7 +114,8 @@ class RecordMapper:
         listens = routed.arrival.backfill or plan.listens(event.type)
         merges = event.merged_keys and not (bound.traits.own_rows or bound.joins_by_match)
         has_survivor = merges and not event.partial  # A cell may depend on properties of both records.
-        records, links, new_keys = self._with_references(routed, bound) if listens or has_survivor else ([], [], {})
+        mapped = self._with_references(routed, bound) if listens or has_survivor else []
+        records = [one.record for one in mapped]
         if not listens:
             records = of_the_survivor(records, plan, event, self._mapping.model)
         if CORRECTION in routed.arrival.headers:
@@ -113,8 +126,8 @@ class RecordMapper:
         parent = next((record.parent for record in records if record.parent), None) if deleted else plan.parent(event)
         kept = (record for record in records if record.key is not None or record.failed or not deleted)
         own = pending_records_of(routed, self._mapping, kept)
-        for pending, its_links in zip(own, links, strict=False):
-            pending.links, pending.new_keys = its_links, new_keys
+        for pending, one in zip(own, mapped, strict=False):
+            pending.links, pending.new_keys = one.links, one.new_keys
         if parent is not None:
             own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
@@ -142,7 +155,7 @@ class RecordMapper:
             pending.record.looked_up = references.looked_up(pending.record)
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
             if self._mapping.link_fields and not bound.traits.own_rows:
-                links = references.links(links_of(bound, pending.whole_event, references)[0])
+                links = links_of(bound, pending.whole_event, references)[0]
                 pending.links = {name: linked for name, linked in links.items() if name in pending.record.inputs}
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))

@@ -36,6 +36,7 @@ class RowsLeft:
         if bound.plan.is_own_parent(event) and not bound.mapping.model.source.delete_on:
             return own
         listed = self._with_departures(own, records, parent)
+        self._with_other_ids(listed, parent)
         if not bound.follows_item_keys(event):
             return listed
         return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
@@ -79,6 +80,7 @@ class RowsLeft:
         is_done = record.filtered or record.deleted or pending.keys or pending.child.removal
         if record.parent and self._bound.follows_keys(self._routed.event) and not is_done:
             self._following([pending], [record], record.parent)
+            pending.keys = pending.keys and replace(pending.keys, shared=())
 
     def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)
@@ -87,14 +89,18 @@ class RowsLeft:
                 for record in records:
                     record.parent = parent = survivor
                 listed = self._with_departures(own, records, parent)
-        for pending in listed:
-            pending.merge = replace(pending.merge, merged_ids=self._children.listed.merged_ids)
+        self._with_other_ids(listed, parent)
         return listed if deleted or len(listed) != 1 else self._changed_keys(parent).of_object(listed[0])
 
     def _with_departures(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         routed, deleted = self._routed, any(record.deleted for record in records)
         departures = self._children.departures(routed, parent, records, deleted=deleted)
         return with_departures(own, routed, self._bound.mapping, departures, parent) if departures else own
+
+    def _with_other_ids(self, own: Sequence[PendingRecord], parent: str) -> None:
+        others = (*self._children.listed.merged_ids, self._bound.plan.default_id(self._routed.event))
+        for pending in own:
+            pending.merge = replace(pending.merge, merged_ids=[one for one in others if one and one != parent])
 
     def _changed_keys(self, parent: str) -> ChangedKeys:
         return ChangedKeys(self._children.listed, partial(self._children.list_of, parent), self._rows, self._bound)

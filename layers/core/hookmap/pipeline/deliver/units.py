@@ -95,6 +95,8 @@ class KeyHistory:
     """Its earlier keys, the most recent first."""
     removal: Entry
     """What says to their rows that it has left."""
+    changed_at: int
+    """By when it had the newest."""
     has_left: bool
     """Their ledgers all know that."""
     shared: Sequence[str]
@@ -119,7 +121,7 @@ class MergeRole:
     """It was not the primary record of that merge."""
     merged_at: int = 0
     merged_ids: Sequence[str] = ()
-    """Under a key that is no id: of the objects that its own has absorbed, and whose rows are therefore its own."""
+    """Under a key that is no id: other ids that count as its object's, such as those of merged objects."""
 
 
 @dataclass(eq=False)
@@ -155,6 +157,12 @@ class PendingRecord:
     def newest_key(self) -> str:
         """The one whose row it writes."""
         return self.merge.survivor or self.record.key or ""
+
+    @property
+    def holder_ids(self) -> list[str]:
+        """All that `RowState.new_keys` may know it by. What refers to it follows the last."""
+        parent, item = self.record.parent, self.record.item_id
+        return [*self.merge.merged_ids, *filter(None, [parent, item and f"{parent} {item}"])]
 
     @property
     def stands_for_its_event(self) -> bool:

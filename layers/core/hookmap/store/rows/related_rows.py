@@ -14,7 +14,7 @@ def _partition(kind: str, *parts: str) -> str:
 
 
 class Aliases:
-    """Names that lead to a row's key, where records meet in one row by `matchOn`, or to the key field of its ledger."""
+    """Names that lead to one short text: a row's key under `matchOn`, a ledger's key field, or when a link began."""
 
     def __init__(self, table: Table) -> None:
         self._table = table

@@ -54,7 +54,8 @@ class ChildRows:
         self._store = store
         self._mapping = mapping = bound.mapping
         self._source = source = mapping.model.source
-        self._scope = f"{bound.scope} {source.connection}"
+        named_id = f" {source.id}" if source.id and not mapping.record_search.path.many else ""
+        self._scope = f"{bound.scope} {source.connection}{named_id}"
         self._settings = digest(source.record, source.key and source.key.model_dump(exclude_unset=True))
         self._mappings = mappings
         self._follows_item_keys = bound.follows_item_keys
@@ -181,7 +182,9 @@ class ChildRows:
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
         present, parent_deleted = ordering.cells_of(living), living[0].deletes and not living[0].creates
-        history = item_keys.with_list(known.item_keys, items, present, is_newest=living[-1].token == event.token)
+        history = item_keys.with_list(
+            known.item_keys, items, event.cells, present, is_newest=living[-1].token == event.token
+        )
         # A former key's row goes with its item, which may leave before the row has taken the new one.
         alive, had = {*present, *item_keys.former_keys(history)}, item_keys.former_keys(known.item_keys)
         gone = [key for key in (*members, *sorted(had), *(kept if parent_deleted else ())) if key not in alive]

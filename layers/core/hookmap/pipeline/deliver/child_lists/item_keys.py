@@ -9,29 +9,35 @@ MOST_KEYS = 5
 ItemKeys = dict[str, tuple[str, ...]]
 
 
-def with_list(known: ItemKeys, listed: Mapping[str, str], present: Collection[str], *, is_newest: bool) -> ItemKeys:
-    """`listed` are the keys of one event's items, by id. Items whose key is not `present` are forgotten."""
-    history = _with_newest(known, listed) if is_newest else _with_older(known, listed)
-    return {item: keys[:MOST_KEYS] for item, keys in history.items() if keys[0] in present}
+def with_list(
+    known: ItemKeys, listed: Mapping[str, str], keys: Collection[str], present: Collection[str], *, is_newest: bool
+) -> ItemKeys:
+    """`keys` are all of one event's, and `listed` those of its items that are followed, by id.
+
+    Items whose key is not `present` are forgotten.
+    """
+    known = {item: own for item, own in known.items() if own}  # An erasure takes keys out.
+    history = _with_newest(known, listed, keys) if is_newest else _with_older(known, listed, present)
+    return {item: own[:MOST_KEYS] for item, own in history.items() if own[0] in present}
 
 
 def former_keys(history: ItemKeys) -> set[str]:
     return {key for keys in history.values() for key in keys[1:]}
 
 
-def _with_newest(known: ItemKeys, listed: Mapping[str, str]) -> ItemKeys:
+def _with_newest(known: ItemKeys, listed: Mapping[str, str], keys: Collection[str]) -> ItemKeys:
     """An item that takes over another's key takes that row as it is, and so brings none along."""
-    holders, taken = {keys[0]: item for item, keys in known.items()}, set(listed.values())
+    holders, taken = {own[0]: item for item, own in known.items()}, set(listed.values())
+    unchanged = {item: own[0] for item, own in known.items() if own[0] not in taken}
 
-    def formers(item: str) -> tuple[str, ...]:
-        return tuple(key for key in known.get(item, ()) if key not in taken)
+    def history(item: str, key: str) -> tuple[str, ...]:
+        formers = known.get(item, ()) if holders.get(key, item) == item else ()
+        return key, *(former for former in formers if former not in keys and former != key)
 
-    unlisted = {item: formers(item) for item, keys in known.items() if keys[0] not in taken}
-    return unlisted | {
-        item: (key, *(formers(item) if holders.get(key, item) == item else ())) for item, key in listed.items()
-    }
+    return {item: history(item, key) for item, key in (unchanged | dict(listed)).items()}
 
 
-def _with_older(known: ItemKeys, listed: Mapping[str, str]) -> ItemKeys:
-    taken = {key for keys in known.values() for key in keys}
-    return known | {item: (*known.get(item, ()), key) for item, key in listed.items() if key not in taken}
+def _with_older(known: ItemKeys, listed: Mapping[str, str], present: Collection[str]) -> ItemKeys:
+    taken = {key for own in known.values() for key in own}
+    free = ((item, key) for item, key in listed.items() if key not in taken and not (item in known and key in present))
+    return known | {item: (*known.get(item, ()), key) for item, key in free}

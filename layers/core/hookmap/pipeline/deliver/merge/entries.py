@@ -60,15 +60,19 @@ def _values_of(state: RowState) -> Sequence[Entry]:
     if state.merged_into is None:
         return state.entries
     entries = [entry for entry in state.entries if not entry.deletes]
-    if not state.secondary:
-        return entries
+    return gap_fillers(state, state.merged_at) if state.secondary else entries
+
+
+def gap_fillers(state: RowState, merged_at: int) -> list[Entry]:
+    """The values of a row that is merged into another."""
+    entries = [entry for entry in state.entries if not entry.deletes]
     winners = ordering.cells_of(entries)
 
     def own_cells(entry: Entry) -> dict[str, Any]:
         won = ((field, cell.value) for field, cell in winners.items() if cell.token == entry.token)
         return {field: value for field, value in won if not is_blank(value) or ordering.has_value(entry, field)}
 
-    return [as_fallback(ordering.with_cells(entry, own_cells(entry)), state.merged_at) for entry in entries]
+    return [as_fallback(ordering.with_cells(entry, own_cells(entry)), merged_at) for entry in entries]
 
 
 def made_from_empty(record: Record, cells: Mapping[str, Value], event: Event, plan: Plan) -> dict[str, bool]:

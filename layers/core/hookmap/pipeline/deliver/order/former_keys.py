@@ -39,9 +39,9 @@ def holders_of(state: RowState) -> set[str]:
     return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
 
 
-def held_by(state: RowState, entry: Entry) -> RowState:
+def held_by(state: RowState, ids: Collection[str | None]) -> RowState:
     """The ledger of an object's newest key, to which it may have come back."""
-    return structs.replace(state, new_keys={one: key for one, key in state.new_keys.items() if one != entry.parent})
+    return structs.replace(state, new_keys={one: key for one, key in state.new_keys.items() if one not in ids})
 
 
 def as_one_object(state: RowState, survivor: str | None, merged_ids: Collection[str]) -> RowState:

@@ -1,7 +1,9 @@
 """A record that named a customer by an address goes on meaning that customer, even once another has the address."""
 
-import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from operator import itemgetter
 
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -22,51 +24,83 @@ class FormerHolders:
         self._lookups = lookups
         self._rows = RowIdentity(store, bound)
 
-    def of_records(self, records: Sequence[Record], links: Sequence[Links], time: int) -> NewKeys:
-        """The records of one event all mean the same by a key."""
+    def of_record(self, record: Record, links: Links, time: int) -> NewKeys:
         found: NewKeys = {}
-        for record, own in zip(records, links, strict=True):
-            named = [*_wanted_by(own), *(Wanted(*one) for one in record.looked_up)]
-            for wanted in (one for one in named if one not in found and self._has_been_left(one)):
-                entries = self._rows.state_of(record.key or "").entries
-                naming = (one for one in entries if _links_to(one, wanted) or self._looks_up(one, wanted, record))
-                found |= self._holder(wanted, record.key or "", [time, *(one.time for one in naming)])
+        left = list(filter(self._has_been_left, named_by(record, links)))
+        entries = self._rows.state_of(record.key).entries if left and record.key else ()
+        for wanted in left:
+            times = [*_times_linked(entries, wanted), *self._times_looked_up(entries, wanted, record)]
+            found |= self._holder(wanted, record.key or "", times, time)
         return found
 
     def of_ledger(self, key: str, entries: Sequence[Entry]) -> NewKeys:
         found: NewKeys = {}
         for wanted in filter(self._has_been_left, {one for entry in entries for one in _wanted_by(entry.links)}):
-            found |= self._holder(wanted, key, [entry.time for entry in entries if _links_to(entry, wanted)])
+            if times := _times_linked(entries, wanted):
+                found |= self._holder(wanted, key, times, times[0])
         return found
 
     def _has_been_left(self, wanted: Wanted) -> bool:
         return any(new.time for new in self._lookups.new_keys(wanted).values())
 
-    def _looks_up(self, entry: Entry, wanted: Wanted, record: Record) -> bool:
-        inputs, ids = record.inputs, self._bound.schema.bindings
-        names = (name for name in self._bound.mapping.lookup_fields & inputs.keys())
-        naming = (name for name in names if wanted.key.casefold() in str(inputs[name][1]).casefold())
-        return any(entry.read_for.get(ids[name]) == id_read(record, name) for name in naming)
+    def _times_looked_up(self, entries: Sequence[Entry], wanted: Wanted, record: Record) -> Iterator[int]:
+        for name in self._bound.mapping.lookup_fields & record.inputs.keys():
+            if wanted.key.casefold() in str(record.inputs[name][1]).casefold():
+                field, read = self._bound.schema.bindings[name], id_read(record, name)
+                yield from _last_times(
+                    (one.time, one.read_for[field] == read) for one in entries if field in one.read_for
+                )
 
-    def _holder(self, wanted: Wanted, key: str, times: Iterable[int]) -> NewKeys:
-        """`times` are those at which the record with this `key` named it. The ledger forgets them, hence the alias."""
-        left, scope, name = self._lookups.new_keys(wanted), self._bound.scope, f"holder:{wanted.link}:{key}"
-        if (holder := self._aliases.get(scope, name)) is None:
-            since = min((time for time in times if time >= TIMELESS), default=math.inf)
-            if not (holders := [(new.time, one) for one, new in left.items() if new.time > since]):
-                return {}
-            holder = self._aliases.settle(scope, name, min(holders)[1])
-        if holder not in left:  # It has come back.
+    def _named_since(self, wanted: Wanted, key: str, earlier: Sequence[int], time: int) -> int:
+        """By the record with this `key`. Its ledger will forget the `earlier` times, so the first is noted."""
+        scope, name = self._bound.scope, f"named:{wanted.link}:{key}"
+        noted = self._aliases.get(scope, name)
+        times = (time, *([int(noted)] if noted and earlier else earlier))
+        since = min((one for one in times if one >= TIMELESS), default=None)
+        if since and str(since) != noted:
+            self._aliases.settle(scope, name, str(since), instead_of=noted or "")
+        return since or sys.maxsize
+
+    def _holder(self, wanted: Wanted, key: str, earlier: Sequence[int], time: int) -> NewKeys:
+        left, since = self._lookups.new_keys(wanted), self._named_since(wanted, key, earlier, time)
+        if not (holders := [(new.time, one) for one, new in left.items() if new.time > since]):
             return {}
+        _, holder = min(holders)
         new = left[holder]
         for _ in range(MOST_HOPS):
             new = self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder, new)
         return {wanted: NewKey(new.key, left[holder].time)}
 
 
+def named_by(record: Record, links: Links) -> set[Wanted]:
+    return {*_wanted_by(links), *(Wanted(*one) for one in record.looked_up)}
+
+
+def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[tuple[NewKeys, list[int]]]:
+    """The places of the records that have new keys, in groups that agree on them and so can be mapped together."""
+    groups: list[tuple[dict[Wanted, NewKey | None], list[int]]] = []
+    for place in (place for place, own in enumerate(new_keys) if own):
+        meant = {wanted: new_keys[place].get(wanted) for wanted in named[place]}
+        agreeing = (one for one in groups if all(one[0].get(wanted, new) == new for wanted, new in meant.items()))
+        if (group := next(agreeing, None)) is None:
+            groups.append(group := ({}, []))
+        group[0].update(meant)
+        group[1].append(place)
+    return [({wanted: new for wanted, new in meant.items() if new}, places) for meant, places in groups]
+
+
 def _wanted_by(links: Links) -> Iterator[Wanted]:
     return (Wanted.of_link(link) for own in links.values() for link in own)
 
 
-def _links_to(entry: Entry, wanted: Wanted) -> bool:
-    return wanted in _wanted_by(entry.links)
+def _times_linked(entries: Sequence[Entry], wanted: Wanted) -> list[int]:
+    fields = {field for entry in entries for field in entry.links}
+    by_field = (
+        [(one.time, wanted.link in one.links[field]) for one in entries if field in one.links] for field in fields
+    )
+    return [time for events in by_field for time in _last_times(events)]
+
+
+def _last_times(events: Iterable[tuple[int, bool]]) -> list[int]:
+    """Of a field's last events, as far back as each has named it."""
+    return [time for time, _ in takewhile(itemgetter(1), reversed(list(events)))]

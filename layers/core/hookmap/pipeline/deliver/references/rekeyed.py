@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hookmap.model.record import Record
 from hookmap.model.references import DELETED, References, SourceData, Unavailable
-from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted
+from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.units import NewKeys
 
 
@@ -21,12 +21,6 @@ class Rekeyed:
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         now = self._key(Wanted(mapping, key), self.as_of)
         return self.references.source_data(mapping, now) if now else DELETED
-
-    def links(self, links: Links) -> Links:
-        def link(wanted: Wanted) -> str:
-            return Wanted(wanted.mapping, self._key(wanted) or wanted.key).link
-
-        return {name: tuple(link(Wanted.of_link(one)) for one in own) for name, own in links.items()}
 
     def looked_up(self, record: Record) -> tuple[tuple[str, str], ...]:
         return tuple((mapping, self._key(Wanted(mapping, key), self.as_of)) for mapping, key in record.looked_up)

@@ -70,6 +70,6 @@ def relink_record(routed: RoutedEvent, bound: BoundMapping, entries: Sequence[En
             problems.append(replace(problem, level="warning") if problem.level == "error" else problem)
     cells = ordering.cells_of(ordering.since_deletion(relinked(entries, linked_rows, bound)))
     record = Record(run.key, {names[field]: cells[field].value for field in links if field in cells}, problems)
-    own_links = found.links({names[field]: linked for field, linked in links.items()})
+    own_links = {names[field]: linked for field, linked in links.items()}
     run = structs.replace(run, version=bound.mapping.version)
-    return PendingRecord(routed, record, run, links=own_links, linked_rows=linked_rows)
+    return PendingRecord(routed, record, run, links=own_links, linked_rows=linked_rows, new_keys=found.new_keys)

@@ -48,7 +48,10 @@ class Waiters:
         """So that the record is linked again if a row that it links to is replaced. One item serves all its events."""
         if linker := _linker(pending):
             links = dict.fromkeys(link for links in pending.links.values() for link in links)
-            linked = (one for one in map(Wanted.of_link, links) if self._lookups.has_found_row(one))
+            named = ((one, pending.new_keys.get(one)) for one in map(Wanted.of_link, links))
+            linked = filter(
+                self._lookups.has_found_row, (one._replace(key=new.key) if new else one for one, new in named)
+            )
             record_name = pending.run.id[:RECORD_DIGITS]
             self._store.linkers.add(self._by_mapping_id(linked), record_name, linker, self._expiry(pending))
 

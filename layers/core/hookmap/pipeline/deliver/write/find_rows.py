@@ -1,6 +1,6 @@
 """Looks at the rows that a batch is about to write, where the ledger alone cannot say what to do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hookmap.api.outcome import DeliveryError, DeliveryFailure, Rejected
 from hookmap.destinations.base import Probe, Row
@@ -8,6 +8,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.values import is_blank, plain
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.write.decide import WriteDecision
+from hookmap.store.rows.ledger import RowState
 
 
 def find_rows(bound: BoundMapping, batch: Iterable[WriteDecision]) -> dict[WriteDecision, DeliveryFailure]:
@@ -51,3 +52,16 @@ def _two_rows(bound: BoundMapping, probe: Probe) -> Problem:
         field=field.name if field else None,
         value=plain(probe.value),
     )
+
+
+def rows_by_key(bound: BoundMapping, ledgers: Mapping[str, RowState]) -> dict[str, Row]:
+    """The row that each ledger names, or else one with its key. One query answers for many keys, and not for ids."""
+
+    def found(probes: list[Probe]) -> dict[str, Sequence[Row]]:
+        answers = bound.adapter.find(bound.schema, probes) if probes else ()
+        return {probe.key: rows for probe, rows in zip(probes, answers, strict=True)}
+
+    with_key = found(list(filter(None, map(bound.key_probe, ledgers))))
+    named = {key: row for key, rows in with_key.items() for row in rows if row.id == ledgers[key].record_id}
+    by_id = found([Probe(key, one.record_id) for key, one in ledgers.items() if one.record_id and key not in named])
+    return {key: rows[0] for answers in (with_key, by_id) for key, rows in answers.items() if rows} | named

@@ -3,6 +3,7 @@
 The former ledger is stored first. Until then it still names the row, so a try that breaks off loses nothing.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -11,6 +12,7 @@ from hookmap.api.outcome import Delivered, DeliveryError, Gone, Rejected, Wait
 from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.merge.entries import gap_fillers
 from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
 from hookmap.pipeline.deliver.order.former_keys import Standing, outlasts_deletion, standing_in
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -29,7 +31,7 @@ _ROW_KEPT = Problem(
     "move what you need from it to the record's new row, and delete it if nothing else needs it",
     "warning",
 )
-_JOINED = Problem("merged", "The record had a second row under this key, which is now part of its own.", level="note")
+_JOINED = Problem("merged", "The record had a second row under this key, and that row was deleted.", level="note")
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -45,15 +47,25 @@ class Handover:
     """The key whose row is to get the new one."""
     kept: list[str] = field(default_factory=list)
     """The keys whose rows stay as they are."""
-    joined: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
     """The keys whose rows are deleted, as the record has another."""
+
+    def owned(self, pending: PendingRecord) -> dict[str, RowState]:
+        """The ledgers of the rows that are the record's alone."""
+        assert pending.keys
+        removal = pending.keys.removal
+        return {key: lease.state for key, lease in self.leases.items() if _standing(lease, removal) is Standing.OWNS}
+
+    def ledgers(self, pending: PendingRecord, own: RowState) -> dict[str, RowState]:
+        """Those whose rows have to be looked for."""
+        return owned | {pending.newest_key: own} if (owned := self.owned(pending)) else {}
 
     def keep_row(self) -> None:
         self.kept, self.taken = [*self.kept, *filter(None, [self.taken])], None
 
     @property
     def notes(self) -> tuple[Problem, ...]:
-        return (*(_ROW_KEPT.at(value=key) for key in self.kept), *(_JOINED.at(value=key) for key in self.joined))
+        return (*(_ROW_KEPT.at(value=key) for key in self.kept), *(_JOINED.at(value=key) for key in self.deleted))
 
 
 class FormerRows:
@@ -96,48 +108,42 @@ class FormerRows:
         self.release(handover)
         return MAP_AGAIN
 
-    def take_over(self, pending: PendingRecord, handover: Handover, own: RowState) -> RowState:
-        """Gives the ledger that the write starts from. Raises `DeliveryError`."""
+    def take_over(self, pending: PendingRecord, handover: Handover, own: RowState, rows: Mapping[str, Row]) -> RowState:
+        """Gives the ledger that the write starts from. `rows` are those of its `ledgers`. Raises `DeliveryError`."""
         assert pending.keys
-        removal, new_key = pending.keys.removal, pending.newest_key
-        standings = {key: _standing(lease, removal) for key, lease in handover.leases.items()}
-        owned = {key: lease for key, lease in handover.leases.items() if standings[key] is Standing.OWNS}
-        found = {key: row for key, lease in owned.items() if (row := self._find(key, lease.state))}
-        own_row = self._find(new_key, own) if found else None
-        if found and (own_row is None or own_row.id == next(iter(found.values())).id):
-            handover.taken, row = next(iter(found.items()))
-            taken = owned.pop(handover.taken)
-            former = structs.replace(taken.state, made=taken.state.made or not taken.state.entries)
-            handover.entries += own.entries
-            own = structs.replace(former, record_id=row.id, url=row.url or former.url, new_keys=own.new_keys)
-        target = own_row or next(iter(found.values()), None)
-        for key, lease in owned.items():
-            if key not in pending.keys.redundant or not (found or own.record_id):
-                handover.entries += () if key in found else lease.state.entries
-            elif (
-                self._join(pending, key, found[key], target, [*own.entries, *lease.state.entries])
-                if key in found
-                else lease.state.record_id
-            ):
-                handover.joined.append(key)
+        owned = handover.owned(pending)
+        found = {key: rows[key] for key in owned if key in rows}
+        first = next(iter(found.values()), None)
+        target = rows.get(pending.newest_key, first)
+        if first and target and first.id == target.id:
+            taken = owned.pop(key := next(iter(found)))
+            handover.taken, handover.entries = key, list(own.entries)
+            made = taken.made or not taken.entries
+            own = structs.replace(
+                taken, record_id=first.id, url=first.url or taken.url, made=made, new_keys=own.new_keys
+            )
+        for key, state in owned.items():
+            if not (key in pending.keys.redundant and target):
+                handover.entries += () if key in found else state.entries
+            elif key not in found or self._delete(pending, key, found[key], target, [*own.entries, *state.entries]):
+                handover.deleted += [key] if key in found or state.record_id else []
+                handover.entries += () if pending.record.item_id else gap_fillers(state, pending.keys.removal.time)
+        standings = {key: _standing(lease, pending.keys.removal) for key, lease in handover.leases.items()}
         staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
-        handover.kept = [key for key in staying if key != handover.taken and key not in handover.joined]
+        handover.kept = [key for key in staying if key != handover.taken and key not in handover.deleted]
         return own
 
-    def _join(self, pending: PendingRecord, key: str, row: Row, target: Row | None, entries: list[Entry]) -> bool:
-        """False where the app will not let the row go."""
+    def _delete(self, pending: PendingRecord, key: str, row: Row, target: Row, entries: list[Entry]) -> bool:
+        """False where the app will not let the row go. An item passes nothing on to another parent's row."""
         bound = self._bound
-        if target is None or target.id == row.id:
+        if target.id == row.id:
             return False
-        written = {
-            bound.key_field or "",
-            *(field for entry in (entry_of(pending, bound), *entries) for field in entry.cells),
-        }
-        carry_over(bound, Probe(key, row.id), Probe(pending.newest_key, target.id), written, pending.run.id)
-        deletion = Change(
-            key, {}, pending.run.id + digest(key, length=8), row.id, delete=True, key_field=bound.key_field
-        )
-        (outcome,) = bound.adapter.send(bound.schema, [deletion])
+        if not pending.record.item_id:
+            written = (field for entry in (entry_of(pending, bound), *entries) for field in entry.cells)
+            probes = Probe(key, row.id), Probe(pending.newest_key, target.id)
+            carry_over(bound, *probes, {bound.key_field or "", *written}, pending.run.id)
+        token = pending.run.id + digest(key, length=8)
+        (outcome,) = bound.adapter.send(bound.schema, [Change(key, {}, token, row.id, True, bound.key_field)])
         if isinstance(outcome, Rejected) and outcome.problem.code == "destination_refused":
             return False
         if not isinstance(outcome, Delivered | Gone):
@@ -146,29 +152,28 @@ class FormerRows:
 
     def complete(self, pending: PendingRecord, handover: Handover) -> None:
         assert pending.keys
-        removal = pending.keys.removal
+        removal, changed_at = pending.keys.removal, pending.keys.changed_at
         for key, lease in handover.leases.items():
             state, standing = lease.state, _standing(lease, removal)
-            was_shared = standing is Standing.UNKNOWN and any(one.time < removal.time for one in state.entries)
-            left, new_key = state, NewKey(pending.newest_key, 0 if was_shared else removal.time)
-            for owner in (*pending.merge.merged_ids, removal.parent):  # A write of a merged one may be on its way.
-                left = _left(left, owner, new_key)
             if key in handover.kept:
                 self._leases.release(lease, _kept(state, removal.parent, pending.newest_key))
             elif standing is Standing.OWNS:
-                self._leases.commit(lease, RowState(new_keys=left.new_keys), frozenset())
+                is_gone = key in handover.deleted and pending.record.item_id
+                new_key = NewKey("") if is_gone else NewKey(pending.newest_key, changed_at)
+                self._leases.commit(lease, RowState(new_keys=_moved(state, pending, new_key).new_keys), frozenset())
+            elif standing is Standing.UNKNOWN:
+                was_shared = any(one.time < changed_at for one in state.entries)
+                self._leases.release(
+                    lease, _moved(state, pending, NewKey(pending.newest_key, 0 if was_shared else changed_at))
+                )
+            elif (known := state.new_keys.get(removal.parent or "")) and known.time > changed_at:
+                self._leases.release(lease, _left(state, removal.parent, known._replace(time=changed_at)))
             else:
-                self._leases.release(lease, left if standing is Standing.UNKNOWN else state)
+                self._leases.release(lease)
 
     def release(self, handover: Handover, closed_until: float | None = None) -> None:
         for lease in handover.leases.values():
             self._leases.commit(lease, lease.state, lease.unconfirmed, closed_until)
-
-    def _find(self, key: str, state: RowState) -> Row | None:
-        by_key = self._bound.key_probe(key)
-        probes = [*([Probe(key, state.record_id)] if state.record_id else []), *filter(None, [by_key])]
-        found = (row for probe in probes for row in self._bound.adapter.find(self._bound.schema, [probe])[0])
-        return next(found, None)
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:
@@ -189,3 +194,11 @@ def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
     """The object's values stay, and no longer hold the row."""
     entries = (structs.replace(one, is_idle=True) if one.parent == owner else one for one in state.entries)
     return structs.replace(_left(state, owner, NewKey(new_key)), entries=tuple(entries))
+
+
+def _moved(state: RowState, pending: PendingRecord, new_key: NewKey) -> RowState:
+    """Under all of its ids, as a write of a merged object may be on its way."""
+    *others, own = pending.holder_ids
+    for other in others:
+        state = _left(state, other, NewKey(new_key.key))
+    return _left(state, own, new_key)

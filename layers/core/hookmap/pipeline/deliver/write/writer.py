@@ -1,6 +1,7 @@
 """Writes one batch of records, each under its row's lease: claim, find, decide, send, commit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,7 +17,7 @@ from hookmap.api.outcome import (
     Unknown,
     Wait,
 )
-from hookmap.destinations.base import Change
+from hookmap.destinations.base import Change, Row
 from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -33,7 +34,7 @@ from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.decide_take_back import TakeBackDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
-from hookmap.pipeline.deliver.write.find_rows import find_rows
+from hookmap.pipeline.deliver.write.find_rows import find_rows, rows_by_key
 from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.matched_rows import rematch
@@ -93,8 +94,9 @@ class Writer:
                 self._absorb(write)
             elif write.result is None and self._tie_breaker:
                 self._break_tie(write, self._tie_breaker)
-            if write.result is None and write.pending.keys and not write.formers:
-                self._take_over(write)
+        self._take_over(
+            [write for write in writes if write.result is None and write.pending.keys and not write.formers]
+        )
         for _ in range(2):  # Once more for rows that turn out to have been deleted by hand, or to be held to their key.
             self._find([write for write in writes if write.result is None])
             self._send([write for write in writes if write.result is None])
@@ -127,7 +129,7 @@ class Writer:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
             is_back = self._bound.joins_by_match and not entry.deletes
-            state = held_by(state, entry) if pending.keys or is_back else state
+            state = held_by(state, [entry.parent, *pending.holder_ids]) if pending.keys or is_back else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -159,28 +161,33 @@ class Writer:
         else:
             write.decision = with_last(last.token) if last else reopened
 
-    def _take_over(self, write: _Write) -> None:
-        pending, decision = write.pending, write.decision
-        try:
-            if not isinstance(handover := self._former_rows.claim(pending, write.lease.state), Handover):
-                write.result = handover
-                return
-            write.handover = handover
-            state = self._former_rows.take_over(pending, handover, decision.state)
-        except AWS_ERRORS:
-            write.result = STORE_BUSY
-        except DeliveryError as error:
-            write.result = error.failure
-        else:
-            write.without_handover = decision if handover.taken else None
-            inherited = handover.leases[handover.taken].unconfirmed if handover.taken else frozenset()
-            write.decision = replace(
-                decision,
-                facts=replace(decision.facts, former_key=handover.taken),
-                state=state,
-                unconfirmed=decision.unconfirmed | inherited,
-                added=[*handover.entries, *decision.added],
-            )
+    def _take_over(self, writes: Sequence[_Write]) -> None:
+        for write in writes:
+            with _failing([write]):
+                claimed = self._former_rows.claim(write.pending, write.lease.state)
+                write.handover, write.result = (claimed, None) if isinstance(claimed, Handover) else (None, claimed)
+        handovers = {write: write.handover for write in writes if write.handover}
+        rows: dict[str, Row] = {}
+        with _failing(handovers):
+            ledgers = (one.ledgers(write.pending, write.decision.state) for write, one in handovers.items())
+            rows = rows_by_key(self._bound, {key: state for own in ledgers for key, state in own.items()})
+        for write, handover in handovers.items():
+            if write.result is None:
+                with _failing([write]):
+                    self._start_from(write, handover, rows)
+
+    def _start_from(self, write: _Write, handover: Handover, rows: Mapping[str, Row]) -> None:
+        decision = write.decision
+        state = self._former_rows.take_over(write.pending, handover, decision.state, rows)
+        write.without_handover = decision if handover.taken else None
+        inherited = handover.leases[handover.taken].unconfirmed if handover.taken else frozenset()
+        write.decision = replace(
+            decision,
+            facts=replace(decision.facts, former_key=handover.taken),
+            state=state,
+            unconfirmed=decision.unconfirmed | inherited,
+            added=[*handover.entries, *decision.added],
+        )
 
     def _absorb(self, write: _Write) -> None:
         decision, state, unwritten = write.decision, write.decision.state, tuple[Entry, ...]()
@@ -310,8 +317,19 @@ class Writer:
         self._former_rows.complete(write.pending, handover)
         notes = (*result.notes, *handover.notes)
         former_id = write.decision.state.record_id
-        return replace(result, notes=notes, former_key=handover.taken, former_id=former_id, joined_keys=handover.joined)
+        return replace(
+            result, notes=notes, former_key=handover.taken, former_id=former_id, joined_keys=handover.deleted
+        )
 
 
 def _entries_of(formers: Mapping[str, Lease]) -> list[Entry]:
     return [entry for former in formers.values() for entry in former.state.entries]
+
+
+@contextmanager
+def _failing(writes: Collection[_Write]) -> Iterator[None]:
+    try:
+        yield
+    except (*AWS_ERRORS, DeliveryError) as error:
+        for write in writes:
+            write.result = error.failure if isinstance(error, DeliveryError) else STORE_BUSY
