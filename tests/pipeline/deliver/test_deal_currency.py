@@ -90,3 +90,11 @@ def test_money_in_any_other_app_too(make_world):
     world = people(make_world, {"Total": "{from: total, steps: [{money: {unit: major}}]}"})
     world.deliver("app", dated(1, **WHOLE), dated(2, currency="GBP"))
     assert column(world, "people", "Total") == {"1": "£49.00"}
+
+
+@pytest.mark.parametrize("source", ["connection: app", "connection: app, key: ref"])
+def test_a_currency_takes_the_newest_amount_whichever_type_of_event_brought_it(make_world, source):
+    world = people(make_world, {"Total": "{from: total, steps: [{money: {unit: major}}]}"}, source=source)
+    story = [("deal", WHOLE), ("price", {"total": 60, "currency": "EUR"}), ("deal", {"currency": "GBP"})]
+    world.deliver("app", *(dated(at, type=f"{kind}.updated", ref=1, **one) for at, (kind, one) in enumerate(story)))
+    assert column(world, "people", "Total") == {"1": "£60.00"}

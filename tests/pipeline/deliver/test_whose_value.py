@@ -1,9 +1,12 @@
 """Where several objects fill one row, what one of them lacks takes away no other's value."""
 
 from itertools import permutations
+from unittest.mock import patch
 
 import pytest
+from msgspec import structs
 
+from hookmap.pipeline.deliver.write import entries
 from tests.support.tables import DATED, column, dated, mapped
 from tests.support.world import codes, stripe_event
 
@@ -110,7 +113,11 @@ def of_any_sender(number, second, kind, members):
 @pytest.mark.parametrize(
     ("source", "path", "first", "second", "expected"),
     [
-        ("key: to", "who", {"id": "a#", "to": "t#", "who": "kim"}, {"id": "b#", "to": "t#", "who": None}, "kim"),
+        ("key: to", "who", {"id": "a#", "to": "t#", "who": "kim"}, {"id": "b#", "to": "t#", "who": None}, None),
+        (
+            "key: data.to", "data.who",
+            {"id": "a#", "data": {"to": "t#", "who": "kim"}}, {"id": "b#", "data": {"to": "t#", "who": None}}, None,
+        ),
         ("key: to", "who", {"id": "a#", "to": "t#", "who": "kim"}, {"id": "a#", "to": "t#", "who": None}, None),
         ("key: to", "who", {"to": "t#", "who": "kim"}, {"to": "t#", "who": None}, None),
         (
@@ -238,3 +245,71 @@ def test_a_lookup_reads_what_the_row_shows(make_world, story, expected):
     assert in_every_order(world, story) == {expected}
     world.deliver("app", *(dated(1, id=key, customer=key) for key in column(world, "rows", "F")))
     assert column(world, "visits", "F") == column(world, "rows", "F")
+
+
+def issue_and_comment(make_world, event_type, key=""):
+    fields = {"F": "closed_at", "T": "title"}
+    files = mapped("rows", f"connection: github, events: [{event_type}.*], {key}", fields)
+    talk = f"connection: github, events: [issue_comment.*], record: $.issue, {key}"
+    return make_world(files=DATED | files | mapped("talk", talk, fields, table="rows"))
+
+
+def issue(second, closed_at, own_id=1):
+    return {
+        "id": own_id,
+        "number": 7,
+        "title": "T",
+        "updated_at": f"2026-01-01T00:00:0{second}Z",
+        "closed_at": closed_at,
+    }
+
+
+COMMENT = {"action": "created", "issue": issue(2, "May"), "comment": {"id": 9, "updated_at": "2026-01-01T00:00:02Z"}}
+
+
+def test_a_null_clears_what_a_comment_held_of_its_pull_request_under_another_id(make_world):
+    world = issue_and_comment(make_world, "pull_request", "key: number")
+    world.deliver("github", {"action": "closed", "pull_request": issue(1, "May", 100)}, event_type="pull_request")
+    world.deliver("github", COMMENT, event_type="issue_comment")
+    world.deliver("github", {"action": "reopened", "pull_request": issue(3, None, 100)}, event_type="pull_request")
+    assert (column(world, "rows", "F"), set(world.statuses())) == ({"7": None}, {"delivered"})
+
+
+def test_and_what_was_stored_without_its_object(make_world):
+    world, real = issue_and_comment(make_world, "issues"), entries.with_provenance
+    with patch.object(entries, "with_provenance", lambda *given: structs.replace(real(*given), subject="", choices={})):
+        world.deliver("github", {"action": "closed", "issue": issue(1, "May")}, event_type="issues")
+        world.deliver("github", COMMENT, event_type="issue_comment")
+    world.deliver("github", {"action": "reopened", "issue": issue(3, None)}, event_type="issues")
+    assert list(column(world, "rows", "F").values()) == [None]
+
+
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [
+        ([("cus", {"phone": "1"}), ("in_1", {"customer_phone": "1"}), ("cus", {"phone": None})], None),
+        ([("cus", {"phone": "1"}), ("in_1", {"customer_phone": None})], "1"),
+    ],
+)
+def test_a_member_that_is_named_after_the_customer_is_a_copy(make_world, story, expected):
+    assert in_every_order(customers(make_world, "[phone, customer_phone]"), story) == {expected}
+
+
+@pytest.mark.parametrize("ids", [("a#",) * 3, ("a#", "b#", "c#")], ids=["of the object", "of deliveries"])
+def test_an_older_value_of_the_same_object_does_not_come_back(make_world, ids):
+    is_wrapped = len(set(ids)) == 1
+    source = "connection: app, key: to" + ", record: $.data" * is_wrapped
+    world = make_world(files=DATED | mapped("rows", source, {"F": "{template: '{a} {c}'}", "T": "$.title"}))
+    changes = [{"a": "old", "c": "x"}, {"a": "new", "c": "y"}, {"a": None}]
+    records = [
+        {"id": own, "to": "t#", **dict.fromkeys("uvw", "z"), **one} for own, one in zip(ids, changes, strict=True)
+    ]
+    story = list(zip(["task", "card", "card"], ({"data": one} if is_wrapped else one for one in records), strict=True))
+    assert in_every_order(world, story, "app", of_any_sender) == {None}
+
+
+@pytest.mark.parametrize(("last", "expected"), [("in_2", "N1"), ("in_1", None)])
+def test_what_a_case_has_read_goes_only_with_its_own_object(make_world, last, expected):
+    world = customers(make_world, "{cases: [{when: [{field: status, op: equals, value: paid}], from: number}]}")
+    story = [("in_1", {"status": "paid", "number": "N1"}), (last, {"status": "draft", "number": "N2"})]
+    assert in_every_order(world, story) == {expected}

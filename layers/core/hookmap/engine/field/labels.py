@@ -45,8 +45,13 @@ def unmatched_label(cases: Sequence[Case], setting: Setting, purpose: Purpose) -
         return is_whole or any(path.is_in(body, location.value) for path in paths)
 
     # Where several things fill one row, as a commit's checks do, text may pick out which one a cell is about.
-    may_pick = setting.has_own_key and bool(texts)
+    # And what a case has read of one, such as the number of the last paid invoice, stays true of that one.
+    may_pick = setting.has_own_key and not partial and bool(texts or any(map(_reads_a_path, cases)))
     return Reader(NOTHING.read, is_withdrawn=is_withdrawn, effects=frozenset({"of_one_object"} if may_pick else ()))
+
+
+def _reads_a_path(case: Case) -> bool:
+    return bool(case.from_) or any(map(_reads_a_path, case.cases))
 
 
 def _says_when(case: Case, setting: Setting, purpose: Purpose) -> bool:

@@ -39,10 +39,31 @@ def tells_of_a_fault(path: str) -> bool:
 
 
 def borrowed(record: Record, event: Event, reads: Mapping[str, Sequence[Route]], dialect: Dialect) -> set[str]:
-    """The fields that read another object, as a comment's do its ticket."""
-    return {
-        name for name in record.fields if not all(_is_own(one, record, event, dialect) for one in reads.get(name, ()))
-    }
+    """The fields that may read another object, as a comment's do its ticket."""
+    if dialect.key_optional and not record.location and _may_name_the_delivery(record, event):
+        return set(record.fields)
+
+    def is_borrowed(name: str, route: Route) -> bool:
+        # A checkout's empty `customer_email` does not say that the customer has none.
+        has_value = not (is_blank(record.fields[name]) or name in record.defaults)
+        return not _is_own(route, record, event, dialect) or (has_value and _is_named_after_another(route, record))
+
+    return {name for name in record.fields if any(is_borrowed(name, route) for route in reads.get(name, ()))}
+
+
+def _may_name_the_delivery(record: Record, event: Event) -> bool:
+    return any(not depth and one not in (event.id, record.key) for depth, one in _ids(record.data, 0))
+
+
+def _is_named_after_another(route: Route, record: Record) -> bool:
+    """As an invoice's `customer_phone` is, or `ticket_status` beside a `ticket_id` that is the key."""
+    name, data = next(iter(route[len(record.location) :]), ""), record.data
+    if type(data) is not dict or name not in data or len(words := split_words(name)) < 2:
+        return False
+    keyed = (
+        split_words(one)[:1] for one, value in data.items() if type(value) in (str, int) and str(value) == record.key
+    )
+    return words[0] == "customer" or words[:1] in keyed
 
 
 def _is_own(route: Route, record: Record, event: Event, dialect: Dialect) -> bool:

@@ -96,8 +96,11 @@ class MemberHistory:
         # Under the mapping's own key, several objects may share a row, and one's members are not another's.
         own_id = record.parent or text_of(member(record.data, "id"))
         own_id = own_id if self._mapping.model.has_own_key and own_id != event.id else ""
-        kind = self._mapping.bare.dialect.object_kind(event.type)
-        subject = digest(kind, own_id, length=6)
+        dialect, has_an_id = self._mapping.bare.dialect, own_id or not self._mapping.model.has_own_key
+        kind = dialect.object_kind(event.type)
+        # A kind that is only guessed from the event's type does not make two objects of one id.
+        is_guessed = not dialect.kind(event.type) and dialect.record(event.type) == dialect.record("")
+        subject = digest("" if is_guessed and has_an_id else kind, own_id, length=6)
 
         def deletion(order: Entry, token: str) -> Entry:
             ending = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True, parent=None)

@@ -94,7 +94,7 @@ class Contest:
         if last and all(map(self.empties, last)):
             return place.keys() - {max((entry.token for entry in last), key=place.__getitem__)}
         emptied_at = {
-            kind: place[one.token] for kind, authors in self.by_kind.items() for one in authors if self.empties(one)
+            kind: place[one.token] for kind, authors in self.by_kind.items() for one in authors if self.withdraws(one)
         }
         return {one.token for one in entries if self.withdraws(one) or place[one.token] < emptied_at.get(one.kind, 0)}
 
@@ -108,7 +108,7 @@ class Contest:
         return authors
 
     def _is_about(self, entry: Entry, author: Entry) -> bool:
-        """One object may come under two kinds, as a refund does. Of a copy or an older entry, the object is unknown."""
-        is_same = entry.subject == author.subject if author.subject else author.kind in ("", UNKNOWN_KIND)
+        """One object may come under two kinds, as a refund does. Of a copy, or with no id, the object is unknown."""
+        is_same = author.subject in ("", entry.subject)
         is_a_copy = author.choices.get(self.field) == copy_by(author.kind)
         return (is_same or is_a_copy) and self.may_withdraw_across_kinds(entry)

@@ -23,6 +23,12 @@ def _is_other_objects(entry: Entry, author: Entry, field: str) -> bool:
     return field in entry.of_one_object and not is_own
 
 
+def _is_its_own_null(entry: Entry, author: Entry, field: str) -> bool:
+    """Or the value that the object had under another kind would come back."""
+    is_null = field in entry.choices and entry.choices[field].position is None and field not in entry.rules
+    return is_null and author.subject in ("", entry.subject)
+
+
 def reads_the_same(entry: Entry, author: Entry, field: str) -> bool:
     """What was read of an object stays right when that object is deleted, or comes without that member."""
     return field in entry.unread and author.read_for.get(field) in (None, entry.read_for.get(field))
@@ -32,7 +38,8 @@ def lacks_an_input(entry: Entry, author: Entry, field: str, largest: int) -> boo
     """A sender may leave out what is empty, or what has not changed. An event of half the size does the second."""
     if field not in entry.missed or set(entry.missed[field]).isdisjoint(author.had):
         return False
-    if entry.abridged or (entry.kind and author.kind and entry.kind != author.kind):
+    is_other_kind = entry.kind and author.kind and entry.kind != author.kind
+    if entry.abridged or (is_other_kind and not _is_its_own_null(entry, author, field)):
         return True
     withdraws = entry.rules.get(field) in (Rule.CLEAR_OWN, Rule.REPLACE_OWN)
     return entry.size > 0 and (withdraws or 2 * (entry.size - 1) <= largest - 1)

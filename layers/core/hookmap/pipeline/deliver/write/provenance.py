@@ -50,12 +50,14 @@ def _choices(entry: Entry, record: Record, event: Event, bound: BoundMapping) ->
     are_apart = dialect.key_optional or not model.source.record
     is_by_kind = dialect.sends_whole or (kind and model.has_own_key and are_apart)
     of_others = {ids[name] for name in borrowed(record, event, bound.plan.reads_for(event.type), dialect)}
+    if kind and not is_by_kind:
+        of_others = set(entry.cells)
     withdrawn = set[str]()
     if is_by_kind:
         defaulted = (field for field, rule in entry.rules.items() if rule is Rule.REPLACE_OWN)
         withdrawn = {ids[name] for name in record.withdrawn}.union(defaulted)
     # With no id, nothing shows that it is another object than the one that gave the value.
-    if (is_by_kind or not kind) and (entry.subject or dialect.sends_whole):
+    if entry.subject or dialect.sends_whole:
         withdrawn |= {ids[name] for name in empty_members(record)} - of_others - entry.rules.keys()
     withdrawn -= set(entry.of_one_object)
     copies = {field: copy_by(kind) for field in sorted(of_others) if kind and entry.cells.get(field) is not None}
