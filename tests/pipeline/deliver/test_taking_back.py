@@ -5,12 +5,19 @@ from unittest.mock import patch
 import pytest
 
 from hookmap.model import jsontext
+from hookmap.model.secret import Secret
+from hookmap.net.http import Network
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
+from hookmap_tools.local.sandbox.airtable.records import Records
+from hookmap_tools.operations.ingest.backfill import Backfiller
+from tests.destinations.rigs import TOKEN
+from tests.destinations.rigs.postgres import Database
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_apps import TABLES
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_references import customer
+from tests.support.postgres import shared_server
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, with_backend
 from tests.support.world import Crash, codes, stripe_event
 
@@ -254,6 +261,43 @@ def test_nor_where_it_was_erased(make_world, later):
     assert KEPT in said(world)
 
 
+def backfill_with_no_time(world, tmp_path, country):
+    (file := tmp_path / "export.json").write_text(f'{{"id": "cus_1", "country": "{country}"}}')
+    loader = Backfiller(world.stack, "customers", file, time=None, event_type="customer.updated")
+    with loader.checked() as (_, records):
+        loader.send(records)
+    world.settle()
+
+
+def test_nor_on_a_backfill_with_no_time_until_an_event_says_the_same(make_world, tmp_path):
+    world = bills(make_world, NOT_US)
+    world.deliver("stripe", bill())
+    backfill_with_no_time(world, tmp_path, "US")
+    assert (world.rows("bills"), said(world)) == (OPEN, [KEPT])
+    world.deliver("stripe", customer(1, "DE"), customer(2, "US"))
+    assert world.rows("bills") == []
+
+
+@pytest.mark.parametrize("filters", [GERMAN, ""])
+def test_a_path_that_older_events_did_not_keep_is_not_read_as_absent(make_world, filters):
+    """The customer was always German. Only the bill's other lookup gets a late event."""
+    who = f"{{from: customer, steps: [{LOOKUP.replace('country', 'id')}]}}"
+    plan = "{from: plan, steps: [{lookupField: {mapping: plans, path: name, onMissing: skip}}]}"
+    plans = mapped("plans", "connection: stripe, events: [plan.*]", {"Name": "name"})
+    world = bills(make_world, "", {"Who": who, "Plan": plan, "Country": "note"}, **plans)
+
+    def named(second, name):
+        return stripe_event("plan.updated", {"id": "pl_1", "name": name}, created=1_750_000_000 + second)
+
+    world.deliver("stripe", customer(1, "DE"))
+    (run,) = world.runs(mapping="customers")
+    world.clock.sleep(world.store.history_seconds + 1)
+    world.store.table.delete((f"EVENT#{run.arrival_id}", "-"))
+    world.edit("bills", "Country: note}", f"Country: {{from: customer, steps: [{LOOKUP}]}}}}\n{filters}")
+    world.deliver("stripe", named(1, "a"), customer(6, "DE"), bill(plan="pl_1"), named(2, "b"))
+    assert world.rows("bills") == [{"Id": "in_1", "Who": "cus_1", "Plan": "b", "Country": "DE"}]
+
+
 def test_a_record_that_passed_for_want_of_the_other(make_world):
     world = bills(make_world, NOT_US)
     world.deliver("stripe", bill())
@@ -325,17 +369,96 @@ def test_nor_where_the_row_has_changed_its_key(make_world):
     assert KEPT in [code for run in world.runs() for code in codes(run)]
 
 
+def in_app(make_world, app, destination, fields="{firstname: status, lastname: note}"):
+    connections = f"{CUSTOMERS['connections.yaml'].rstrip()}\n        target: {{type: {app}}}\n"
+    mapping = f"source: {{{BILLS}}}\ndestination: {destination}\nfields: {fields}\n{GERMAN}"
+    return make_world(files=CUSTOMERS | {"connections.yaml": connections, "bills.yaml": mapping})
+
+
 @pytest.mark.parametrize("app", TABLES)
 @pytest.mark.parametrize("earlier", [[], [bill(2, "draft")]])
 def test_in_each_app(make_world, app, earlier):
-    destination = {"connection": "target", **TABLES[app][0], "key": "ref"}
-    fields = "{firstname: status, lastname: note}"
-    connections = f"{CUSTOMERS['connections.yaml'].rstrip()}\n        target: {{type: {app}}}\n"
-    mapping = f"source: {{{BILLS}}}\ndestination: {destination}\nfields: {fields}\n{GERMAN}"
-    world = make_world(files=CUSTOMERS | {"connections.yaml": connections, "bills.yaml": mapping})
+    world = in_app(make_world, app, {"connection": "target", **TABLES[app][0], "key": "ref"})
     world.deliver("stripe", customer(1, "DE"), *earlier, bill(note="last"), customer(3, "US"))
-    assert [(row["firstname"], row.get("lastname")) for row in world.rows("bills")] == [("draft", None)] * len(earlier)
-    assert said(world) == []
+    is_kept = not earlier and app != "airtable"
+    expected = [("draft", None)] if earlier else [(None, None)] * is_kept
+    assert [(row.get("firstname") or None, row.get("lastname") or None) for row in world.rows("bills")] == expected
+    assert said(world) == [KEPT] * is_kept
+
+
+@pytest.mark.parametrize("body", ["", "body: Details, bodyFormat: markdown"], ids=["unmapped", "markdown"])
+def test_a_notion_page_that_someone_has_written_in_stays(make_world, body):
+    destination = f"{{connection: target, database: {TABLES['notion'][0]['database']}, key: ref, {body}}}"
+    world = in_app(make_world, "notion", destination, f"{{firstname: status, {body and 'Details: note'}}}")
+    world.deliver("stripe", customer(1, "DE"), bill())
+    (page,) = world.rows_by_id("bills")
+    target = world.target("bills") | {"body": "Details"}
+    world.app("bills").edit(target, page, {"Details": "My call"})
+    world.deliver("stripe", customer(2, "US"))
+    assert (world.app("bills").rows(target)[page]["Details"], said(world)) == ("My call", [KEPT])
+
+
+@pytest.mark.parametrize("typed", [{}, {"lastname": "call Kim"}])
+def test_so_does_a_sheets_row_with_what_is_typed_into_a_column_of_no_type(make_world, typed):
+    destination = f"{{connection: target, spreadsheet: {'s' * 44}, tab: Bills, key: ref}}"
+    world = in_app(make_world, "sheets", destination)
+    world.deliver("stripe", customer(1, "DE"), bill(note="last"))
+    world.by_hand("bills", *world.rows_by_id("bills"), typed)
+    world.deliver("stripe", customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ([{"ref": "in_1", **typed}], [KEPT])
+
+
+@pytest.mark.parametrize(
+    ("native", "more", "stays"),
+    [("formula", {}, False), ("formula", {"commentCount": 1}, True), ("someNewType", {}, True)],
+)
+def test_and_an_airtable_record_with_a_comment_or_a_field_of_an_unknown_type(make_world, native, more, stays):
+    world, page = written(make_world), Records.page
+    field = {"id": "fldOther000000000", "name": "Other", "native": native, "readOnly": True}
+    world.reshape("bills", lambda schema: schema["fields"].append(field))
+
+    def with_more(records, options):
+        answer, asked = page(records, options), options.get("recordMetadata", ())
+        for record in answer["records"]:
+            record["fields"] |= {} if "fields" in options else {field["id"]: "x"}
+            record |= {name: value for name, value in more.items() if name in asked}
+        return answer
+
+    with patch.object(Records, "page", with_more):
+        world.deliver("stripe", customer(2, "US"))
+    assert (len(world.rows("bills")), said(world)) == (int(stays), [KEPT] * stays)
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [
+        ("SELECT 1", False),
+        ("CREATE TABLE calls (bill text REFERENCES bills (ref) ON DELETE CASCADE)", True),
+        ("ALTER TABLE bills ADD scan bytea", True),
+        ("ALTER TABLE bills ADD notes jsonb; UPDATE bills SET notes = '[1]'", True),
+    ],
+)
+def test_and_a_postgres_row_that_may_take_something_unseen_along(make_world, change, stays):
+    database, world = Database(), make_world(files={})
+    database.sql("CREATE TABLE customers (ref text PRIMARY KEY, status text)")
+    database.sql("CREATE TABLE bills (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ref text UNIQUE, status text)")
+    connection = shared_server().connection | {"type": "postgres", "user": "hookmap"}
+    mapping = (
+        "source: {{connection: stripe, events: [{0}.*]}}\ndestination: {{connection: db, table: {0}s, key: ref}}\n"
+        "fields: {{status: {1}}}\n"
+    )
+    files = {
+        "customers.yaml": mapping.format("customer", "country"),
+        "bills.yaml": mapping.format("bill", "status") + GERMAN,
+    }
+    world.push(files | {"connections.yaml": f"stripe: {{type: stripe}}\ndb: {connection}"})
+    world.transport = world.stack.transport = Network()
+    world.store.secrets.put("db", Secret(token=TOKEN))
+    world.deliver("stripe", customer(1, "DE"), bill())
+    assert database.sql("SELECT ref, status FROM bills") == [("in_1", "open")]
+    database.sql(change)
+    world.deliver("stripe", customer(2, "US"))
+    assert (database.sql("SELECT ref, status FROM bills"), said(world)) == ([("in_1", None)] * stays, [KEPT] * stays)
 
 
 SLACK = "connection: slack, channel: C0EXAMPLE01, text: '{status}', onRepeat: "
@@ -392,12 +515,39 @@ def test_not_even_after_a_crash(make_world, way):
     assert len(sent(world)) == 1
 
 
-def test_a_filter_that_was_loosened_sends_no_old_event(make_world):
-    world = sending(make_world, "POST")
-    world.deliver("stripe", customer(1, "US"), bill())
-    world.edit("bills", "value: DE", "value: FR")
+@pytest.mark.parametrize("way", ["POST", "post"])
+@pytest.mark.parametrize("known", [[], [customer(1, "US")]])
+@pytest.mark.parametrize("filters", [GERMAN.replace("value: DE", "value: FR"), ""], ids=["loosened", "removed"])
+def test_a_filter_that_was_loosened_sends_no_old_event(make_world, way, known, filters):
+    world = sending(make_world, way)
+    world.deliver("stripe", *known, bill())
+    world.edit("bills", GERMAN, filters)
     world.deliver("stripe", customer(2, "FR"))
     assert (sent(world), world.statuses(mapping="bills")) == ([], ["filtered"])
+
+
+@pytest.mark.parametrize("way", ["POST", "post", "thread"])
+@pytest.mark.parametrize("is_backfilled", [False, True])
+def test_nor_does_a_record_that_is_not_known_as_it_was_then(make_world, tmp_path, way, is_backfilled):
+    world = sending(make_world, way)
+    world.deliver("stripe", bill())
+    if is_backfilled:
+        backfill_with_no_time(world, tmp_path, "DE")
+    else:
+        world.deliver("stripe", customer(9, "DE"))
+    assert (sent(world), world.statuses(mapping="bills")) == ([], ["filtered"])
+
+
+@pytest.mark.parametrize("way", ["POST", "post"])
+def test_but_a_post_that_waits_for_its_record_goes_whenever_that_comes(make_world, way):
+    world = sending(make_world, way, GERMAN.replace(", onMissing: skip", ""))
+    world.post("stripe", bill())
+    for _ in range(3):
+        world.work()
+        world.clock.sleep(61)
+    assert world.statuses(mapping="bills") == ["waiting"]
+    world.deliver("stripe", customer(9, "DE"))
+    assert len(sent(world)) == 1
 
 
 def test_a_patch_that_was_held_back_on_old_members_is_sent(make_world):

@@ -135,6 +135,8 @@ class Probe:
     """The ids of the fields whose values are wanted."""
     unconfirmed_since: float | None = None
     """When a write to this row was sent whose outcome is unknown."""
+    asks_if_whole: bool = False
+    """For `Row.is_whole`, which may take another call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +145,8 @@ class Row:
     cells: Mapping[str, Value] = field(default_factory=dict)
     """By field id, in the same forms as `Change.cells`. Empty cells, and unticked boxes, are left out."""
     url: str | None = None
+    is_whole: bool = False
+    """Deleting it would surely lose only the fields that were read, and no body, comment or reference to it."""
 
 
 @dataclass(frozen=True, slots=True)

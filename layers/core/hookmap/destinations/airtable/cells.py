@@ -14,6 +14,11 @@ from hookmap.model.values import Attachment, Money, Value, is_blank, plain
 MAX_CELL_LENGTH = 100_000
 MERGEABLE = frozenset({"singleLineText", "multilineText", "number", "singleSelect", "date"})
 """The types that Airtable can upsert on."""
+COMPUTED = frozenset({
+    "aiText", "autoNumber", "button", "count", "createdBy", "createdTime", "formula", "lastModifiedBy",
+    "lastModifiedTime", "multipleLookupValues", "rollup",
+})  # fmt: skip
+"""Nobody types into these. A type that hookmap does not know is read-only too, and may hold someone's work."""
 _LARGEST_EXACT_INTEGER = 2**53
 _FORMS: dict[str, tuple[type, ...]] = {
     "number": (int, Decimal, Money),

@@ -1,6 +1,7 @@
 """Finding rows. A formula narrows the table down, and hookmap itself decides which of those rows fit."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -30,7 +31,16 @@ class Table:
 
     def find(self, probes: Sequence[Probe]) -> list[list[Row]]:
         found = zip(probes, exact_matches(probes, self._search, self._fits), strict=True)
-        return [[self._row(record, probe.read) for record in records] for probe, records in found]
+        return [
+            [replace(self._row(record, probe.read), is_whole=self._is_whole(record, probe)) for record in records]
+            for probe, records in found
+        ]
+
+    def _is_whole(self, record: Json, probe: Probe) -> bool:
+        if not probe.asks_if_whole or record.get("commentCount"):
+            return False
+        unread = map(self.schema.by_id, record["fields"].keys() - set(probe.read))
+        return all(field and field.native in cells.COMPUTED for field in unread)
 
     def rows(self, field_ids: Sequence[str]) -> Iterator[Row]:
         return (self._row(record, field_ids) for record in self._list((), set(field_ids)))
@@ -43,11 +53,13 @@ class Table:
         return absent
 
     def _search(self, probes: Sequence[Probe]) -> Iterator[Json]:
-        wanted = {field_id for probe in probes for field_id in (*probe.read, probe.field) if field_id}
-        return self._list([self._term(probe) for probe in probes], wanted)
+        terms = [self._term(probe) for probe in probes]
+        if any(probe.asks_if_whole for probe in probes):
+            return self._list(terms, set(), recordMetadata=["commentCount"])
+        return self._list(terms, {field_id for probe in probes for field_id in (*probe.read, probe.field) if field_id})
 
-    def _list(self, terms: Sequence[str], fields: set[str]) -> Iterator[Json]:
-        body: Json = {"returnFieldsByFieldId": True}
+    def _list(self, terms: Sequence[str], fields: set[str], **options: list[str]) -> Iterator[Json]:
+        body: Json = {"returnFieldsByFieldId": True, **options}
         if terms:
             body["filterByFormula"] = f"OR({','.join(terms)})"
         if fields:

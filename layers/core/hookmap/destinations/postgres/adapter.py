@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import msgspec
@@ -15,7 +16,7 @@ from hookmap.destinations.kit.batching import Batch, PendingWrite, outcomes
 from hookmap.destinations.kit.exact_match import is_email
 from hookmap.destinations.kit.values import field_of
 from hookmap.destinations.postgres import statements
-from hookmap.destinations.postgres.calls import PAGE, Answer, Call, Found, Match, Text, Write
+from hookmap.destinations.postgres.calls import PAGE, Answer, Call, Column, Found, Match, Text, Write
 from hookmap.destinations.postgres.cells import decode, encoder
 from hookmap.destinations.postgres.errors import failure_of
 from hookmap.destinations.postgres.schema import access_problems, check_table, no_primary_key, read_table, table_in
@@ -67,7 +68,15 @@ class Adapter(BaseAdapter[Connection, TargetSettings]):
         read = sorted({field_id for probe in probes for field_id in probe.read})
         call = Call("find", table.name, table.id_columns(), read, list(matches.values()))
         found = dict(zip(matches, self._call(call).found, strict=True)) if matches else {}
-        return [[table.row(one, read, probe.read) for one in found.get(at, ())] for at, probe in enumerate(probes)]
+        is_asked = any(probe.asks_if_whole for probe in probes)
+        columns = self._call(Call("describe", table.name)).columns if is_asked else []
+        return [
+            [
+                replace(table.row(one, read, probe.read), is_whole=_reads_all(probe, columns))
+                for one in found.get(at, ())
+            ]
+            for at, probe in enumerate(probes)
+        ]
 
     def rows(self, schema: Schema, field_ids: Sequence[str]) -> Iterator[Row]:
         """In pages by primary key, each a transaction of its own."""
@@ -140,6 +149,12 @@ class Adapter(BaseAdapter[Connection, TargetSettings]):
         if answer.error:
             raise DeliveryError(failure_of(answer.error, self._context.connection))
         return answer
+
+
+def _reads_all(probe: Probe, columns: Sequence[Column]) -> bool:
+    """A deletion may cascade to the rows that reference it, which the role need not be able to see."""
+    is_read = (one.generated or one.name in probe.read for one in columns)
+    return probe.asks_if_whole and all(is_read) and not any(one.is_referenced for one in columns)
 
 
 class _Table:

@@ -52,6 +52,8 @@ class Column(Struct, frozen=True):
     primary: bool = False
     references: str | None = None
     """The `schema.table` whose primary key it holds."""
+    is_referenced: bool = False
+    """By a foreign key."""
 
 
 class Error(Struct, frozen=True):

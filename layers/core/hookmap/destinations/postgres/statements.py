@@ -42,7 +42,8 @@ SELECT {_NAME_AND_TYPE},
     (SELECT nspname || '.' || relname FROM pg_constraint f
         JOIN pg_constraint p ON p.conrelid = f.confrelid AND p.contype = 'p' AND p.conkey = f.confkey
         JOIN pg_class c ON c.oid = f.confrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-        WHERE f.conrelid = attrelid AND f.conkey = ARRAY[a.attnum] ORDER BY relispartition, f.oid LIMIT 1)
+        WHERE f.conrelid = attrelid AND f.conkey = ARRAY[a.attnum] ORDER BY relispartition, f.oid LIMIT 1),
+    EXISTS (SELECT FROM pg_constraint WHERE confrelid = attrelid AND a.attnum = ANY (confkey))
 FROM {_COLUMNS} ORDER BY a.attnum
 """
 NUMBER = """

@@ -37,18 +37,22 @@ class Review:
         """Gives those that go on, some of them to be taken back."""
         bound, is_final = self._bound, self._bound.traits.is_final
         carries = bound.mapping.model.filters and bound.plan.carries_members and not is_final
-        if not ((self._rule.references or carries) and (self._keeps or is_final)):
+        if (self._rule.references or carries) and (self._keeps or is_final):
+            reviewed = records
+        else:  # The filters that held a post back may have been taken out since.
+            reviewed = [one for one in records if is_final and (one.run.verdict or _was_held_and_woken(one.run))]
+        if not reviewed:
             return records
-        goes_on = in_parallel(self._goes_on, records)
-        records = [pending for pending, is_open in zip(records, goes_on, strict=True) if is_open]
-        return self._within_history(records)
+        goes_on = dict(zip(reviewed, in_parallel(self._goes_on, reviewed), strict=True))
+        return self._within_history([pending for pending in records if goes_on.get(pending, True)])
 
     def _goes_on(self, pending: PendingRecord) -> bool:
         run, record = pending.run, pending.record
         with failing_records(self._batch, [pending]):
             if run.relink:
                 return True
-            if self._bound.traits.is_final and run.is_correction and self._sends_nothing(pending):
+            is_late = run.is_correction or _was_held_and_woken(run)
+            if self._bound.traits.is_final and is_late and self._sends_nothing(pending):
                 return False
             is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
             if is_held_back and self._keeps and (state := self._ledger_if_written(pending)):
@@ -69,7 +73,7 @@ class Review:
         return None if is_let_through and record.looked_up and not self._bound.traits.is_final else self._rule.verdict
 
     def _sends_nothing(self, pending: PendingRecord) -> bool:
-        """Settles the correction of a post, unless that has yet to go, and the same filters now let it."""
+        """Settles the correction of a post, unless that has yet to go, and the same filters let it at its time."""
         run, record = pending.run, pending.record
         has_passed = run.verdict and run.verdict.state == "counts"
         if run.action or has_passed or not self._rule.gave(run.verdict):
@@ -80,9 +84,20 @@ class Review:
                 pending.message, run, Done(status, None, run.record_id, run.url, notes=notes), said
             )
             return True
-        if is_still_filtered := record.filtered and not self._keeps:  # Or it would act on another event's post.
+        if self._waits_to_read_as_it_was(pending):
+            return True
+        if is_in_doubt := not (record.filtered or self._doubts.knows_the_lookups(pending)):
+            pending.record = structs.replace(record, fields={}, problems=[], failed=False, filtered=True)
+        # Unless it is kept, a filtered record would act on another event's post.
+        if is_settled := is_in_doubt or (record.filtered and not self._keeps):
             self._settler.finish(pending, Done("filtered"), self._bound)
-        return is_still_filtered
+        return is_settled
+
+    def _waits_to_read_as_it_was(self, pending: PendingRecord) -> bool:
+        if waits := pending.routed.lookups_as_of(pending.run.mapping_id) is None:
+            run = structs.replace(pending.run, replay=True, is_correction=True)
+            self._batch.recorder.park(pending.message, run, _AS_IT_WAS)
+        return waits
 
     def _ledger_if_written(self, pending: PendingRecord) -> RowState | None:
         """The run alone does not show a write that went unanswered, or that a crash followed."""
@@ -103,10 +118,7 @@ class Review:
         if not pending.run.revision and self._rule.is_older_than(pending.run.started):
             pending.run = structs.replace(pending.run, verdict=self._rule.verdict)
         run = pending.run
-        if run.verdict and pending.routed.lookups_as_of(run.mapping_id) is None:
-            self._batch.recorder.park(
-                pending.message, structs.replace(run, replay=True, is_correction=True), _AS_IT_WAS
-            )
+        if run.verdict and self._waits_to_read_as_it_was(pending):
             return False
         if not (doubt := self._doubts.about(pending, state)):
             pending.taking_back = "row"
@@ -135,6 +147,11 @@ class Review:
 def _is_asked_for(run: Run) -> bool:
     """By a person. A run that awaited a record was woken by that."""
     return run.replay and not (run.is_correction or run.awaiting_since)
+
+
+def _was_held_and_woken(run: Run) -> bool:
+    """By the arrival of a record that it had found missing."""
+    return bool(run.awaiting_since) and not run.action and _status_before(run) == "filtered"
 
 
 def _status_before(run: Run) -> DoneStatus:

@@ -22,6 +22,11 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """The catalog's revision when it was last held against history. Any push may have stopped its upkeep."""
     paths: tuple[str, ...] | None = None
     """Those that it can answer. None where nothing has been left out."""
+    paths_by_token: dict[str, tuple[str, ...] | None] = {}
+    """Of the events that were kept with other paths than those."""
+
+    def paths_of(self, event: Entry) -> tuple[str, ...] | None:
+        return self.paths_by_token.get(event.token, self.paths)
 
 
 class _Release01(Struct, frozen=True):

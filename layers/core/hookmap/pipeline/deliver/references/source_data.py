@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from msgspec import structs
 
@@ -12,7 +13,7 @@ from hookmap.model.jsontext import Json
 from hookmap.model.problem import ProblemError
 from hookmap.model.record import Record
 from hookmap.model.references import DELETED, SourceData, Unavailable
-from hookmap.model.values import Value, is_blank
+from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
@@ -91,7 +92,7 @@ class SourceRecords:
         """
 
         def checked(copy: SourceCopy) -> SourceCopy:
-            if copy.checked >= revision and _answers(copy, needed) and self._paths is not None:
+            if copy.checked >= revision and _answers(copy.paths, needed) and self._paths is not None:
                 return copy
             copy = self._with_history(copy, key)
             if copy.events and self._misses_an_event(copy, key, row):
@@ -103,18 +104,32 @@ class SourceRecords:
             return None
         if not any(entry.creates for entry in copy.events):
             return DELETED
-        if not _answers(copy, needed):
+        if not _answers(copy.paths, needed):
             lacking = first_few(sorted(needed.difference(copy.paths or ())), 5)
             message = (
                 f"No lookup read {lacking} when this record last came to {self._mapping.name}, so it was not kept."
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
-        is_as_it_was = as_of is not None and _is_known_as_of(copy, as_of)
-        copy = copy if as_of is None else _as_of(copy, as_of)
+        is_as_it_was = as_of is not None and self._is_known_as_of(copy, as_of, needed)
+        copy = copy if as_of is None else _as_of(copy, as_of, needed)
         data = replace(self._data_of(copy), is_as_it_was=is_as_it_was)
         self.versions[copy_key(self._mapping.id, key)] = _version_of(copy, data, needed)
         return data
+
+    def _is_known_as_of(self, copy: SourceCopy, time: int, needed: frozenset[str]) -> bool:
+        """A deletion takes its object's earlier values along, and a backfill with no time may be of any."""
+        events = _as_of(copy, time, needed).events
+        if any(one.time > time for one in events) or any(one.deletes and one.time >= time for one in copy.events):
+            return False
+
+        def is_sure(event: Entry) -> bool:
+            return event.time >= ordering.TIMELESS and _answers(copy.paths_of(event), needed)
+
+        sure = tuple(takewhile(is_sure, reversed(events)))[::-1]
+        if len(sure) in (0, len(events)):
+            return bool(sure)
+        return ABSENT not in readings(self._data_of(structs.replace(copy, events=sure)), needed)
 
     def _data_of(self, copy: SourceCopy) -> SourceData:
         cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
@@ -131,7 +146,8 @@ class SourceRecords:
         events = (*(pruning.pruned(older) if older else ()), *recent)
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
-        copy = structs.replace(copy, events=events, location=location, paths=paths)
+        by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}
+        copy = structs.replace(copy, events=events, location=location, paths=paths, paths_by_token=by_token)
         return copy if self._paths is None else trimmed_copy(copy, self._paths, [self._source.dialect])
 
     def _entry(self, order: Entry, token: str, record: Record, event: Event) -> Entry:
@@ -168,19 +184,15 @@ def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
     """As in the row, an empty member takes away no other kind of object's."""
     empty = (name for name, value in entry.cells.items() if is_blank(value) and not tells_of_a_fault(name))
     choices = dict.fromkeys(empty, withdrawal_by(kind))
-    return structs.replace(entry, kind=kind, subject=digest(object_id, length=8), choices=choices)
+    return structs.replace(entry, kind=kind, subject=object_id and digest(object_id, length=8), choices=choices)
 
 
-def _as_of(copy: SourceCopy, time: int) -> SourceCopy:
-    """At the earliest, as of the first event that it knows whole."""
-    earliest = next((entry.time for entry in copy.events[-RECENT_EVENTS - 1 :] if entry.creates), time)
+def _as_of(copy: SourceCopy, time: int, needed: frozenset[str] = frozenset()) -> SourceCopy:
+    """At the earliest, as of the first event that it knows whole, and with the `needed` paths."""
+    recent = [entry for entry in copy.events[-RECENT_EVENTS - 1 :] if entry.creates]
+    start = max((at for at, entry in enumerate(recent) if entry.time <= time), default=0)
+    earliest = next((entry.time for entry in recent[start:] if _answers(copy.paths_of(entry), needed)), time)
     return structs.replace(copy, events=tuple(entry for entry in copy.events if entry.time <= max(time, earliest)))
-
-
-def _is_known_as_of(copy: SourceCopy, time: int) -> bool:
-    """A deletion takes its object's earlier values along."""
-    has_later_data = any(entry.time > time for entry in _as_of(copy, time).events)
-    return not (has_later_data or any(entry.deletes and entry.time >= time for entry in copy.events))
 
 
 def _version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:
@@ -188,8 +200,8 @@ def _version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> C
     return CopyVersion(values, {entry.token: entry.time for entry in copy.events})
 
 
-def _answers(copy: SourceCopy, paths: frozenset[str]) -> bool:
-    return copy.paths is None or paths.issubset(copy.paths)
+def _answers(kept: Collection[str] | None, paths: frozenset[str]) -> bool:
+    return kept is None or paths.issubset(kept)
 
 
 def trimmed_copy(copy: SourceCopy, paths: frozenset[str], dialects: Sequence[Dialect]) -> SourceCopy:
@@ -204,8 +216,12 @@ def trimmed_copy(copy: SourceCopy, paths: frozenset[str], dialects: Sequence[Dia
         choices = {name: choice for name, choice in entry.choices.items() if name in cells}
         return structs.replace(entry, cells=cells, choices=choices)
 
-    answered = paths if copy.paths is None else paths.intersection(copy.paths)
-    return structs.replace(copy, events=tuple(map(trim, copy.events)), paths=tuple(sorted(answered)))
+    def left_of(kept: Collection[str] | None) -> tuple[str, ...]:
+        return tuple(sorted(paths if kept is None else paths.intersection(kept)))
+
+    answered = left_of(copy.paths)
+    others = {one.token: own for one in copy.events if (own := left_of(copy.paths_of(one))) != answered}
+    return structs.replace(copy, events=tuple(map(trim, copy.events)), paths=answered, paths_by_token=others)
 
 
 def _members(data: Value, dialect: Dialect) -> Json:

@@ -34,7 +34,7 @@ class Doubts:
         if self._has_moved(pending, state):
             return "its record has changed its key, or has been merged"
         is_whole = not (routed.lacking or routed.event.shortened or pending.record.in_doubt)
-        if not (is_whole and self._knows_the_lookups(pending) and self._knows_the_members(pending)):
+        if not (is_whole and self.knows_the_lookups(pending) and self._knows_the_members(pending)):
             return "what the filters read is not known as it was at the event's time"
         return None
 
@@ -49,7 +49,9 @@ class Doubts:
             is_run_of(token, pending.run.mapping_id, record.key or "") for token in own
         )
 
-    def _knows_the_lookups(self, pending: PendingRecord) -> bool:
+    def knows_the_lookups(self, pending: PendingRecord) -> bool:
+        """Those of the filters, as they were at the event's time."""
+
         def is_known(name: str, key: str) -> bool:
             data = self._lookups.earlier_data(Wanted(name, key), pending.order.time)
             if not (isinstance(data, SourceData) and data.is_as_it_was):
@@ -59,7 +61,8 @@ class Doubts:
             return not (is_test_record or any(run.is_erased for run in runs))
 
         tests_links = any(one.links_rows for one in self._rule.references)
-        return not tests_links and all(is_known(name, key) for name, key in pending.record.looked_up)
+        tested = {one.mapping for one in self._rule.references}
+        return not tests_links and all(is_known(name, key) for name, key in pending.record.looked_up if name in tested)
 
     def _knows_the_members(self, pending: PendingRecord) -> bool:
         members, run = carried_by(pending, self._bound), pending.run

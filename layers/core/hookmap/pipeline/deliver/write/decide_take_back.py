@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from hookmap.destinations.base import Change, Probe
+from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.model.values import is_blank
 from hookmap.model.wording import first_few
@@ -23,6 +23,7 @@ class TakeBackDecision(WriteDecision):
     """Its own `entry` marks the write, and takes the event out of the ledger."""
 
     may_delete: bool = False
+    is_row_whole: bool = False
 
     def _play(self) -> Played:
         known = self.state.entries
@@ -32,9 +33,14 @@ class TakeBackDecision(WriteDecision):
         key = self.settings.key_field
         read = [*stray_rows.typed_fields(self.settings), *filter(None, [key])]
         probe = Probe(self.facts.row, self.state.record_id, read=read, unconfirmed_since=self.unconfirmed_since)
+        probe = replace(probe, asks_if_whole=self._is_unwanted)
         if self.state.record_id:
             return [probe]
         return [replace(probe, field=key, value=self.key_cell)] if key and self._may_have_landed else []
+
+    def found(self, row: Row) -> None:
+        super().found(row)
+        self.is_row_whole = row.is_whole
 
     def decide(self) -> Change | Done:
         if self._deletes:
@@ -49,7 +55,7 @@ class TakeBackDecision(WriteDecision):
     @property
     def _deletes(self) -> bool:
         is_alone = earlier_tries(self.entry, self.unconfirmed) == self.unconfirmed
-        is_stray = self._is_unwanted and self.state.made and is_alone
+        is_stray = self._is_unwanted and self.state.made and is_alone and self.is_row_whole
         return is_stray and stray_rows.is_unused(self.current, self.settings, self._ours)
 
     def _changed_fields(self) -> list[str]:

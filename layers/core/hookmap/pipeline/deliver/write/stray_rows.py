@@ -20,8 +20,7 @@ def is_of_a_test_event(played: Played, unconfirmed: Unconfirmed) -> bool:
 
 def typed_fields(settings: WriteSettings) -> list[str]:
     """Those that a person may have filled."""
-    fields = (field for field in settings.schema.fields if field.type and not field.read_only)
-    return [field.id for field in fields if field.id != settings.key_field]
+    return [field.id for field in settings.schema.fields if not field.read_only and field.id != settings.key_field]
 
 
 def is_typed(row: Mapping[str, Value], field: str, ours: _Ours) -> bool:
