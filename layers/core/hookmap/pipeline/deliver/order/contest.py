@@ -1,7 +1,7 @@
 """The events that speak of one cell, where each kind of object has a value of its own to give and take back. Pure."""
 
-from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from hookmap.model.record import NEWEST_WINS, Choice
@@ -11,21 +11,19 @@ from hookmap.store.rows.ledger import Entry
 UNKNOWN_KIND = "unknown"
 
 
+@lru_cache(maxsize=256)
 def withdrawal_by(kind: str) -> Choice:
     return Choice(kind, None, (0,))
 
 
+@lru_cache(maxsize=256)
 def copy_by(kind: str) -> Choice:
     """Marks a value that was read from another object than the event's own."""
     return Choice(kind, 0, ())
 
 
 def taken_back(living: Sequence[Entry], gone: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
-    """The cells, by token and field, that give way to another kind's. Those that are `gone` have no say."""
-    if len({entry.kind for entry in living}) < 2:
-        return set()
-    fields = {field for one in living for field in (*one.choices, *one.of_one_object, *one.missed, *one.unread)}
-    return {(token, field) for field in fields for token in Contest(living, field, gone).taken_back}
+    return Contests(living, set(gone)).taken_back
 
 
 def competes(entry: Entry, field: str) -> bool:
@@ -36,13 +34,44 @@ def tells_of_alternatives(entry: Entry, field: str) -> bool:
     return field in entry.choices and entry.choices[field].among != entry.kind
 
 
+class Contests:
+    """Those of one row, each worked out once. The cells that are `gone`, by token and field, have no say."""
+
+    def __init__(self, living: Sequence[Entry], gone: set[tuple[str, str]]) -> None:
+        self.living = list(living)
+        self.gone = gone
+        self._by_field: dict[str, Contest] = {}
+
+    def __getitem__(self, field: str) -> "Contest":
+        if field not in self._by_field:
+            entries = [one for one in self.living if competes(one, field) and (one.token, field) not in self.gone]
+            deletion = self.living[0] if self.living[0].deletes else None
+            self._by_field[field] = Contest(field, entries, deletion, self._largest)
+        return self._by_field[field]
+
+    @cached_property
+    def _largest(self) -> dict[str, int]:
+        sizes = accumulate((entry.size for entry in self.living), max)
+        return {entry.token: size for entry, size in zip(self.living, sizes, strict=True)}
+
+    @cached_property
+    def taken_back(self) -> set[tuple[str, str]]:
+        """The cells that give way to another kind's."""
+        if len({entry.kind for entry in self.living}) < 2:
+            return set()
+        fields = {
+            field for one in self.living for field in (*one.choices, *one.of_one_object, *one.missed, *one.unread)
+        }
+        return {(token, field) for field in fields for token in self[field].taken_back}
+
+
 class Contest:
-    def __init__(self, living: Sequence[Entry], field: str, gone: Collection[tuple[str, str]]) -> None:
+    def __init__(self, field: str, entries: list[Entry], deletion: Entry | None, largest: Mapping[str, int]) -> None:
+        """`largest` is, by token, the greatest size up to that entry."""
         self.field = field
-        self.entries = [entry for entry in living if competes(entry, field) and (entry.token, field) not in gone]
-        self._deletion = living[0] if living[0].deletes else None
-        sizes = accumulate((entry.size for entry in living), max)
-        self._largest = {entry.token: size for entry, size in zip(living, sizes, strict=True)}
+        self.entries = entries
+        self._deletion = deletion
+        self._largest = largest
 
     def withdraws(self, entry: Entry) -> bool:
         """The value of its own object, or of its own kind."""
@@ -77,7 +106,11 @@ class Contest:
     @cached_property
     def by_kind(self) -> dict[str, list[Entry]]:
         """The entries that replace each kind's value, in turn."""
-        return {kind: self._authors(self.entries, kind) for kind in dict.fromkeys(one.kind for one in self.entries)}
+        across = {one.token for one in self.entries if self.clears_any(one) or self.may_withdraw_across_kinds(one)}
+        return {
+            kind: self._authors((one for one in self.entries if one.kind == kind or one.token in across), kind)
+            for kind in dict.fromkeys(one.kind for one in self.entries)
+        }
 
     @cached_property
     def authors(self) -> list[Entry]:
@@ -104,11 +137,11 @@ class Contest:
     def _authors(self, entries: Iterable[Entry], kind: str | None) -> list[Entry]:
         authors: list[Entry] = []
         for entry in entries:
-            authors += [entry] if self.replaces(entry, authors[-1] if authors else None, kind) else []
+            if self.replaces(entry, authors[-1] if authors else None, kind):
+                authors.append(entry)
         return authors
 
     def _is_about(self, entry: Entry, author: Entry) -> bool:
         """One object may come under two kinds, as a refund does. Of a copy, or with no id, the object is unknown."""
-        is_same = author.subject in ("", entry.subject)
-        is_a_copy = author.choices.get(self.field) == copy_by(author.kind)
-        return (is_same or is_a_copy) and self.may_withdraw_across_kinds(entry)
+        is_same = author.subject in ("", entry.subject) or author.choices.get(self.field) == copy_by(author.kind)
+        return is_same and self.may_withdraw_across_kinds(entry)

@@ -16,7 +16,8 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.model.record import Rule
 from hookmap.model.values import is_blank
-from hookmap.pipeline.deliver.order import alternatives, contest, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
@@ -162,27 +163,32 @@ def _overtakes(rule: Rule | None, held: Cell | None, creating: bool) -> bool:
     return True
 
 
-def without_a_say(living: Sequence[Entry]) -> set[tuple[str, str]]:
-    """The cells, by token and field, of objects that are deleted or give way."""
-    return shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living)
+def contests_of(living: Sequence[Entry], *at_hand: Contests) -> Contests:
+    """Those `at_hand` serve again if they are of the same entries."""
+    for contests in at_hand:
+        if contests.living == list(living):
+            return contests
+    return Contests(living, shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living))
 
 
-def cells_of(living: Sequence[Entry]) -> dict[str, Cell]:
+def cells_of(living: Sequence[Entry], *at_hand: Contests) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
     authors: dict[str, Entry] = {}
-    gone, largest = without_a_say(living), 0
+    contests, largest = contests_of(living, *at_hand), 0
     of_deleted = {entry.token for entry in shared_rows.deleted_since(living)}
     creator = next((entry for entry in living if entry.creates and entry.token not in of_deleted), None)
-    overruled = gone | alternatives.overruled(living, gone) | contest.taken_back(living, gone)
+    overruled = contests.gone | alternatives.overruled(living, contests.gone) | contests.taken_back
     for entry in living:
         largest = max(largest, entry.size)
         for field, value in entry.cells.items():
+            if (entry.token, field) in overruled:
+                continue
             rule, held = entry.rules.get(field), cells.get(field)
             if held and held.rule is not Rule.FALLBACK:
                 knows_too_little = shortfalls.leaves_alone(entry, authors[field], field, largest)
             else:
                 knows_too_little = living[0].deletes and shortfalls.lacks_an_input(entry, living[0], field, largest)
-            if knows_too_little or (entry.token, field) in overruled:
+            if knows_too_little:
                 continue
             fills_gap = field in entry.merged_cells and held is not None and held.rule is Rule.FALLBACK
             if fills_gap or _overtakes(rule, held, entry is creator):

@@ -7,10 +7,12 @@ from msgspec import structs
 
 from hookmap.model.record import FIRST_WINS
 from hookmap.pipeline.deliver.order import alternatives, reserve, shared_rows
+from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
     are_tied,
     cells_of,
+    contests_of,
     merged_values,
     moment_of,
     since_deletion,
@@ -24,9 +26,10 @@ OTHER_PARENTS = "other parents"
 """Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
 
 
-def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
+def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     """Drops what cannot affect the row again, whatever arrives later."""
-    winners, gone = cells_of(living), shared_rows.of_deleted_objects(living)
+    contests = contests_of(living, *at_hand)
+    winners, gone = cells_of(living, contests), shared_rows.of_deleted_objects(living)
     newest = {field: entry for entry in living for field in entry.cells}
     creators = [entry for entry in living if entry.creates]
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
@@ -48,7 +51,7 @@ def pruned(living: Sequence[Entry]) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(living)
+    in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests_of(living, contests))
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {

@@ -9,18 +9,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from hookmap.pipeline.deliver.order import shortfalls
-from hookmap.pipeline.deliver.order.contest import Contest
-from hookmap.pipeline.deliver.order.ordering import since_deletion, without_a_say
+from hookmap.pipeline.deliver.order.contest import Contest, Contests
+from hookmap.pipeline.deliver.order.ordering import contests_of, since_deletion
 from hookmap.store.rows.ledger import Entry
 
 MOST_RECENT = 12
 MOST_TURNS = 12
 
 
-def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
+def in_reserve(contests: Contests) -> set[tuple[str, str]]:
     """The cells, by token and field, that decide what an event which is still to come does."""
     cells: set[tuple[str, str]] = set()
-    for contest in _contests(living):
+    for contest in _open(contests):
         kept = [*_withdrawals(contest), *(one for kind in contest.by_kind for one in _recent(contest, kind))]
         kept += [one for kind in (None, *contest.by_kind) for run in _runs(contest, kind) for one in (run[0], run[-1])]
         cells |= {(entry.token, contest.field) for entry in kept}
@@ -37,7 +37,12 @@ def largest_so_far(living: Sequence[Entry]) -> set[str]:
 
 
 def forgotten_among_authors(
-    known: Sequence[Entry], living: Sequence[Entry], new: Entry, *, is_replay: bool
+    known: Sequence[Entry],
+    living: Sequence[Entry],
+    new: Entry,
+    *,
+    is_replay: bool,
+    at_hand: Sequence[Contests] = (),
 ) -> range | None:
     """The times of the events that may have been dropped, and that may count now that `new` is among them."""
     known = since_deletion(known)
@@ -50,8 +55,8 @@ def forgotten_among_authors(
         return range(living[0].time, living[-1].time + 1)  # Any of them may be the largest of the new life.
     if len(known) < MOST_RECENT:
         return None
-    gone = without_a_say(known)
-    times = [time for now in _contests(living) for time in _unsettled(Contest(known, now.field, gone), now)]
+    before, after = contests_of(known, *at_hand), contests_of(living, *at_hand)
+    times = [time for now in _open(after) for time in _unsettled(before[now.field], now)]
     # A replay asks only for later events, or two could go on asking for each other.
     earliest = new.time + 1 if is_replay else living[0].time if living[0].deletes else 0
     return (range(max(min(times), earliest), max(times) + 1) or None) if times else None
@@ -67,14 +72,15 @@ def beyond_recall(known: Sequence[Entry], new: Entry) -> list[str]:
 
     if len(known) <= MOST_TURNS or new.time >= known[-MOST_TURNS].time:
         return []
-    contests = (one for one in _contests(since_deletion(known)) if new.deletes or one.field in new.cells)
+    contests = (one for one in _open(contests_of(since_deletion(known))) if new.deletes or one.field in new.cells)
     return sorted(one.field for one in contests if any(is_beyond(one, kind) for kind in (None, *one.by_kind)))
 
 
-def _contests(living: Sequence[Entry]) -> Iterator[Contest]:
-    gone = without_a_say(living)
+def _open(contests: Contests) -> Iterator[Contest]:
+    """Those that the newest event need not win."""
+    living = contests.living
     fields = {field for one in living for field in one.cells if one.kind or shortfalls.may_leave_alone(one, field)}
-    return (Contest(living, field, gone) for field in fields)
+    return (contests[field] for field in fields)
 
 
 def _is_sure(contest: Contest, entry: Entry, kind: str | None) -> bool:
@@ -83,7 +89,7 @@ def _is_sure(contest: Contest, entry: Entry, kind: str | None) -> bool:
 
 
 def _since_sure(contest: Contest, entries: Sequence[Entry], kind: str | None) -> Sequence[Entry]:
-    return entries[max((at for at, one in enumerate(entries) if _is_sure(contest, one, kind)), default=0) :]
+    return entries[next((at for at in reversed(range(len(entries))) if _is_sure(contest, entries[at], kind)), 0) :]
 
 
 def _authors(contest: Contest, kind: str | None) -> Sequence[Entry]:
@@ -118,15 +124,18 @@ def _withdrawals(contest: Contest) -> list[Entry]:
 def _unsettled(before: Contest, now: Contest) -> Iterator[int]:
     """The times that bound where authors have changed, from before the ledger's list is whole."""
     whole_since = {kind: _whole_since(_recent(before, kind)) for kind in before.by_kind}
+    withdrawals_since = _whole_since(_withdrawals(before))
     ends: dict[str | None, int] = {
-        kind: max(whole_since.get(kind, 0), _whole_since(_withdrawals(before))) for kind in {*whole_since, *now.by_kind}
+        kind: max(whole_since.get(kind, 0), withdrawals_since) for kind in {*whole_since, *now.by_kind}
     }
     if any(now.field in one.missed or now.field in one.unread for one in now.entries):
         ends[None] = max(whole_since.values(), default=0)
     for kind, end in ends.items():
         was, authors = _authors(before, kind), _authors(now, kind)
-        start = max((one.time for one in authors if _is_sure(now, one, kind)), default=0)
         both = {one.token for one in was} & {one.token for one in authors}
+        if all(one.token in both or one.time > end for one in (*was, *authors)):
+            continue
+        start = max((one.time for one in authors if _is_sure(now, one, kind)), default=0)
         steady = [one.time for one in authors if one.token in both]
         turns = (*was, *(run[0] for run in _runs(now, kind)))
         for changed in (one.time for one in turns if one.token not in both and start <= one.time <= end):

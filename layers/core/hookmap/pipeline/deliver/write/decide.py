@@ -378,7 +378,7 @@ class WriteDecision:
 
     def _stored(self, ordered: Sequence[Entry], record_id: str | None, url: str | None) -> RowState:
         ordered = ties.with_removed_rivals(ordered)
-        kept = pruning.pruned(ordering.since_deletion(ordered)) if ordered else ()
+        kept = pruning.pruned(ordering.since_deletion(ordered), self._played.contests) if ordered else ()
         return structs.replace(
             self.state,
             record_id=record_id,

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from hookmap.model.record import Rule
 from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.write.facts import RecordFacts
 from hookmap.store.rows.ledger import Entry
@@ -28,12 +29,20 @@ class Played:
         return ordering.since_deletion(self.ordered)
 
     @cached_property
+    def contests_before(self) -> Contests:
+        return ordering.contests_of(self.known)
+
+    @cached_property
+    def contests(self) -> Contests:
+        return ordering.contests_of(self.living)
+
+    @cached_property
     def before(self) -> dict[str, Cell]:
-        return ordering.cells_of(self.known)
+        return ordering.cells_of(self.known, self.contests_before)
 
     @cached_property
     def after(self) -> dict[str, Cell]:
-        return ordering.cells_of(self.living)
+        return ordering.cells_of(self.living, self.contests)
 
     @cached_property
     def is_repeat(self) -> bool:

@@ -8,7 +8,11 @@ from hookmap.pipeline.deliver.write.played import Played
 def times_to_replay(played: Played, facts: RecordFacts) -> range | None:
     around_deletion = _around_deletion(played, carries_members=facts.carries_members)
     among_authors = reserve.forgotten_among_authors(
-        played.known, played.living, played.entry, is_replay=facts.is_correction
+        played.known,
+        played.living,
+        played.entry,
+        is_replay=facts.is_correction,
+        at_hand=(played.contests_before, played.contests),
     )
     spans = list(filter(None, (around_deletion, among_authors)))
     return range(min(one.start for one in spans), max(one.stop for one in spans)) if spans else None
