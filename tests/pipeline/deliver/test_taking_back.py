@@ -150,6 +150,16 @@ def test_two_workers_that_each_take_an_event_back_leave_no_row(make_world):
     assert (raced, world.rows("bills"), said(world)) == ([True], [], [])
 
 
+@pytest.mark.parametrize(("since", "expected"), [(2, {}), (15, {"in_1": "s14"})])
+def test_events_that_are_taken_back_together_do_not_wake_each_other(make_world, since, expected):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), *(bill(second, f"s{second}") for second in range(5, 25)))
+    with patch.object(Runs, "put", autospec=True, side_effect=Runs.put) as put:
+        world.deliver("stripe", customer(since, "US"))
+    assert column(world, "bills", "Status") == expected
+    assert put.call_count < (100 if since == 2 else 250)
+
+
 def test_another_mappings_value_comes_back(make_world):
     world = bills(make_world, **mapped("drafts", "connection: stripe, events: [draft.*]", FIELDS, table="bills"))
     world.deliver("stripe", customer(1, "DE"), bill(3, "draft", verb="draft.updated"), bill(), customer(2, "US"))

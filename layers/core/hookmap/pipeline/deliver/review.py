@@ -133,6 +133,7 @@ class Review:
                 if pending.taking_back:
                     self._limit(pending, taken_back)
                 ready.append(pending)
+        self._settler.being_taken_back = {pending.run.id for pending in ready if pending.taking_back}
         return ready
 
     def _limit(self, pending: PendingRecord, taken_back: Collection[str]) -> None:

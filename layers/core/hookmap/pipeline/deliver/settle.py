@@ -1,7 +1,7 @@
 """Ends a record's try: stores its run, and tells the runs that depend on it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
@@ -32,6 +32,8 @@ class Settler:
         self._lookups = lookups
         self._waiters = waiters
         self._paused = paused
+        self.being_taken_back: Collection[str] = ()
+        """The ids of such runs in this batch."""
 
     def finish(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         self._waiters.wake_dependents(pending, done, bound)
@@ -54,7 +56,7 @@ class Settler:
             return
         if pending.taking_back:
             state = RowIdentity(self._store, bound).state_of(pending.newest_key)
-            RowHistory(self._store, run, state).replay(bound.mapping.model.fields)
+            RowHistory(self._store, run, state).replay(bound.mapping.model.fields, self.being_taken_back)
             verdict = structs.replace(verdict, state="taken_back")
         elif not (record.filtered or record.deleted):
             verdict = structs.replace(verdict, state="counts", creates=run.held_back_by is None)

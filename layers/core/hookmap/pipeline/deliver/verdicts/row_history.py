@@ -40,7 +40,7 @@ class RowHistory:
         replayable = (run for run in self._others if run.started > oldest and run.id not in taken_back)
         return not own <= fields_of(*replayable).union(*(entry.cells for entry in others))
 
-    def replay(self, fields: Collection[str]) -> None:
+    def replay(self, fields: Collection[str], taken_back: Collection[str]) -> None:
         """Those of other records only if they have one of these fields."""
         names = set(map(str.casefold, fields))
 
@@ -49,7 +49,7 @@ class RowHistory:
 
         # A correction that is under way may have been to the ledger already.
         settled = (run for run in self._others if run.status not in ("waiting", "failed") or run.is_correction)
-        correct(self._store, filter(is_affected, settled))
+        correct(self._store, (run for run in settled if run.id not in taken_back and is_affected(run)))
 
 
 def _counts(run: Run) -> bool:
