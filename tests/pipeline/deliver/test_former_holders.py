@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import stripe_event
 
 A, B, C = (f"{name}@example.com" for name in "abc")
@@ -114,3 +114,36 @@ def test_each_record_of_an_event_means_its_own(make_world):
     world.deliver("stripe", customer(1, A), happened("bill.run", 2, id="r1", bills=[old]), customer(3, B))
     world.deliver("stripe", customer(4, A, "lee"), happened("bill.run", 5, id="r2", bills=[new, old]))
     assert payers(world) == {"old": "kim at 3", "new": "lee at 4"}
+
+
+def test_a_lookup_by_an_address_that_nobody_has_taken_is_current(make_world):
+    world = shop(make_world, LOOKUP)
+    world.deliver("stripe", customer(1, A), customer(2, B), customer(3, C), customer(4, C), bill(6))
+    assert payers(world) == {"old": "kim at 4"}
+    world.deliver("stripe", customer(5, A, "lee"))
+    assert payers(world) == {"old": "lee at 5"}
+
+
+def test_a_late_change_under_the_former_address_corrects_a_lookup(make_world):
+    world = shop(make_world, LOOKUP)
+    world.deliver("stripe", customer(1, A), bill(3), customer(4, B), customer(5, A, "lee"), customer(2, A))
+    assert payers(world) == {"old": "kim at 2"}
+
+
+def test_members_that_a_change_leaves_out_go_with_their_object(make_world):
+    files = mapped("customers", "connection: app, events: [user.*], record: $.user, key: email", {"Name": "id"})
+    files |= mapped("bills", "connection: app, events: [bill], record: $.bill", LOOKUP | {"To": "email"})
+    world = make_world(files=DATED | files)
+    users = [{"id": 7, "email": A, "name": "kim"}, {"id": 7, "email": B}, {"id": 8, "email": A}]
+    bills = {"old": (1, A), "kim's": (5, B), "lee's": (5, A)}
+    world.deliver("app", *(dated(2 * at, type="user.updated", user=user) for at, user in enumerate(users)))
+    world.deliver("app", *(dated(at, type="bill", bill={"id": key, "email": to}) for key, (at, to) in bills.items()))
+    assert column(world, "bills", "Name") == {"old": "kim", "kim's": "kim", "lee's": None}
+
+
+def test_a_link_waits_for_its_customer_under_the_new_address(make_world):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", customer(1, A), bill(2), customer(3, B), customer(4, A, "lee"))
+    world.by_hand("customers", next(iter(world.rows_by_id("customers"))), None)
+    world.deliver("stripe", bill(5), customer(6, B))
+    assert (payers(world), set(world.statuses())) == ({"old": "kim at 6"}, {"delivered"})

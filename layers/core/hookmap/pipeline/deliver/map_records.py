@@ -82,7 +82,7 @@ class RecordMapper:
     def _references_for(self, routed: RoutedEvent, new_keys: NewKeys) -> Rekeyed:
         as_of = routed.lookups_as_of(self._mapping.id)
         references = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
-        return Rekeyed(references, new_keys, as_of)
+        return Rekeyed(references, new_keys)
 
     def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
         def mapped_with(new_keys: NewKeys) -> list[_Mapped]:

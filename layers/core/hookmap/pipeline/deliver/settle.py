@@ -45,7 +45,9 @@ class Settler:
         if pending.record.looked_up and is_correctable and not self._note_reads(pending):
             pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
-        elif (is_unsent or not bound.traits.every_event) and (wanted := self._lookups.unresolved_for(pending.record)):
+        elif (is_unsent or not bound.traits.every_event) and (
+            wanted := self._lookups.unresolved_for(pending.record, pending.new_keys)
+        ):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
             self._recorder.settle(pending, done)
@@ -69,7 +71,10 @@ class Settler:
     def fail(self, pending: PendingRecord) -> None:
         """For a record that failed to map. If only a referenced record is missing, it waits for that one."""
         problems, message = errors(pending.record.problems), pending.message
-        codes, wanted = {problem.code for problem in problems}, self._lookups.unresolved_for(pending.record)
+        codes, wanted = (
+            {problem.code for problem in problems},
+            self._lookups.unresolved_for(pending.record, pending.new_keys),
+        )
         if not (wanted and codes <= {"missing_reference", "filtered_reference"}):
             self._recorder.reject(pending)
             return

@@ -15,11 +15,11 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
-from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
 
-NewKeys = dict[tuple[str, str], NewKey]
-"""By a mapping's name and a key that one of its records has left."""
+NewKeys = dict[tuple[str, str], str]
+"""By a mapping's name and a key that one of its records has left, the key that it has now. Empty once it is deleted."""
 
 
 @dataclass(eq=False)

@@ -24,6 +24,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Those that it can answer. None where nothing has been left out."""
     paths_by_token: dict[str, tuple[str, ...] | None] = {}
     """Of the events that were kept with other paths than those."""
+    moved: dict[str, str] = {}
+    """By a digest of the id of each object that has left this key, the one that it changed to."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

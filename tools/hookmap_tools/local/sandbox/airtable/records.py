@@ -11,7 +11,15 @@ from hookmap_tools.local.sandbox.airtable.tables import ApiError, Base, Column, 
 
 _MERGEABLE = ("number", "singleLineText", "multilineText", "singleSelect", "multipleSelects", "date")
 _WRITE_KEYS = {"records", "fields", "typecast", "returnFieldsByFieldId", "performUpsert"}
-_LIST_KEYS = {"filterByFormula", "fields", "maxRecords", "pageSize", "offset", "returnFieldsByFieldId"}
+_LIST_KEYS = {
+    "filterByFormula",
+    "fields",
+    "maxRecords",
+    "pageSize",
+    "offset",
+    "returnFieldsByFieldId",
+    "recordMetadata",
+}
 
 
 def not_found() -> ApiError:

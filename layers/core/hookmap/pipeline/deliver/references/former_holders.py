@@ -13,7 +13,7 @@ from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, id_re
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import NewKeys
-from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
 
 
@@ -69,7 +69,7 @@ class FormerHolders:
         new = left[holder]
         for _ in range(MOST_HOPS):
             new = self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder, new)
-        return {wanted: NewKey(new.key, left[holder].time)}
+        return {wanted: new.key}
 
 
 def named_by(record: Record, links: Links) -> set[Wanted]:
@@ -78,7 +78,7 @@ def named_by(record: Record, links: Links) -> set[Wanted]:
 
 def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[tuple[NewKeys, list[int]]]:
     """The places of the records that have new keys, in groups that agree on them and so can be mapped together."""
-    groups: list[tuple[dict[Wanted, NewKey | None], list[int]]] = []
+    groups: list[tuple[dict[Wanted, str | None], list[int]]] = []
     for place in (place for place, own in enumerate(new_keys) if own):
         meant = {wanted: new_keys[place].get(wanted) for wanted in named[place]}
         agreeing = (one for one in groups if all(one[0].get(wanted, new) == new for wanted, new in meant.items()))
@@ -86,7 +86,7 @@ def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[t
             groups.append(group := ({}, []))
         group[0].update(meant)
         group[1].append(place)
-    return [({wanted: new for wanted, new in meant.items() if new}, places) for meant, places in groups]
+    return [({wanted: new for wanted, new in meant.items() if new is not None}, places) for meant, places in groups]
 
 
 def _wanted_by(links: Links) -> Iterator[Wanted]:

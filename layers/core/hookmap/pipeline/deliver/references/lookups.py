@@ -24,6 +24,7 @@ from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Version
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.source_data import SourceRecords, filled_from
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import NewKeys
 from hookmap.pipeline.reading.connect import open_reader, reader_type
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
@@ -163,11 +164,12 @@ class Lookups:
         looked_up = ((wanted, self._versions.get((wanted, as_of))) for wanted in starmap(Wanted, record.looked_up))
         return [CopiesRead(versions, partial(read_again, wanted)) for wanted, versions in looked_up if versions]
 
-    def unresolved_for(self, record: Record) -> list[Wanted]:
+    def unresolved_for(self, record: Record, new_keys: NewKeys) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
         keys = {str(problem.value) for problem in record.problems if problem.code in UNRESOLVED_CODES}
         if not keys:
             return []
+        keys |= {new for (_, former), new in new_keys.items() if former in keys}
         asked = [*self._ids.items(), *self._data.items()]
         unresolved = (
             wanted for wanted, found in asked if _is_unresolved(found) or self.is_test_record(wanted, self._reader)

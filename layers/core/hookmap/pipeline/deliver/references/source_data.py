@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from msgspec import structs
@@ -16,10 +17,12 @@ from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future, without_future_times
 from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
+from hookmap.pipeline.deliver.references import moved_copies
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.trimming import readings, trimmed
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -51,7 +54,7 @@ class SourceRecords:
         self._source = source_for(mapping.connections[mapping.model.source.connection])
 
     def keep(self, pending: PendingRecord) -> None:
-        record, mapping_id = pending.record, self._mapping.id
+        record, mapping_id, copies = pending.record, self._mapping.id, self._store.source_copies
         if (
             record.key is None
             or pending.merge.is_leftover
@@ -61,7 +64,20 @@ class SourceRecords:
             return
         order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
         entry = self._entry(order, pending.run.id, record, pending.routed.event)
-        copy = self._store.source_copies.revise(mapping_id, record.key, lambda copy: self._with(copy, entry, record))
+        keys, subject = pending.keys, entry.subject
+        key = pending.newest_key if keys else record.key
+        leaving = partial(moved_copies.left_by, subject=subject, new_key=key)
+        formers = [
+            copies.revise(mapping_id, one, leaving) for one in (keys.formers if keys and not keys.has_left else ())
+        ]
+
+        def with_event(copy: SourceCopy) -> SourceCopy:
+            copy = moved_copies.held_by(copy, subject) if keys else copy
+            for former in formers:
+                copy = moved_copies.inheriting(copy, former, subject)
+            return self._with(copy, entry, record)
+
+        copy = copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
         if not pending.run.replay and any(one.creates for one in copy.events):
             is_overtaken = not record.deleted and all(
@@ -74,7 +90,8 @@ class SourceRecords:
             # A newer event may have brought back the value that a reader saw. Two digests joined match none.
             values = {path: value if value == then[path] else value + then[path] for path, value in now.items()}
             change = CopyChange(entry.token, entry.time, values, is_overtaken)
-            wake_readers(self._store, copy_key(mapping_id, record.key), change)
+            for read in dict.fromkeys([record.key, key]):
+                wake_readers(self._store, copy_key(mapping_id, read), change)
 
     def read(
         self,
@@ -85,6 +102,7 @@ class SourceRecords:
         *,
         save: bool,
         as_of: int | None = None,
+        hops: int = MOST_HOPS,
     ) -> SourceData | Unavailable | None:
         """`revision` is the catalog's, and `row` gives the ledger's entries for that key, should they be needed.
 
@@ -104,6 +122,10 @@ class SourceRecords:
             return None
         if not any(entry.creates for entry in copy.events):
             return DELETED
+        if hops and (new_key := moved_copies.new_key_of(copy)):
+            # Another object may turn out to have had this key, so it counts as read.
+            self.versions[copy_key(self._mapping.id, key)] = _version_of(copy, self._data_of(copy), needed)
+            return self.read(new_key, revision, (), needed, save=save, as_of=as_of, hops=hops - 1)
         if not _answers(copy.paths, needed):
             lacking = first_few(sorted(needed.difference(copy.paths or ())), 5)
             message = (
@@ -157,6 +179,8 @@ class SourceRecords:
             entry = structs.replace(order, token=token, cells=_members(record.data, self._source.dialect))
             if self._source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
+        if self._mapping.keys_may_change and (own := record.item_id or record.parent) and not entry.subject:
+            entry = structs.replace(entry, subject=digest(own, length=8))
         return with_source_owner(entry, record, event, self._mapping)
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
@@ -170,7 +194,8 @@ class SourceRecords:
             order = order_of(arrival, event, position, self._source)
             for record in self._mapping.bare.map(event):
                 if record.key == key and not is_from_the_future(order, arrival.received):
-                    copy = self._with(copy, self._entry(known.get(run.id, order), run.id, record, event), record)
+                    entry = self._entry(known.get(run.id, order), run.id, record, event)
+                    copy = copy if entry.subject in copy.moved else self._with(copy, entry, record)
         return copy
 
     def _misses_an_event(self, copy: SourceCopy, key: str, row: Iterable[Entry]) -> bool:
