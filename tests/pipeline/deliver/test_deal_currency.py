@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from tests.pipeline.deliver.test_carry_over import people
-from tests.support.tables import DATED, column, dated
+from tests.support.tables import DATED, column, dated, mapped
 
 LARGE = {"name": "Order", "owner": "Kim", "note": "rush", "items": 3}
 WHOLE = LARGE | {"total": 49, "currency": "EUR"}
@@ -98,3 +98,24 @@ def test_a_currency_takes_the_newest_amount_whichever_type_of_event_brought_it(m
     story = [("deal", WHOLE), ("price", {"total": 60, "currency": "EUR"}), ("deal", {"currency": "GBP"})]
     world.deliver("app", *(dated(at, type=f"{kind}.updated", ref=1, **one) for at, (kind, one) in enumerate(story)))
     assert column(world, "people", "Total") == {"1": "£60.00"}
+
+
+@pytest.mark.parametrize(("change", "expected"), [({"currency": "GBP"}, "£5.00"), ({"amount": 6}, "€6.00")])
+def test_in_any_destination_half_of_a_price_gets_the_other_half(make_world, change, expected):
+    fields = {"Price": "{from: price.amount, steps: [{money: {unit: major}}]}"}
+    world = make_world(files=DATED | mapped("parts", "connection: app", fields))
+    whole = LARGE | {"currency": "USD", "price": {"amount": 5, "currency": "EUR"}}
+    world.deliver("app", dated(1, **whole), dated(2, price=change))
+    assert column(world, "parts", "Price") == {"1": expected}
+
+
+def test_but_a_large_event_gets_no_other_amount_that_it_leaves_out(make_world):
+    money = "{money: {unit: major}}"
+    fields = {
+        "Net": f"{{from: total, steps: [{money}, {{subtract: {{from: discount, default: 0}}}}]}}",
+        "Total": f"{{from: total, steps: [{money}]}}",
+        "Discount": f"{{from: discount, steps: [{money}]}}",
+    }
+    world = make_world(files=DATED | mapped("orders", "connection: app", fields))
+    world.deliver("app", dated(1, **WHOLE, discount=9), dated(2, **WHOLE | {"total": 60}))
+    assert column(world, "orders", "Net") == {"1": "€60.00"}

@@ -1,9 +1,11 @@
 """A record that named a customer by an address goes on meaning that customer when another takes the address."""
 
+from itertools import permutations
+
 import pytest
 
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
-from tests.support.world import stripe_event
+from tests.support.world import codes, stripe_event
 
 A, B, C = (f"{name}@example.com" for name in "abc")
 LINK = {"Customer": "{from: email, steps: [{foreignKey: {mapping: customers}}]}"}
@@ -147,3 +149,27 @@ def test_a_link_waits_for_its_customer_under_the_new_address(make_world):
     world.by_hand("customers", next(iter(world.rows_by_id("customers"))), None)
     world.deliver("stripe", bill(5), customer(6, B))
     assert (payers(world), set(world.statuses())) == ({"old": "kim at 6"}, {"delivered"})
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+@pytest.mark.parametrize("together", [False, True], ids=["one by one", "in one batch"])
+def test_in_any_order(make_world, fields, together):
+    world, orders = shop(make_world, fields), list(permutations(range(4)))
+    stories = [
+        [customer(1, a, f"kim{n}"), bill(2, a, str(n)), customer(3, f"{n}{B}", f"kim{n}"), customer(4, a, f"lee{n}")]
+        for n, a in enumerate(f"{n}{A}" for n in range(len(orders)))
+    ]
+    for step in range(4):
+        for story, order in zip(stories, orders, strict=True):
+            world.post("stripe", story[order[step]])
+        if not together:
+            world.settle(within=100)
+    world.settle()
+    assert {key: name.split()[0] for key, name in payers(world).items()} == {str(n): f"kim{n}" for n in range(24)}
+
+
+def test_a_row_that_passes_to_the_new_holder_as_the_change_is_late_says_so(make_world):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", customer(1, A), customer(4, A, "lee"), customer(3, B), customer(5, B))
+    assert column(world, "customers", "Name") == {A: "lee at 4", B: "kim at 5"}
+    assert [run.key for run in world.runs() if "key_changed" in codes(run)] == [A]

@@ -11,6 +11,7 @@ from hookmap.pipeline.deliver.order.old_entries import kept_apart
 from hookmap.pipeline.deliver.order.ordering import cells_of
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import run_id
+from hookmap_tools.operations.runs.explain import field_outcome
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import stripe_event
 
@@ -173,6 +174,8 @@ def test_cases_that_read_a_path_go_too_unless_they_say_when(make_world, order):
         "Body": WHEN_DUE.format("from: [$.nothing, $.owed], steps: [toNumber]", ""),
         "Nested": WHEN_DUE.format("cases: [{from: owed}]", ""),
         "Hours": WHEN_DUE.format("from: time_spent", ""),
+        "Lead": WHEN_DUE.format("from: lead_time", ""),
+        "Waits": WHEN_DUE.format("from: waiting_on", ""),
         "Other": "{cases: [{when: [{field: late, op: isNotEmpty}], from: owed}]}",
     }
     kept = {
@@ -186,7 +189,14 @@ def test_cases_that_read_a_path_go_too_unless_they_say_when(make_world, order):
         "Day": WHEN_DUE.format("from: mark", ""),
     }
     world = make_world(files=FEED | mapped("issues", "connection: app", gone | kept, types={"Day": "date"}))
-    members = {"owed": 5, "time_spent": 2, "mark": "2026-01-01", "updatedAt": "2026-01-01"}
+    members = {
+        "owed": 5,
+        "time_spent": 2,
+        "lead_time": 9,
+        "waiting_on": "legal",
+        "mark": "2026-01-01",
+        "updatedAt": "2026-01-01",
+    }
     story = [
         issue(at, status=status, late="yes" if status == "due" else None, **members)
         for at, status in enumerate(["open", "due", "paid"])
@@ -401,3 +411,10 @@ def test_a_request_has_a_null_only_for_what_an_earlier_one_had(make_world, metho
     assert [json.loads(call.body) for call in world.apps["http"].received] == [
         {"n": 0}, {"n": 1}, {"n": 2, "flag": "Late"}, {"n": 3, "flag": None}
     ]  # fmt: skip
+
+
+def test_history_shows_a_withdrawn_value_as_cleared(make_world):
+    fields = {"Owed": WHEN_DUE.format("from: owed", ""), "Title": "title"}
+    world = make_world(files=FEED | mapped("issues", "connection: app", fields))
+    world.deliver("app", issue(1, status="due", owed=5), issue(2, status="paid"), issue(3, status="paid"))
+    assert [field_outcome(run, run.fields[0]) for run in world.runs()] == ["written", "cleared", "left alone"]

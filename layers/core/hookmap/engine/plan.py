@@ -82,7 +82,8 @@ class Plan:
             for each, plan in plans
             if not (plan.key_may_change(each) or (plan.item_keys_may_change and has_parent))
         ]
-        is_in_doubt = any(dialect.key_optional or dialect.noun(each) == "object" for each in unfollowed)
+        is_any_sender = dialect.key_optional or dialect.absent_means or dialect.whole_records
+        is_in_doubt = any(is_any_sender or dialect.noun(each) == "object" for each in unfollowed)
         names = names_in_key(source) if is_in_doubt and destination.key and destination.mode != "create" else None
         return [unfollowed_key(names)] if names else []
 

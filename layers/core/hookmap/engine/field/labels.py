@@ -1,5 +1,6 @@
 """Tells `cases` that label the state of a record from those that mark an event. Only a label goes with its case."""
 
+import re
 from collections.abc import Sequence
 
 from hookmap.engine.read.compile_context import Setting
@@ -14,8 +15,10 @@ from hookmap.model.problem import ProblemError
 from hookmap.transforms.number.operand_names import words_of
 
 _NAME_A_STATE = frozenset({"priority", "stage", "state", "status"})
-_NAME_A_TIME = frozenset({"at", "created", "date", "datetime", "on", "time", "timestamp", "updated"})
-"""As the last word of a member's name."""
+_NAME_A_TIME = re.compile(
+    r"(^time|\b(at|created|date|datetime|timestamp|updated)|(ed|paid|sent|due|start|end) (on|time))$"
+)
+"""Of the words in a member's name. `shipped_on` is one, and `waiting_on` and `lead_time` are not."""
 _MEASURE = frozenset({"greaterThan", "greaterOrEqual", "lessThan", "lessOrEqual", "isEmpty", "isNotEmpty"})
 
 
@@ -70,7 +73,7 @@ def _is_a_time(text: str, setting: Setting) -> bool:
     except ProblemError:  # `$event`, or a fault that its reader reports.
         return True
     names = (*(() if path.from_body else setting.record_names or ()), *(path.names_within(()) or ()))
-    return setting.dialect.meaning(names) in TIMES or words_of(path.last_name)[-1] in _NAME_A_TIME
+    return setting.dialect.meaning(names) in TIMES or bool(_NAME_A_TIME.search(" ".join(words_of(path.last_name))))
 
 
 def _is_any_text(condition: Condition, path: Presence) -> bool:

@@ -1,6 +1,6 @@
 """The members that an event which holds only what changed takes from its record's earlier events."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, KeysView
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -29,8 +29,11 @@ class CarriedMembers:
     """The objects that come in parts. Any other comes whole, so that a new address gets no line of the old one."""
     currencies: dict[str, list[Route]]
     """By field of money, where its currency may be named."""
-    amounts: frozenset[str]
-    """Those fields whose destination holds the currency apart, so that half of the pair would leave the other wrong."""
+
+    @property
+    def amounts(self) -> KeysView[str]:
+        """The fields of money. Half of an amount and its currency would leave the other half wrong."""
+        return self.currencies.keys()
 
     def at_any_depth(self) -> Self:
         return replace(self, in_parts=_holders(self.routes))
@@ -52,14 +55,24 @@ class CarriedMembers:
         return {name for name in unread if not self._changes_currency(earlier, later, name)}
 
     def with_amounts(self, earlier: Value, later: Value) -> Value:
-        """With what it lacks of `amounts` and their currencies, however large it is."""
+        """With the `amounts` that it says nothing of, and the currencies that it lacks."""
         for name in self.amounts:
-            for route in (*self.by_field[name], *self.currencies[name]):
-                later = _filled(earlier, later, route)
+            later = self._with_amount(earlier, later, name)
         return later
 
-    def changes_an_amount(self, earlier: Value, later: Value) -> bool:
-        return not self.amounts <= self.at_any_depth().untouched(earlier, later)
+    def with_other_halves(self, earlier: Value, later: Value, own: Value) -> Value:
+        """Only of those `amounts` whose number or currency the event's `own` members change."""
+        for name in self.amounts - self.at_any_depth().untouched(earlier, own):
+            later = self._with_amount(earlier, later, name)
+        return later
+
+    def _with_amount(self, earlier: Value, later: Value, field: str) -> Value:
+        currencies = self.currencies[field]
+        numbers = [route for route in self.by_field[field] if route not in currencies]
+        has_number = any(_at(later, route) is not None for route in numbers)
+        for route in currencies if has_number else (*numbers, *currencies):
+            later = _filled(earlier, later, route)
+        return later
 
     def _changes_currency(self, earlier: Value, later: Value, field: str) -> bool:
         return any(_at(later, route) not in (None, _at(earlier, route)) for route in self.currencies.get(field, ()))
@@ -101,8 +114,9 @@ def carried_members(
         return [names[len(location) :] for names in read if names[: len(location)] == location]
 
     by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}
-    amounts = frozenset(name for name in by_field if binding.fields[name].keeps_currency)
-    money = (name for name in by_field if name in amounts or _reads_its_currency(mapping.fields[name]))
+    money = (
+        name for name in by_field if binding.fields[name].keeps_currency or _reads_its_currency(mapping.fields[name])
+    )
     currencies = {name: [one for route in by_field[name] for one in _currencies_of(route)] for name in money}
     made = {*ComputedInputs(mapping).fields, *currencies}
     needing = (read for name, read in findings.reads.items() if mapping.filters or len(read) > 1 or name in made)
@@ -120,7 +134,6 @@ def carried_members(
         within(findings.filter_reads),
         _holders(within(findings.key_reads)) | wrappers,
         currencies,
-        amounts,
     )
 
 

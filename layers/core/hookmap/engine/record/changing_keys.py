@@ -8,7 +8,10 @@ from hookmap.model.event import Dialect
 from hookmap.model.names import split_words
 from hookmap.model.problem import Problem, ProblemError
 
-_PEOPLE = ("account", "client", "contact", "customer", "lead", "member", "person", "profile", "subscriber", "user")
+_PEOPLE = (
+    *("account", "candidate", "client", "contact", "customer", "employee", "lead", "member", "person", "profile"),
+    *("student", "subscriber", "user"),
+)
 _NAMES_OF = {
     **dict.fromkeys(_PEOPLE, ("email", "handle", "login", "name", "phone", "username")),
     **dict.fromkeys(("company", "organization", "team"), ("domain", "handle", "login", "name", "slug")),

@@ -7,18 +7,31 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, standing_in
+from hookmap.pipeline.deliver.order.former_keys import (
+    Standing,
+    as_one_object,
+    standing_in,
+    was_made_for,
+    was_taken_after,
+)
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
 from hookmap.store.rows.child_lists import ChildList
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.rows.ledger import Entry, NewKey, RowState
 
 MOST_FORMER_KEYS = 20
+_ROW_PASSED_ON = Problem(
+    "key_changed",
+    "Another record took over this key, and its row, before word came that this one had left it.",
+    "move what people typed about this record to its new row",
+    "warning",
+)
 
 
 class _Change(NamedTuple):
@@ -103,7 +116,11 @@ class ChangedKeys:
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
-            one.child, one.run = ListRole(removal, lives_on=True), structs.replace(one.run, departure=True)
+            state, new_key = states[one.record.key or ""], NewKey(newest, change.time)
+            passes_on = not record.item_id and was_taken_after(state, record.parent, change.time)
+            one.child = ListRole(removal, lives_on=True, new_key=new_key if passes_on else None)
+            one.record.problems += [_ROW_PASSED_ON] if passes_on and was_made_for(state, record.parent) else []
+            one.run = structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)
         return [pending, *left]
 

@@ -15,7 +15,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.runs import Run
 
 NewKeys = dict[tuple[str, str], str]
@@ -85,6 +85,8 @@ class ListRole:
     """Its event's first arrival, where the list has recorded that."""
     lives_on: bool = False
     """Its object has only changed its key, so `removal` takes away its values and never the row."""
+    new_key: NewKey | None = None
+    """Where the row's others came only after it had left, so that what referred to it has to follow it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +201,8 @@ class Done:
     """In some apps its id changes with its key."""
     joined_keys: Sequence[str] = ()
     """Of the rows that have become part of this one."""
+    passed_keys: Sequence[str] = ()
+    """Those that it turns out to have had before the objects that have them now."""
 
 
 Result = Done | DeliveryFailure

@@ -20,7 +20,7 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True):
     version: int = 0
     """The mapping's, at the last event."""
     has_amounts: bool = False
-    """The destination's schema asks for some, which the mapping alone does not show."""
+    """The destination's schema may ask for them, which the mapping alone does not show."""
 
 
 def carried_key(mapping_id: str, record: str) -> Key:

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 from enum import Enum, auto
+from operator import attrgetter
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.rows.ledger import Entry, NewKey, RowState
+
+MOST_NEW_KEYS = 20
 
 
 class Standing(Enum):
@@ -37,6 +40,20 @@ def standing_in(state: RowState, removal: Entry) -> Standing:
 def holders_of(state: RowState) -> set[str]:
     """The row's parents, without those that have left for another key."""
     return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
+
+
+def was_taken_after(state: RowState, owner: str | None, time: int) -> bool:
+    """Whether the row's other objects have had its key only since that time."""
+    return all(entry.time >= time for entry in state.entries if entry.parent != owner and entry.creates)
+
+
+def was_made_for(state: RowState, owner: str | None) -> bool:
+    return min((entry for entry in state.entries if entry.creates), key=attrgetter("arrived")).parent == owner
+
+
+def left_for(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
+    new_keys = [*state.new_keys.items(), (owner or "", new_key)]
+    return structs.replace(state, new_keys=dict(new_keys[-MOST_NEW_KEYS:]))
 
 
 def held_by(state: RowState, ids: Collection[str | None]) -> RowState:

@@ -30,7 +30,7 @@ def field_runs(record: Record, written: frozenset[str] | None) -> tuple[FieldRun
     for name in names:
         path, raw = record.inputs.get(name, (None, ABSENT))
         state: Literal["written", "kept", "absent", "unsent"] = "unsent"
-        if name not in record.fields and raw is ABSENT:
+        if name not in record.fields and raw is ABSENT and name not in (written or ()):
             state = "absent"
         elif written is not None:
             state = "written" if name in written else "kept"

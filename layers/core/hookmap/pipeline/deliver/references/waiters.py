@@ -5,6 +5,7 @@ from functools import partial
 
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -67,6 +68,11 @@ class Waiters:
         self._wake_waiters(pending)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
             self._wake_linkers(key)
+        for passed in [key] if pending.child.new_key else done.passed_keys:
+            self._wake_linkers(passed)
+            wake_readers(
+                self._store, copy_key(self._mapping.id, passed), CopyChange(f"left {pending.run.id}", TIMELESS)
+            )
         if done.former_key:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
         for joined in done.joined_keys:

@@ -357,11 +357,10 @@ class WriteDecision:
         return values_of(cells, self.entry.token, self.settings)
 
     def written_by(self, change: Change) -> frozenset[str]:
-        """The names of the record's fields whose values are in `change`."""
-        ids, cells = self.settings.schema.bindings, change.cells
-        return frozenset(
-            name for name, value in self.facts.record.fields.items() if cells.get(ids[name], ABSENT) == value
-        )
+        """The names of the record's fields whose values, or whose withdrawals, are in `change`."""
+        ids, record = self.settings.schema.bindings, self.facts.record
+        values = dict.fromkeys(record.withdrawn) | record.fields
+        return frozenset(name for name, value in values.items() if change.cells.get(ids[name], ABSENT) == value)
 
     def settled(self, record_id: str | None, url: str | None, *, created: bool = False) -> RowState:
         """The ledger once the decision has been carried out."""

@@ -14,7 +14,13 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import gap_fillers
 from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
-from hookmap.pipeline.deliver.order.former_keys import Standing, outlasts_deletion, standing_in
+from hookmap.pipeline.deliver.order.former_keys import (
+    Standing,
+    left_for,
+    outlasts_deletion,
+    standing_in,
+    was_taken_after,
+)
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
@@ -23,7 +29,6 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_obj
 from hookmap.store.rows.ledger import Entry, Lease, NewKey, RowState
 from hookmap.store.serialize import digest
 
-MOST_NEW_KEYS = 20
 MAP_AGAIN = Wait(2, "what its row is found by has just changed", "row")
 _ROW_KEPT = Problem(
     "key_changed",
@@ -47,6 +52,8 @@ class Handover:
     """The key whose row is to get the new one."""
     kept: list[str] = field(default_factory=list)
     """The keys whose rows stay as they are."""
+    passed: list[str] = field(default_factory=list)
+    """The keys that others have taken since."""
     deleted: list[str] = field(default_factory=list)
     """The keys whose rows are deleted, as the record has another."""
 
@@ -84,7 +91,7 @@ class FormerRows:
         elif is_spared := pending.record.deleted and entry.parent in lease.state.new_keys:
             is_spared = outlasts_deletion(lease.state, entry)
             gone = lease.state.new_keys[entry.parent or ""]._replace(key="")
-            lease = replace(lease, state=_left(lease.state, entry.parent, gone))
+            lease = replace(lease, state=left_for(lease.state, entry.parent, gone))
         if not is_spared:
             return lease
         self._leases.release(lease)
@@ -162,12 +169,13 @@ class FormerRows:
                 new_key = NewKey("") if is_gone else NewKey(pending.newest_key, changed_at)
                 self._leases.commit(lease, RowState(new_keys=_moved(state, pending, new_key).new_keys), frozenset())
             elif standing is Standing.UNKNOWN:
-                was_shared = any(one.time < changed_at for one in state.entries)
+                was_shared = not was_taken_after(state, removal.parent, changed_at)
+                handover.passed += [key] if state.entries and not was_shared else []
                 self._leases.release(
                     lease, _moved(state, pending, NewKey(pending.newest_key, 0 if was_shared else changed_at))
                 )
             elif (known := state.new_keys.get(removal.parent or "")) and known.time > changed_at:
-                self._leases.release(lease, _left(state, removal.parent, known._replace(time=changed_at)))
+                self._leases.release(lease, left_for(state, removal.parent, known._replace(time=changed_at)))
             else:
                 self._leases.release(lease)
 
@@ -185,20 +193,15 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
 
 
-def _left(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
-    new_keys = [*state.new_keys.items(), (owner or "", new_key)]
-    return structs.replace(state, new_keys=dict(new_keys[-MOST_NEW_KEYS:]))
-
-
 def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
     """The object's values stay, and no longer hold the row."""
     entries = (structs.replace(one, is_idle=True) if one.parent == owner else one for one in state.entries)
-    return structs.replace(_left(state, owner, NewKey(new_key)), entries=tuple(entries))
+    return structs.replace(left_for(state, owner, NewKey(new_key)), entries=tuple(entries))
 
 
 def _moved(state: RowState, pending: PendingRecord, new_key: NewKey) -> RowState:
     """Under all of its ids, as a write of a merged object may be on its way."""
     *others, own = pending.holder_ids
     for other in others:
-        state = _left(state, other, NewKey(new_key.key))
-    return _left(state, own, new_key)
+        state = left_for(state, other, NewKey(new_key.key))
+    return left_for(state, own, new_key)

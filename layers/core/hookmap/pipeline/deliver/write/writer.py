@@ -22,7 +22,7 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import absorbing
-from hookmap.pipeline.deliver.order.former_keys import held_by
+from hookmap.pipeline.deliver.order.former_keys import held_by, left_for
 from hookmap.pipeline.deliver.order.old_entries import completed, kept_apart
 from hookmap.pipeline.deliver.order.ordering import at_one_moment
 from hookmap.pipeline.deliver.order.relinked import relinked
@@ -130,6 +130,7 @@ class Writer:
             state = structs.replace(lease.state, entries=entries)
             is_back = self._bound.joins_by_match and not entry.deletes
             state = held_by(state, [entry.parent, *pending.holder_ids]) if pending.keys or is_back else state
+            state = left_for(state, entry.parent, pending.child.new_key) if pending.child.new_key else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -318,7 +319,12 @@ class Writer:
         notes = (*result.notes, *handover.notes)
         former_id = write.decision.state.record_id
         return replace(
-            result, notes=notes, former_key=handover.taken, former_id=former_id, joined_keys=handover.deleted
+            result,
+            notes=notes,
+            former_key=handover.taken,
+            former_id=former_id,
+            joined_keys=handover.deleted,
+            passed_keys=handover.passed,
         )
 
 
