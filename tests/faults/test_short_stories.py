@@ -63,6 +63,10 @@ STORIES = {
         shared("1 i created open, 2 A created past_due, 3 A updated active"),
         (2, LANDED),
     ),
+    "an unanswered write has another event's value, which the ledger then drops": (
+        shared("1 i created open, 2 A created past_due, 4 A updated active, 3 i updated paid"),
+        (3, LANDED),
+    ),
     "a late event brings a deletion along": (
         shared("1 A created active, 4 i created open, 3 A deleted canceled, 2 A updated active"),
         (3, "crash before"),

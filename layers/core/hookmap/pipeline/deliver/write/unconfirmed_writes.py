@@ -1,6 +1,6 @@
 """Reasons about writes that were sent, or were about to be, and whose outcome is unknown. Pure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -8,6 +8,7 @@ from typing import Any
 
 from hookmap.destinations.base import Traits
 from hookmap.model.values import Money, Value, is_blank, plain
+from hookmap.pipeline.deliver.order.ordering import cells_of
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.serialize import digest, untagged
@@ -58,6 +59,17 @@ def maybe_overwritten(entry: Entry, unconfirmed: Unconfirmed) -> bool:
     own = earlier_tries(entry, unconfirmed)
     times = (write.overwritten_by for write in own if write.overwritten_by is not None)
     return bool(own) and (own != unconfirmed or any(time <= entry.time for time in times))
+
+
+def with_reserve(unconfirmed: Unconfirmed, entries: Sequence[Entry]) -> Unconfirmed:
+    """A write that withdrew a value may have carried an older one, which the ledger is about to forget."""
+    if not (recent := {write for write in unconfirmed if write.overwritten_by is None}):
+        return unconfirmed
+    shown = {(cell.token, field) for field, cell in cells_of(entries).items()}
+    cells = ((field, value) for one in entries for field, value in one.cells.items() if (one.token, field) not in shown)
+    marks = {fingerprint(field, untagged(value)) for field, value in cells if not is_blank(value)}
+    widened = (replace(write, fingerprints=tuple(sorted(marks.union(write.fingerprints)))) for write in recent)
+    return unconfirmed.difference(recent).union(widened) if marks else unconfirmed
 
 
 def still_unconfirmed(entry: Entry, unconfirmed: Unconfirmed, *, wrote: bool) -> Unconfirmed:

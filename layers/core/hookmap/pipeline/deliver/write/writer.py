@@ -39,7 +39,7 @@ from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Ha
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.matched_rows import rematch
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
-from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of
+from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of, with_reserve
 from hookmap.pipeline.telemetry import log_error
 from hookmap.store.aws.clients import AWS_ERRORS
 from hookmap.store.formats import HISTORY_SECONDS
@@ -294,6 +294,7 @@ class Writer:
         if write.pending.stands_for_its_event:
             lease = replace(lease, expires=int(now + self._store.history_seconds))
         if isinstance(result, Done):
+            unconfirmed = with_reserve(unconfirmed, lease.state.entries)
             unconfirmed = still_unconfirmed(write.decision.entry, unconfirmed, wrote=bool(result.action))
         elif isinstance(result, Unknown):
             unconfirmed |= {unconfirmed_write_of(write.decision.entry, self._bound.traits, _entries_of(write.formers))}
