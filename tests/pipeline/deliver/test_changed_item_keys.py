@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 
 from hookmap_tools.local.sandbox.app import Fault
+from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.faults.mappings import MAPPINGS
 from tests.operations.test_erase import erase
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
@@ -181,3 +182,16 @@ def test_many_new_keys_at_once_take_few_calls_of_a_sheet(make_world):
         send(world, product(world, at, {number: f"{prefix}{number}" for number in range(1, 51)}))
     assert {row["key"] for row in world.rows("variants")} == {f"B{number}" for number in range(1, 51)}
     assert len(world.app("variants").calls) < 25
+
+
+def test_a_file_that_fills_up_a_cut_list_brings_no_former_key_back(make_world, tmp_path):
+    world = shop(make_world)
+    named = [{"admin_graphql_api_id": f"gid://shopify/ProductVariant/{one}"} for one in (1, 2)]
+    cut = {"id": 1, "at": 1, "variants": [{"id": 1, "sku": "B"}], "variant_gids": named}
+    world.deliver("shopify", cut, event_type="products/update")
+    (file := tmp_path / "old.json").write_text('{"id": 1, "variants": [{"id": 1, "sku": "A"}, {"id": 2, "sku": "X"}]}')
+    backfill = Backfiller(world.stack, "variants", file, time=None, event_type=None)
+    with backfill.checked() as (_, records):
+        backfill.send(records)
+    world.settle()
+    assert rows(world).keys() == {"B", "X"}

@@ -175,16 +175,15 @@ class ChildRows:
             known = structs.replace(known, item_keys={})
         if ordering.is_shut_out(events, event):
             return known
-        if is_list and event.time < ordering.TIMELESS and events and not events[-1].deletes:
+        if fills_up := is_list and event.time < ordering.TIMELESS and bool(events) and not events[-1].deletes:
             # The newest list was cut, and this backfill may bring the rest, so no older whole list counts against it.
             event = structs.replace(events[-1], token=event.token, event_id=event.event_id, cells=event.cells)
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
         present, parent_deleted = ordering.cells_of(living), living[0].deletes and not living[0].creates
-        history = item_keys.with_list(
-            known.item_keys, items, event.cells, present, is_newest=living[-1].token == event.token
-        )
+        is_newest = living[-1].token == event.token and not fills_up
+        history = item_keys.with_list(known.item_keys, items, event.cells, present, is_newest=is_newest)
         # A former key's row goes with its item, which may leave before the row has taken the new one.
         alive, had = {*present, *item_keys.former_keys(history)}, item_keys.former_keys(known.item_keys)
         gone = [key for key in (*members, *sorted(had), *(kept if parent_deleted else ())) if key not in alive]
