@@ -119,3 +119,23 @@ def test_but_a_large_event_gets_no_other_amount_that_it_leaves_out(make_world):
     world = make_world(files=DATED | mapped("orders", "connection: app", fields))
     world.deliver("app", dated(1, **WHOLE, discount=9), dated(2, **WHOLE | {"total": 60}))
     assert column(world, "orders", "Net") == {"1": "€60.00"}
+
+
+@pytest.mark.parametrize(
+    ("story", "net", "discount"),
+    [
+        ([WHOLE, {"total": 70}], "€70.00", "€9.00"),
+        ([WHOLE | {"total": 60, "currency": "GBP"}], "£60.00", "€9.00"),
+        ([{"total": 60, "currency_code": "GBP"}], "£51.00", "£9.00"),
+    ],
+    ids=["a whole event has dropped it", "a whole one has another currency", "a small one names it otherwise"],
+)
+def test_nor_does_an_earlier_amount_or_currency_come_back(make_world, story, net, discount):
+    money = "{money: {unit: major}}"
+    fields = {
+        "Net": f"{{from: total, steps: [{money}, {{subtract: {{from: discount, default: 0}}}}]}}",
+        "Discount": f"{{from: discount, steps: [{money}]}}",
+    }
+    world = make_world(files=DATED | mapped("orders", "connection: app", fields))
+    world.deliver("app", *(dated(at, **members) for at, members in enumerate([WHOLE | {"discount": 9}, *story])))
+    assert world.rows("orders") == [{"Id": "1", "Net": net, "Discount": discount}]

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from tests.operations.test_erase import erase, where
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import codes, stripe_event
 
@@ -132,13 +133,44 @@ def test_a_late_change_under_the_former_address_corrects_a_lookup(make_world):
     assert payers(world) == {"old": "kim at 2"}
 
 
-def test_members_that_a_change_leaves_out_go_with_their_object(make_world):
-    files = mapped("customers", "connection: app, events: [user.*], record: $.user, key: email", {"Name": "id"})
+def users(make_world):
+    files = mapped("customers", "connection: app, events: [user.*, signup], record: $.user, key: email", {"Name": "id"})
     files |= mapped("bills", "connection: app, events: [bill], record: $.bill", LOOKUP | {"To": "email"})
-    world = make_world(files=DATED | files)
-    users = [{"id": 7, "email": A, "name": "kim"}, {"id": 7, "email": B}, {"id": 8, "email": A}]
+    return make_world(files=DATED | files)
+
+
+def user(second, key, email, kind="user.updated", **members):
+    return dated(second, type=kind, user={"id": key, "email": email, **members})
+
+
+def test_an_event_whose_key_is_not_followed_takes_the_address_too(make_world):
+    world = users(make_world)
+    world.deliver("app", user(1, 7, A, name="kim"), user(2, 7, B), user(3, 8, A, "signup", name="lee"), user(4, 7, C))
+    world.deliver("app", *(dated(5, type="bill", bill={"id": email, "email": email}) for email in (A, C)))
+    assert column(world, "bills", "Name") == {A: "lee", C: "kim"}
+
+
+@pytest.mark.parametrize("address", [A, B])
+def test_either_address_erases_the_data_that_has_moved_and_not_the_next_holders(make_world, address):
+    world = users(make_world)
+    world.deliver("app", user(1, 7, A, name="Kim Tanaka"), user(2, 7, B, name="Kim Tanaka"))
+    world.deliver("app", *[user(3, 8, A, name="Lee Park")] * (address == B))
+    erase(world, address)
+    assert ("SOURCE" in where(world, "Kim Tanaka"), "SOURCE" in where(world, "Lee Park")) == (False, address == B)
+
+
+def test_a_late_event_from_before_the_record_had_another_address_changes_nothing(make_world):
+    world = shop(make_world, LINK)
+    world.deliver(
+        "stripe", customer(1, A), customer(3, B), bill(4, B), customer(5, A, "lee"), bill(7), bill(2), bill(8)
+    )
+    assert payers(world) == {"old": "lee at 5"}
+
+
+def test_members_that_a_change_leaves_out_go_with_their_object(make_world):
+    world = users(make_world)
     bills = {"old": (1, A), "kim's": (5, B), "lee's": (5, A)}
-    world.deliver("app", *(dated(2 * at, type="user.updated", user=user) for at, user in enumerate(users)))
+    world.deliver("app", user(0, 7, A, name="kim"), user(2, 7, B), user(4, 8, A))
     world.deliver("app", *(dated(at, type="bill", bill={"id": key, "email": to}) for key, (at, to) in bills.items()))
     assert column(world, "bills", "Name") == {"old": "kim", "kim's": "kim", "lee's": None}
 

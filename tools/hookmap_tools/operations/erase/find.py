@@ -279,8 +279,9 @@ def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], No
         kind, _, name = item["pk"].partition("#")
         if kind == "SOURCE" and name[:RECORD_DIGITS] in records:
             yield item
-        elif kind == "SOURCE" and item["sk"] == CARRIED:  # It may be under a key that the record has had since.
-            if any(entry.token in runs for entry in store.carried_copies.open(item).events):
+        elif kind == "SOURCE":  # It may be under a key that the record has had since.
+            copies = store.carried_copies if item["sk"] == CARRIED else store.source_copies
+            if any(entry.token in runs for entry in copies.open(item).events):
                 yield item
         elif kind == "ROW":
             cells = (cell for entry in state_in(item).entries if entry.token in runs for cell in entry.cells.values())

@@ -1,6 +1,6 @@
 """The members that an event which holds only what changed takes from its record's earlier events."""
 
-from collections.abc import Collection, Iterator, KeysView
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -29,11 +29,8 @@ class CarriedMembers:
     """The objects that come in parts. Any other comes whole, so that a new address gets no line of the old one."""
     currencies: dict[str, list[Route]]
     """By field of money, where its currency may be named."""
-
-    @property
-    def amounts(self) -> KeysView[str]:
-        """The fields of money. Half of an amount and its currency would leave the other half wrong."""
-        return self.currencies.keys()
+    amounts: frozenset[str]
+    """Those fields whose destination holds the currency apart, so that even a large event needs both."""
 
     def at_any_depth(self) -> Self:
         return replace(self, in_parts=_holders(self.routes))
@@ -41,6 +38,8 @@ class CarriedMembers:
     def merged(self, earlier: Value, later: Value, at: Route = ()) -> Value:
         if not self._adds_to(earlier, later, at):
             return later
+        if self.currencies and not later.keys().isdisjoint(CURRENCY_NAMES):  # Whichever name the earlier one had.
+            earlier = {name: value for name, value in earlier.items() if name not in CURRENCY_NAMES}
         return earlier | {name: self.merged(earlier.get(name), value, (*at, name)) for name, value in later.items()}
 
     def only_those_of(self, named: Value, data: Value, at: Route = ()) -> Value:
@@ -60,9 +59,9 @@ class CarriedMembers:
             later = self._with_amount(earlier, later, name)
         return later
 
-    def with_other_halves(self, earlier: Value, later: Value, own: Value) -> Value:
-        """Only of those `amounts` whose number or currency the event's `own` members change."""
-        for name in self.amounts - self.at_any_depth().untouched(earlier, own):
+    def with_other_halves(self, earlier: Value, later: Value, own: Value, *, is_small: bool) -> Value:
+        """Of the money whose number or currency the event's `own` members change."""
+        for name in set(self.currencies if is_small else self.amounts) - self.at_any_depth().untouched(earlier, own):
             later = self._with_amount(earlier, later, name)
         return later
 
@@ -70,7 +69,9 @@ class CarriedMembers:
         currencies = self.currencies[field]
         numbers = [route for route in self.by_field[field] if route not in currencies]
         has_number = any(_at(later, route) is not None for route in numbers)
-        for route in currencies if has_number else (*numbers, *currencies):
+        named_at = max((len(route) for route in currencies if _at(later, route) is not None), default=0)
+        nearer = [route for route in currencies if len(route) > named_at]
+        for route in nearer if has_number else (*numbers, *nearer):
             later = _filled(earlier, later, route)
         return later
 
@@ -114,9 +115,8 @@ def carried_members(
         return [names[len(location) :] for names in read if names[: len(location)] == location]
 
     by_field = {name: own for name, read in findings.reads.items() if len(own := within(read)) == len(read)}
-    money = (
-        name for name in by_field if binding.fields[name].keeps_currency or _reads_its_currency(mapping.fields[name])
-    )
+    amounts = frozenset(name for name in by_field if binding.fields[name].keeps_currency)
+    money = (name for name in by_field if name in amounts or _reads_its_currency(mapping.fields[name]))
     currencies = {name: [one for route in by_field[name] for one in _currencies_of(route)] for name in money}
     made = {*ComputedInputs(mapping).fields, *currencies}
     needing = (read for name, read in findings.reads.items() if mapping.filters or len(read) > 1 or name in made)
@@ -134,6 +134,7 @@ def carried_members(
         within(findings.filter_reads),
         _holders(within(findings.key_reads)) | wrappers,
         currencies,
+        amounts,
     )
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.documents import Documents
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.serialize import digest
 
 WHOLE = ""
@@ -24,7 +24,7 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Those that it can answer. None where nothing has been left out."""
     paths_by_token: dict[str, tuple[str, ...] | None] = {}
     """Of the events that were kept with other paths than those."""
-    moved: dict[str, str] = {}
+    moved: dict[str, NewKey] = {}
     """By a digest of the id of each object that has left this key, the one that it changed to."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
@@ -50,9 +50,9 @@ class SourceCopies:
         return self.revise_item(copy_key(mapping_id, key), change, save=save)
 
     def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
-        return self._documents.revise(key, self._read, change, save=save)
+        return self._documents.revise(key, self.open, change, save=save)
 
-    def _read(self, item: Item | None) -> SourceCopy:
+    def open(self, item: Item | None) -> SourceCopy:
         if item is None or "rank" not in item:
             return self._documents.open(item, SourceCopy) if item else SourceCopy()
         old, rank = (

@@ -31,7 +31,7 @@ def remapped(
         return taken_for_empty(record, with_members(data)[0]) if data != record.data else []
 
     given = members.merged(earlier.members, own.data) if earlier.is_carried else own.data
-    given = members.with_other_halves(earlier.possible, given, own.data)
+    given = members.with_other_halves(earlier.possible, given, own.data, is_small=earlier.is_carried)
     if not earlier.is_carried and given == own.data:
         own.problems += doubt(own)
         return None

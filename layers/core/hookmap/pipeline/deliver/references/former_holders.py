@@ -16,6 +16,9 @@ from hookmap.pipeline.deliver.units import NewKeys
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
 
+_AFTER_ANOTHER = " after another"
+"""Marks a time before which the record named something else, so that no late event makes it earlier."""
+
 
 class FormerHolders:
     def __init__(self, store: Store, bound: BoundMapping, lookups: Lookups) -> None:
@@ -30,14 +33,14 @@ class FormerHolders:
         entries = self._rows.state_of(record.key).entries if left and record.key else ()
         for wanted in left:
             times = [*_times_linked(entries, wanted), *self._times_looked_up(entries, wanted, record)]
-            found |= self._holder(wanted, record.key or "", times, time)
+            found |= self._holder(wanted, self._named_since(wanted, record.key or "", entries, times, time))
         return found
 
     def of_ledger(self, key: str, entries: Sequence[Entry]) -> NewKeys:
         found: NewKeys = {}
         for wanted in filter(self._has_been_left, {one for entry in entries for one in _wanted_by(entry.links)}):
             if times := _times_linked(entries, wanted):
-                found |= self._holder(wanted, key, times, times[0])
+                found |= self._holder(wanted, self._named_since(wanted, key, entries, times, times[0]))
         return found
 
     def _has_been_left(self, wanted: Wanted) -> bool:
@@ -51,18 +54,24 @@ class FormerHolders:
                     (one.time, one.read_for[field] == read) for one in entries if field in one.read_for
                 )
 
-    def _named_since(self, wanted: Wanted, key: str, earlier: Sequence[int], time: int) -> int:
+    def _named_since(
+        self, wanted: Wanted, key: str, entries: Sequence[Entry], earlier: Sequence[int], time: int
+    ) -> int:
         """By the record with this `key`. Its ledger will forget the `earlier` times, so the first is noted."""
         scope, name = self._bound.scope, f"named:{wanted.link}:{key}"
-        noted = self._aliases.get(scope, name)
+        noted = self._aliases.get(scope, name) or ""
+        if earlier and noted.endswith(_AFTER_ANOTHER):
+            return int(noted.removesuffix(_AFTER_ANOTHER))
         times = (time, *([int(noted)] if noted and earlier else earlier))
-        since = min((one for one in times if one >= TIMELESS), default=None)
-        if since and str(since) != noted:
-            self._aliases.settle(scope, name, str(since), instead_of=noted or "")
-        return since or sys.maxsize
+        if (since := min((one for one in times if one >= TIMELESS), default=None)) is None:
+            return sys.maxsize
+        note = f"{since}{_AFTER_ANOTHER if entries and not earlier else ''}"
+        if note != noted and (earlier or all(entry.time <= time for entry in entries)):
+            self._aliases.settle(scope, name, note, instead_of=noted)
+        return since
 
-    def _holder(self, wanted: Wanted, key: str, earlier: Sequence[int], time: int) -> NewKeys:
-        left, since = self._lookups.new_keys(wanted), self._named_since(wanted, key, earlier, time)
+    def _holder(self, wanted: Wanted, since: int) -> NewKeys:
+        left = self._lookups.new_keys(wanted)
         if not (holders := [(new.time, one) for one, new in left.items() if new.time > since]):
             return {}
         _, holder = min(holders)

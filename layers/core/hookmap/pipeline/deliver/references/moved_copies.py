@@ -5,34 +5,46 @@ An entry's `subject` says which object it is of.
 
 from msgspec import structs
 
-from hookmap.pipeline.deliver.order.ordering import in_order
+from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.rows.source_copies import SourceCopy
 
 MOST_MOVED = 20
 
 
-def left_by(copy: SourceCopy, subject: str, new_key: str) -> SourceCopy:
+def left_by(copy: SourceCopy, entry: Entry, new_key: NewKey) -> SourceCopy:
     """Its events stay until another object has the key, as a try that breaks off has to find them again."""
-    moved = [*copy.moved.items(), (subject, new_key)]
-    return structs.replace(copy, moved=dict(moved[-MOST_MOVED:])) if copy.events else copy
+    if not copy.events or entry.subject in copy.moved or is_shut_out(copy.events, entry):
+        return copy
+    return structs.replace(copy, moved=dict([*copy.moved.items(), (entry.subject, new_key)][-MOST_MOVED:]))
 
 
-def inheriting(copy: SourceCopy, former: SourceCopy, subject: str) -> SourceCopy:
-    known = {entry.token for entry in copy.events}
-    own = [one for one in former.events if one.subject in ("", subject) and one.creates and one.token not in known]
-    paths = {one.token: former.paths_of(one) for one in own}
-    return structs.replace(
-        copy, events=tuple(in_order([*own, *copy.events])), paths_by_token=copy.paths_by_token | paths
-    )
+def has_left_since(copy: SourceCopy, entry: Entry) -> bool:
+    return entry.subject in copy.moved and entry.time <= copy.moved[entry.subject].time
 
 
-def held_by(copy: SourceCopy, subject: str) -> SourceCopy:
-    """The members of those who have left are not this object's."""
-    moved = {other: key for other, key in copy.moved.items() if other != subject}
+def inheriting(copy: SourceCopy, former: SourceCopy, entry: Entry) -> SourceCopy:
+    """An event that names no object is this one's if it came before the change."""
+    if (left := former.moved.get(entry.subject)) is None or is_shut_out(copy.events, entry):
+        return copy
+    known = {one.token for one in copy.events}
+    own = (one for one in former.events if one.subject in ("", entry.subject) and one.time <= left.time)
+    new = [one for one in own if one.creates and one.token not in known]
+    paths = copy.paths_by_token | {one.token: former.paths_of(one) for one in new}
+    return structs.replace(copy, events=tuple(in_order([*new, *copy.events])), paths_by_token=paths)
+
+
+def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
+    """The members of those who have left are not this object's, and nor are their new keys."""
+    if is_shut_out(copy.events, entry):
+        return copy
+    moved = {other: new._replace(key="") for other, new in copy.moved.items() if other != entry.subject}
     return structs.replace(copy, events=tuple(one for one in copy.events if one.subject not in moved), moved=moved)
 
 
 def new_key_of(copy: SourceCopy) -> str | None:
-    """Of the object that had the key last, if none has it now."""
-    subjects = [entry.subject for entry in copy.events if entry.creates and entry.subject]
-    return copy.moved[subjects[-1]] if subjects and copy.moved.keys() >= set(subjects) else None
+    """Of the live object that had the key last, if none has it now."""
+    events = [entry for entry in copy.events if entry.creates]
+    if not (events and has_left_since(copy, last := events[-1])) or last.test_mode:
+        return None
+    return copy.moved[last.subject].key if all(one.subject in ("", *copy.moved) for one in events) else None

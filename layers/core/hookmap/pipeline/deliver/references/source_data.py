@@ -30,7 +30,7 @@ from hookmap.pipeline.events import order_of, stored_event
 from hookmap.sources import source_for
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.copy_reads import CopyChange, CopyVersion
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.rows.source_copies import WHOLE, SourceCopy, copy_key
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest
@@ -54,7 +54,7 @@ class SourceRecords:
         self._source = source_for(mapping.connections[mapping.model.source.connection])
 
     def keep(self, pending: PendingRecord) -> None:
-        record, mapping_id, copies = pending.record, self._mapping.id, self._store.source_copies
+        record, mapping_id = pending.record, self._mapping.id
         if (
             record.key is None
             or pending.merge.is_leftover
@@ -64,20 +64,15 @@ class SourceRecords:
             return
         order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
         entry = self._entry(order, pending.run.id, record, pending.routed.event)
-        keys, subject = pending.keys, entry.subject
-        key = pending.newest_key if keys else record.key
-        leaving = partial(moved_copies.left_by, subject=subject, new_key=key)
-        formers = [
-            copies.revise(mapping_id, one, leaving) for one in (keys.formers if keys and not keys.has_left else ())
-        ]
+        key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
 
         def with_event(copy: SourceCopy) -> SourceCopy:
-            copy = moved_copies.held_by(copy, subject) if keys else copy
+            copy = moved_copies.held_by(copy, entry) if pending.keys else copy
             for former in formers:
-                copy = moved_copies.inheriting(copy, former, subject)
+                copy = moved_copies.inheriting(copy, former, entry)
             return self._with(copy, entry, record)
 
-        copy = copies.revise(mapping_id, key, with_event)
+        copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
         if not pending.run.replay and any(one.creates for one in copy.events):
             is_overtaken = not record.deleted and all(
@@ -92,6 +87,13 @@ class SourceRecords:
             change = CopyChange(entry.token, entry.time, values, is_overtaken)
             for read in dict.fromkeys([record.key, key]):
                 wake_readers(self._store, copy_key(mapping_id, read), change)
+
+    def _left_copies(self, pending: PendingRecord, entry: Entry) -> list[SourceCopy]:
+        """Those of its object's former keys, which now say so. None once its row has the new one."""
+        if (keys := pending.keys) is None or keys.has_left:
+            return []
+        leaving = partial(moved_copies.left_by, entry=entry, new_key=NewKey(pending.newest_key, keys.changed_at))
+        return [self._store.source_copies.revise(self._mapping.id, former, leaving) for former in keys.formers]
 
     def read(
         self,
@@ -195,7 +197,7 @@ class SourceRecords:
             for record in self._mapping.bare.map(event):
                 if record.key == key and not is_from_the_future(order, arrival.received):
                     entry = self._entry(known.get(run.id, order), run.id, record, event)
-                    copy = copy if entry.subject in copy.moved else self._with(copy, entry, record)
+                    copy = copy if moved_copies.has_left_since(copy, entry) else self._with(copy, entry, record)
         return copy
 
     def _misses_an_event(self, copy: SourceCopy, key: str, row: Iterable[Entry]) -> bool:
