@@ -418,3 +418,14 @@ def test_history_shows_a_withdrawn_value_as_cleared(make_world):
     world = make_world(files=FEED | mapped("issues", "connection: app", fields))
     world.deliver("app", issue(1, status="due", owed=5), issue(2, status="paid"), issue(3, status="paid"))
     assert [field_outcome(run, run.fields[0]) for run in world.runs()] == ["written", "cleared", "left alone"]
+
+
+@pytest.mark.parametrize(("ends", "expected"), [([2], "1970-01-03"), ([2, 2], "1970-01-03"), ([2, 3], None)])
+def test_a_subscriptions_period_goes_on_when_the_api_version_moves_it_to_its_items(make_world, ends, expected):
+    fields = {"End": "{from: current_period_end, type: date}", "Status": "status"}
+    world = make_world(files=CONNECTIONS | mapped("plans", "connection: stripe", fields))
+    items = {"data": [{"current_period_end": 86_400 * day} for day in ends]}
+    for at, members in enumerate([{"current_period_end": 86_400}, {"items": items}]):
+        record = {"id": "sub_1", "object": "subscription", "status": "active", **members}
+        world.deliver("stripe", stripe_event("customer.subscription.updated", record, created=1_750_000_000 + at))
+    assert column(world, "plans", "End") == {"sub_1": expected}

@@ -12,6 +12,7 @@ from hookmap.sources.kit.settings import About, check_address
 from hookmap.sources.kit.signature import Signature
 from hookmap.sources.stripe.fields import extent, label_currencies, meaning
 from hookmap.sources.stripe.lifecycles import stage_of
+from hookmap.sources.stripe.moved_members import fill_period
 
 _KEYS: dict[str, tuple[str, ...]] = {
     # The objects of these have no id, or one that every account shares.
@@ -101,6 +102,9 @@ class StripeSource(BaseSource):
         live = body.get("livemode")
         if type(data := body.get("data")) is dict and type(record := data.get("object")) is dict:
             label_currencies(record)
+            if record.get("object") == "subscription":
+                fill_period(record)
+                fill_period(data.get("previous_attributes"))
             event.stage = stage_of(record, event_type)
             if live is None:  # A backfilled object has no event around it.
                 live = record.get("livemode")
