@@ -15,6 +15,7 @@ from hookmap.sources.kit.lifecycle import Lifecycle
 from hookmap.sources.kit.members import scalar_text, text_of
 from hookmap.sources.kit.request_parts import RequestParts
 from hookmap.sources.layout import Item, Layout
+from hookmap.sources.webhook.last_change import last_change
 from hookmap.sources.webhook.settings import WebhookSettings
 
 _ABSENT_MEANS: dict[bool | None, Literal["unchanged", "unknown"]] = {False: "unchanged", None: "unknown"}
@@ -83,6 +84,9 @@ def events_in(
         except ProblemError as error:
             event.unreadable = error.problem
         event.stage = _stage_of(settings, event)
+        if not (event.stage or settings.event_time):
+            event.stage = last_change(event)
+            event.undated = event.stage is not None
         if settings.test_mode:
             parts = RequestParts(Incoming("", delivery.headers, b"")).with_fields(item.body)
             event.test_mode = parts.matches(settings.test_mode)

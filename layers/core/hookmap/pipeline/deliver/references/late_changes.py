@@ -57,4 +57,5 @@ def wake_runs(store: Store, copy: Key, late: Entry, times: Mapping[str, int]) ->
     for run, time in times.items():
         store.copy_reads.add({copy: CopyRead(run, now)}, time, int(now + DAY))
     if times:
-        wake_all(store, Wake(partition_of(copy), position_of(late.time), CopyChange(late.token, late.time)))
+        first = min(late.time, *times.values())  # Its own may be only its arrival.
+        wake_all(store, Wake(partition_of(copy), position_of(first), CopyChange(late.token, first)))

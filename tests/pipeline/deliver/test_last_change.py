@@ -1,0 +1,67 @@
+"""A webhook with no `eventTime` goes by arrival, unless its object's `updated_at` shows that it is late."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.support.tables import CONNECTIONS, column, mapped
+
+
+def orders(make_world, source=""):
+    fields = {"Status": "status", "Name": "{template: '{first} {last}'}"}
+    return make_world(
+        files=CONNECTIONS | mapped("orders", f"connection: app, deleteOn: [order.deleted]{source}", fields)
+    )
+
+
+def at(minute):
+    return f"2025-01-01T10:{minute:02}:00Z"
+
+
+def order(status, time, key=1, **more):
+    return {"type": "order.updated", "id": key, "status": status, "updated_at": time, **more}
+
+
+@pytest.mark.parametrize("time", [at, lambda minute: 1_750_000_000 + minute, lambda minute: 1_750_000_000_000 + minute])
+@pytest.mark.parametrize("wrapper", [None, "data", "order"])
+def test_in_any_order(make_world, time, wrapper):
+    world = orders(make_world, f", record: $.{wrapper}" if wrapper else "")
+    story = [
+        {"status": "new", "first": "Kim", "last": "Lee", "a": 1, "b": 2, "c": 3},
+        {"status": "open"},
+        {"last": "Park"},
+    ]
+    for key, steps in enumerate(permutations(range(3))):
+        for step in steps:
+            record = {"id": key + 1, "updated_at": time(step), **story[step]}
+            world.deliver(
+                "app", {"type": "order.updated"} | ({"id": f"evt_{step}", wrapper: record} if wrapper else record)
+            )
+    assert {(row["Status"], row["Name"]) for row in world.rows("orders")} == {("open", "Kim Park")}
+
+
+def test_a_late_update_brings_no_deleted_row_back(make_world):
+    world = orders(make_world)
+    world.deliver("app", order("new", at(1)), order("gone", at(3), type="order.deleted"), order("open", at(2)))
+    assert world.rows("orders") == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (order("open", at(5)), order("paid", at(5))),
+        (order("open", "2205-01-01T00:00:00Z"), order("paid", at(0))),
+        (order("open", "2025-10-26 02:50"), order("paid", "2025-10-26 02:10")),
+        (order("open", at(5)), order("paid", at(0), key=2)),
+        (order("open", at(5)), order("paid", at(0), type="invoice.updated")),
+        (
+            order("open", None, buyer={"id": 7, "updated_at": at(5)}),
+            order("paid", None, buyer={"id": 7, "updated_at": at(0)}),
+        ),
+    ],
+    ids=["the same time", "a false time", "no offset", "another id", "another kind", "another object"],
+)
+def test_arrival_still_decides_with(make_world, first, second):
+    world = orders(make_world, ", key: number")
+    world.deliver("app", first | {"number": "A"}, second | {"number": "A"})
+    assert column(world, "orders", "Status") == {"A": "paid"}
