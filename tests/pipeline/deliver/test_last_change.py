@@ -22,7 +22,9 @@ def order(status, time, key=1, **more):
     return {"type": "order.updated", "id": key, "status": status, "updated_at": time, **more}
 
 
-@pytest.mark.parametrize("time", [at, lambda minute: 1_750_000_000 + minute, lambda minute: 1_750_000_000_000 + minute])
+@pytest.mark.parametrize(
+    "time", [at, lambda minute: 1_750_000_000 + minute, lambda minute: 1_750_000_000_000 + 1000 * minute]
+)
 @pytest.mark.parametrize("wrapper", [None, "data", "order"])
 def test_in_any_order(make_world, time, wrapper):
     world = orders(make_world, f", record: $.{wrapper}" if wrapper else "")
@@ -58,10 +60,37 @@ def test_a_late_update_brings_no_deleted_row_back(make_world):
             order("open", None, buyer={"id": 7, "updated_at": at(5)}),
             order("paid", None, buyer={"id": 7, "updated_at": at(0)}),
         ),
+        (order("open", at(5)), order("paid", "0001-01-01T00:00:00Z")),
+        (order("open", "2025-01-01T10:05:00.200Z"), order("paid", at(5))),
+        (order("open", at(5), key=None, uuid="a"), order("paid", at(0), key=None, uuid="b")),
+        (order("open", at(5)), order("paid", at(0), type="order.restored")),
     ],
-    ids=["the same time", "a false time", "no offset", "another id", "another kind", "another object"],
+    ids=[
+        "the same time",
+        "a false time",
+        "no offset",
+        "another id",
+        "another kind",
+        "another object",
+        "a zero time",
+        "a time cut to seconds",
+        "no id",
+        "a restoration",
+    ],
 )
 def test_arrival_still_decides_with(make_world, first, second):
     world = orders(make_world, ", key: number")
     world.deliver("app", first | {"number": "A"}, second | {"number": "A"})
     assert column(world, "orders", "Status") == {"A": "paid"}
+
+
+def test_a_deletion_that_holds_an_old_copy_deletes(make_world):
+    world = orders(make_world)
+    world.deliver("app", order("new", at(2)), order("open", at(3)), order("gone", at(1), type="order.deleted"))
+    assert world.rows("orders") == []
+
+
+def test_but_not_an_object_that_was_made_again_since(make_world):
+    world = orders(make_world)
+    world.deliver("app", order("new", at(5), type="order.created"), order("gone", at(3), type="order.deleted"))
+    assert column(world, "orders", "Status") == {"1": "new"}

@@ -429,3 +429,13 @@ def test_a_subscriptions_period_goes_on_when_the_api_version_moves_it_to_its_ite
         record = {"id": "sub_1", "object": "subscription", "status": "active", **members}
         world.deliver("stripe", stripe_event("customer.subscription.updated", record, created=1_750_000_000 + at))
     assert column(world, "plans", "End") == {"sub_1": expected}
+
+
+@pytest.mark.parametrize(("was", "expected"), [(2, None), (1, "1970-01-02")])
+def test_and_counts_as_changed_only_if_it_has(make_world, was, expected):
+    fields = {"Was": "{from: $.data.previous_attributes.current_period_end, type: date}", "Status": "status"}
+    world = make_world(files=CONNECTIONS | mapped("plans", "connection: stripe", fields))
+    now, before = ({"items": {"data": [{"current_period_end": 86_400 * day}]}} for day in (2, was))
+    record = {"id": "sub_1", "object": "subscription", "status": "active", **now}
+    world.deliver("stripe", stripe_event("customer.subscription.updated", record, previous=before))
+    assert column(world, "plans", "Was") == {"sub_1": expected}

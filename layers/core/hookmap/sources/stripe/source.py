@@ -103,8 +103,7 @@ class StripeSource(BaseSource):
         if type(data := body.get("data")) is dict and type(record := data.get("object")) is dict:
             label_currencies(record)
             if record.get("object") == "subscription":
-                fill_period(record)
-                fill_period(data.get("previous_attributes"))
+                fill_period(record, data.get("previous_attributes"))
             event.stage = stage_of(record, event_type)
             if live is None:  # A backfilled object has no event around it.
                 live = record.get("livemode")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 
@@ -39,15 +40,17 @@ def with_true_times(entries: Sequence[Entry]) -> Sequence[Entry]:
 
 def with_stage_times(entries: Sequence[Entry]) -> Sequence[Entry]:
     """An undated event that arrives after a later stage of its object takes that one's time, and so comes before it."""
-    stages = [(entry.stage, entry.time) for entry in entries if entry.undated and entry.stage]
-    if not stages:
+    if not (staged := [(entry.stage, entry) for entry in entries if entry.undated and entry.stage]):
         return entries
 
     def timed(entry: Entry) -> Entry:
         if not (entry.undated and (own := entry.stage)):
             return entry
-        later = (time for stage, time in stages if stage.subject == own.subject and stage.rank > own.rank)
-        return structs.replace(entry, time=min([entry.time, *later]))
+        later = [other for stage, other in staged if stage.subject == own.subject and stage.rank > own.rank]
+        times = [other.time for other in later]
+        if entry.phase == Phase.DELETED:  # It may hold an old copy, but none from before its object was made.
+            times = [other.time - 1 for other in later if other.phase == Phase.CREATED]
+        return structs.replace(entry, time=min([entry.time, *times]))
 
     return list(map(timed, entries))
 
