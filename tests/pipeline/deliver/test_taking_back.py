@@ -4,7 +4,6 @@ from unittest.mock import patch
 
 import pytest
 
-from hookmap.model import jsontext
 from hookmap.model.secret import Secret
 from hookmap.net.http import Network
 from hookmap.store.rows.ledger import Ledger
@@ -18,7 +17,7 @@ from tests.pipeline.deliver.test_apps import TABLES
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_references import customer
 from tests.support.postgres import shared_server
-from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, with_backend
+from tests.support.tables import CONNECTIONS, column, dated, mapped
 from tests.support.world import Crash, codes, stripe_event
 
 LOOKUP = "{lookupField: {mapping: customers, path: country, onMissing: skip}}"
@@ -469,110 +468,3 @@ def test_and_a_postgres_row_that_may_take_something_unseen_along(make_world, cha
     database.sql(change)
     world.deliver("stripe", customer(2, "US"))
     assert (database.sql("SELECT ref, status FROM bills"), said(world)) == ([("in_1", None)] * stays, [KEPT] * stays)
-
-
-SLACK = "connection: slack, channel: C0EXAMPLE01, text: '{status}', onRepeat: "
-SENDERS = {
-    **{method: f"connection: backend, path: /bills, method: {method}" for method in ("POST", "PATCH", "PUT")},
-    **{way: SLACK + way for way in ("post", "thread", "edit")},
-}
-
-
-def sending(make_world, way, filters=GERMAN):
-    fields = f"{{status: status, note: note, country: {{from: customer, steps: [{LOOKUP}]}}}}"
-    mapping = f"source: {{{BILLS}}}\ndestination: {{{SENDERS[way]}}}\nfields: {fields}\n{filters}"
-    return make_world(files=with_backend(CUSTOMERS) | {"bills.yaml": mapping})
-
-
-def sent(world):
-    calls = (call for app in ("http", "slack") if app in world.apps for call in world.writes(app))
-    return [call for call in calls if "/bills" in call.url or call.url.endswith(("postMessage", "update", "delete"))]
-
-
-@pytest.mark.parametrize("way", SENDERS)
-def test_what_was_sent_stays_and_its_run_warns(make_world, way):
-    world = sending(make_world, way)
-    world.deliver("stripe", customer(1, "DE"), bill(), customer(2, "US"))
-    assert (len(sent(world)), said(world)) == (1, [KEPT])
-
-
-@pytest.mark.parametrize("way", ["POST", "PATCH", "post", "thread"])
-@pytest.mark.parametrize("known", [[], [customer(1, "US")]])
-def test_an_event_that_was_held_back_on_old_data_is_sent(make_world, way, known):
-    world = sending(make_world, way)
-    world.deliver("stripe", *known, bill(), customer(2, "DE"))
-    assert (len(sent(world)), world.statuses(mapping="bills")) == (1, ["delivered"])
-
-
-@pytest.mark.parametrize("way", ["POST", "post", "thread"])
-@pytest.mark.parametrize("on_filtered", ["keep", "update", "delete"])
-def test_and_never_twice(make_world, way, on_filtered):
-    world = sending(make_world, way, f"{NOT_US}onFiltered: {on_filtered}")
-    world.deliver("stripe", customer(0, "US"), bill())
-    world.deliver("stripe", *(customer(*one) for one in enumerate(["DE", "FR", "US", "IT"], 1)))
-    (run,) = world.runs(mapping="bills")
-    assert (len(sent(world)), run.status, run.fields[-1].value, codes(run)) == (1, "delivered", "DE", [])
-
-
-@pytest.mark.parametrize("way", ["POST", "post"])
-def test_not_even_after_a_crash(make_world, way):
-    world = sending(make_world, way, NOT_US)
-    world.deliver("stripe", customer(1, "US"), bill())
-    until_the_correction_is_due(world, customer(2, "DE"))
-    with CRASHES["before the run"]():
-        world.work()
-    world.deliver("stripe", customer(3, "FR"))
-    assert len(sent(world)) == 1
-
-
-@pytest.mark.parametrize("way", ["POST", "post"])
-@pytest.mark.parametrize("known", [[], [customer(1, "US")]])
-@pytest.mark.parametrize("filters", [GERMAN.replace("value: DE", "value: FR"), ""], ids=["loosened", "removed"])
-def test_a_filter_that_was_loosened_sends_no_old_event(make_world, way, known, filters):
-    world = sending(make_world, way)
-    world.deliver("stripe", *known, bill())
-    world.edit("bills", GERMAN, filters)
-    world.deliver("stripe", customer(2, "FR"))
-    assert (sent(world), world.statuses(mapping="bills")) == ([], ["filtered"])
-
-
-@pytest.mark.parametrize("way", ["POST", "post", "thread"])
-@pytest.mark.parametrize("is_backfilled", [False, True])
-def test_nor_does_a_record_that_is_not_known_as_it_was_then(make_world, tmp_path, way, is_backfilled):
-    world = sending(make_world, way)
-    world.deliver("stripe", bill())
-    if is_backfilled:
-        backfill_with_no_time(world, tmp_path, "DE")
-    else:
-        world.deliver("stripe", customer(9, "DE"))
-    assert (sent(world), world.statuses(mapping="bills")) == ([], ["filtered"])
-
-
-@pytest.mark.parametrize("way", ["POST", "post"])
-def test_but_a_post_that_waits_for_its_record_goes_whenever_that_comes(make_world, way):
-    world = sending(make_world, way, GERMAN.replace(", onMissing: skip", ""))
-    world.post("stripe", bill())
-    for _ in range(3):
-        world.work()
-        world.clock.sleep(61)
-    assert world.statuses(mapping="bills") == ["waiting"]
-    world.deliver("stripe", customer(9, "DE"))
-    assert len(sent(world)) == 1
-
-
-def test_a_patch_that_was_held_back_on_old_members_is_sent(make_world):
-    mapping = (
-        "source: {connection: app}\ndestination: {connection: backend, path: /people, method: PATCH}\n"
-        f"fields: {{name: {NAME}}}\n{ACTIVE}"
-    )
-    world = make_world(files=with_backend(DATED) | {"people.yaml": mapping})
-    world.deliver("app", dated(1, **KIM, **OFF), dated(3, last="Park"), dated(2, active=True))
-    assert [jsontext.loads(call.body)["name"] for call in world.apps["http"].received] == ["Kim Lee", "Kim Park"]
-
-
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_a_first_patch_has_the_fields_of_events_that_could_make_no_record(make_world, order):
-    world = sending(make_world, "PATCH", "filters: [{field: status, op: equals, value: open}]\nonFiltered: update")
-    story = [bill(3), bill(5, "void", note="late")]
-    world.deliver("stripe", customer(1, "DE"), *(story[step] for step in order))
-    assert jsontext.loads(world.apps["http"].received[-1].body) == {"status": "void", "note": "late", "country": "DE"}

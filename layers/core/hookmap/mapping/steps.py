@@ -1,6 +1,6 @@
 """From a step as written in a file to its declaration and its checked parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,9 +31,13 @@ class ResolvedStep:
         return bool(trait & self.traits)
 
 
+def step_names(calls: Iterable[StepCall]) -> Iterator[str]:
+    return (name for call in calls for name in ([call] if isinstance(call, str) else call))
+
+
 def any_step_has(trait: Trait, calls: Iterable[StepCall]) -> bool:
     """For steps that have not been checked yet."""
-    names = (name for call in calls for name in ([call] if isinstance(call, str) else call))
+    names = step_names(calls)
     return any(name in TRANSFORMS and trait in TRANSFORMS[name].traits for name in names)
 
 

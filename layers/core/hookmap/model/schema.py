@@ -1,5 +1,6 @@
 """What a destination table can hold, in the same words for every app. `mappings/schemas/NAME.json` is one of these."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -101,6 +102,10 @@ class Schema(_Shape, frozen=True):
             if found:
                 return found[0] if len(found) == 1 else None
         return None
+
+    def names_of(self, field_ids: Iterable[str]) -> list[str]:
+        """Without those that it no longer has."""
+        return [field.name for field in map(self.by_id, field_ids) if field]
 
     def by_id(self, field_id: str) -> Field | None:
         return next((field for field in self.fields if field.id == field_id), None)

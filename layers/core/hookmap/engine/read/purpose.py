@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from hookmap.mapping.model import StepCall
-from hookmap.mapping.steps import any_step_has
+from hookmap.mapping.steps import any_step_has, step_names
 from hookmap.transforms.declare import Trait
 
 _READ_A_TIME = frozenset({"addTime", "formatDate", "startOf", "toDate", "toDateTime"})
@@ -40,7 +40,6 @@ class Purpose:
         if not steps:
             return self
         strips_markup = any_step_has(Trait.STRIPS_MARKUP, steps)
-        names = (name for call in steps for name in ([call] if isinstance(call, str) else call))
         return replace(
             self,
             plain_text=False,
@@ -50,5 +49,5 @@ class Purpose:
             indexed=False,
             totalled=self.totalled or any_step_has(Trait.TOTALS, steps),
             has_steps=True,
-            is_a_time=self.is_a_time or not _READ_A_TIME.isdisjoint(names),
+            is_a_time=self.is_a_time or not _READ_A_TIME.isdisjoint(step_names(steps)),
         )

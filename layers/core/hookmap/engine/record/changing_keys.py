@@ -4,6 +4,7 @@ from itertools import dropwhile
 
 from hookmap.engine.read.search import Search
 from hookmap.mapping.model import SourceSection
+from hookmap.mapping.steps import step_names
 from hookmap.model.event import Dialect
 from hookmap.model.names import split_words
 from hookmap.model.problem import Problem, ProblemError
@@ -35,7 +36,7 @@ def names_in_key(source: SourceSection) -> frozenset[str]:
     """`email` for `properties.email_address`. Empty where the key can be no object's own name."""
     if source.key is None or source.on_removed == "keep":
         return frozenset()
-    steps = (name for call in source.key.steps for name in ([call] if isinstance(call, str) else call))
+    steps = step_names(source.key.steps)
     names = set(map(_name_at, source.key.from_)) if _SPELLING_STEPS.issuperset(steps) else set()
     return frozenset(name for known in _NAMES_OF.values() for name in known if name in names)
 

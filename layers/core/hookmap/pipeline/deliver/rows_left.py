@@ -85,10 +85,11 @@ class RowsLeft:
     def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)
         for _ in range(0 if deleted else MOST_HOPS):  # A former record's deletion is not the survivor's.
-            if survivor := self._children.listed.merged_into:
-                for record in records:
-                    record.parent = parent = survivor
-                listed = self._with_departures(own, records, parent)
+            if not (survivor := self._children.listed.merged_into):
+                break
+            for record in records:
+                record.parent = parent = survivor
+            listed = self._with_departures(own, records, parent)
         self._with_other_ids(listed, parent)
         return listed if deleted or len(listed) != 1 else self._changed_keys(parent).of_object(listed[0])
 

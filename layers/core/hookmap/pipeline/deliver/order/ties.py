@@ -36,7 +36,7 @@ def warning_for(ordered: Sequence[Entry], entry: Entry, schema: Schema) -> Probl
         for rival in ordering.rivals(living, one):
             fields = _order_dependent_fields(living, one, rival) or _hidden_by_other_objects(living, one, rival)
             ids = [field for field in fields if one is own or field in one.rules]
-            if names := [field.name for field in map(schema.by_id, ids) if field]:
+            if names := schema.names_of(ids):
                 event = "This event" if one is own else f"The later events {one.event_id}"
                 return by_arrival(rival.event_id, first_few(names, 10), event)
     return None

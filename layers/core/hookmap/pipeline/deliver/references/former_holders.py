@@ -77,7 +77,9 @@ class FormerHolders:
         _, holder = min(holders)
         new = left[holder]
         for _ in range(MOST_HOPS):
-            new = self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder, new)
+            if (later := self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder)) is None:
+                break
+            new = later
         return {wanted: new.key}
 
 

@@ -82,8 +82,7 @@ class TakeBackDecision(WriteDecision):
             )
         if self._is_unwanted and not self._deletes:
             return (not_taken_back("its row may hold someone else's work"),)
-        typed = map(self.settings.schema.by_id, filter(self._is_typed, self._changed_fields()))
-        names = [field.name for field in typed if field]
+        names = self.settings.schema.names_of(filter(self._is_typed, self._changed_fields()))
         return (not_taken_back(f"someone may have edited {first_few(names, 10)}"),) if names else ()
 
     def tie_warnings(self) -> tuple[Problem, ...]:

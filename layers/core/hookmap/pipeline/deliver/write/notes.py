@@ -38,7 +38,7 @@ def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell],
     spared = taken_back(living, ()) if lacking else set()
     held = ((field, cells.get(field)) for field in lacking if (entry.token, field) not in spared)
     kept = (field for field, cell in held if not cell or (cell.token in older and cell.value != entry.cells[field]))
-    if not (names := [field.name for field in map(schema.by_id, kept) if field]):
+    if not (names := schema.names_of(kept)):
         return None
     return Problem(
         "partial_event",
@@ -49,7 +49,7 @@ def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell],
 
 
 def too_late(fields: Sequence[str], schema: Schema) -> Problem | None:
-    if not (names := [field.name for field in map(schema.by_id, fields) if field]):
+    if not (names := schema.names_of(fields)):
         return None
     return Problem(
         "ordered_by_arrival",
