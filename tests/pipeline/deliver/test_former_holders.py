@@ -1,5 +1,6 @@
 """A record that named a customer by an address goes on meaning that customer when another takes the address."""
 
+import re
 from itertools import permutations
 
 import pytest
@@ -205,3 +206,45 @@ def test_a_row_that_passes_to_the_new_holder_as_the_change_is_late_says_so(make_
     world.deliver("stripe", customer(1, A), customer(4, A, "lee"), customer(3, B), customer(5, B))
     assert column(world, "customers", "Name") == {A: "lee at 4", B: "kim at 5"}
     assert [run.key for run in world.runs() if "key_changed" in codes(run)] == [A]
+
+
+@pytest.mark.parametrize(
+    ("story", "read"),
+    [
+        ("kim1a kim2b lee4b bill5a", "kim at 2"),
+        ("kim1a lee3b bill4a kim7b kim2a", "kim at 2"),
+        ("kim1a lee1a kim2a bill4a kim5b kim3a", "kim at 3"),
+        ("kim1a lee1a kim2a bill4a kim5b lee6a kim3a", "kim at 3"),
+        ("lee1b kim3a bill4b kim7b lee2b", "lee at 2"),
+        ("kim1a lee3a bill2a", "kim at 1"),
+        ("kim1a bill2a lee5a kim6c kim4c", "kim at 1"),
+        ("bill2b lee3b kim4b kim6a kim1b", "kim at 1"),
+        ("kim1a kim2b kim3c lee4b bill5a", "kim at 3"),
+        ("kim2b kim1a kim3b bill4a", "kim at 3"),
+    ],
+    ids=[
+        "another shares the new address",
+        "another had the new address before",
+        "a late change of one who has left a shared address",
+        "and the other has changed since",
+        "one who comes later brings older events",
+        "a late bill from before the address was shared",
+        "the change turns out to be from before it was shared",
+        "the first holder comes last",
+        "another takes the address in between",
+        "the former address comes late",
+    ],
+)
+def test_a_lookup_reads_the_one_who_had_the_address_where(make_world, story, read):
+    world = shop(make_world, LOOKUP)
+    for who, second, address in re.findall(r"([a-z]+)(\d)([abc])", story):
+        email = f"{address}@example.com"
+        world.deliver("stripe", bill(int(second), email) if who == "bill" else customer(int(second), email, who))
+    assert payers(world) == {"old": read}
+
+
+def test_a_test_customer_at_a_former_address_hides_no_live_one(make_world):
+    world = shop(make_world, LOOKUP)
+    live = [event | {"livemode": True} for event in (customer(1, A), customer(2, B), bill(4))]
+    world.deliver("stripe", *live[:2], customer(3, A, "test") | {"livemode": False}, live[2])
+    assert payers(world) == {"old": "kim at 2"}

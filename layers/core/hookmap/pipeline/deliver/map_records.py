@@ -1,6 +1,7 @@
 """Maps one mapping's events to pending records, and drops duplicates and those that are settled."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from hookmap.pipeline.deliver.reading.completing import explain
 from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped, named_by
 from hookmap.pipeline.deliver.references.linked_keys import Links, links_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
+from hookmap.pipeline.deliver.references.rekeyed import Rekeyed, view_for
 from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -73,16 +74,16 @@ class RecordMapper:
             entries = RowIdentity(self._store, bound).state_of(routed.relink.key or "").entries
             references = self._lookups.seen_by(self._mapping, test_mode=any(entry.test_mode for entry in entries))
             holders = FormerHolders(self._store, bound, self._lookups).of_ledger(routed.relink.key or "", entries)
-            return [relink_record(routed, bound, entries, Rekeyed(references, holders))]
+            relink = relink_record(routed, bound, entries, Rekeyed(references, self._lookups, holders))
+            return [replace(relink, new_keys=holders)]
         own = self._records_of(routed, bound)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
 
     def _references_for(self, routed: RoutedEvent, new_keys: NewKeys) -> Rekeyed:
-        as_of = routed.lookups_as_of(self._mapping.id)
-        references = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode, as_of=as_of)
-        return Rekeyed(references, new_keys)
+        newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)
+        return Rekeyed(newest, self._lookups, new_keys, view_for(routed, self._mapping.id))
 
     def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
         def mapped_with(new_keys: NewKeys) -> list[_Mapped]:
@@ -90,8 +91,6 @@ class RecordMapper:
             records = bound.plan.map(event, references, on_error=problem_or_raise)
             has_links = self._mapping.link_fields and not (bound.plan.deletes(event.type) or bound.traits.own_rows)
             links = links_of(bound, event, references) if records and has_links else ()
-            for record in records if new_keys else ():
-                record.looked_up = references.looked_up(record)
             return [
                 _Mapped(record, own, new_keys) for record, own in zip(records, chain(links, repeat({})), strict=False)
             ]
@@ -152,7 +151,6 @@ class RecordMapper:
         references = self._references_for(pending.routed, pending.new_keys)
         if whole := remapped(pending, earlier, members, bound, references):
             pending.record, pending.whole_event = whole
-            pending.record.looked_up = references.looked_up(pending.record)
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
             if self._mapping.link_fields and not bound.traits.own_rows:
                 links = links_of(bound, pending.whole_event, references)[0]
@@ -169,8 +167,7 @@ class RecordMapper:
             return [PendingRecord(routed, Record(routed.relink.key, {}, []), routed.relink)]
         own, message, event = self._keys_only(routed), routed.message, routed.event
         known = {pending.run.id for pending in own}
-        redone = (run for run in message.redo_runs.values() if run.mapping_id == self._mapping.id and run.is_for(event))
-        others = [run for run in redone if run.id not in known]
+        others = [run for run in routed.redo_runs(self._mapping.id) if run.id not in known]
         if (
             message.received.receives > 1
             and not message.redo_runs

@@ -14,6 +14,7 @@ from hookmap.pipeline.deliver.outcome import retry_policy
 from hookmap.pipeline.deliver.references.late_changes import note_reads
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import wake_run
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -65,7 +66,7 @@ class Settler:
         pending.run = structs.replace(run, verdict=verdict)
 
     def _note_reads(self, pending: PendingRecord) -> bool:
-        read = self._lookups.copies_read_by(pending.record, pending.routed.lookups_as_of(pending.run.mapping_id))
+        read = self._lookups.copies_read(lookups_of(pending))
         return note_reads(self._store, pending.run, pending.order.time, read)
 
     def fail(self, pending: PendingRecord) -> None:

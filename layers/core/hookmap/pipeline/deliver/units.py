@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import structs
 
@@ -18,8 +18,15 @@ from hookmap.store.messages import Arrival, ReadSchema
 from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.runs import Run
 
-NewKeys = dict[tuple[str, str], str]
-"""By a mapping's name and a key that one of its records has left, the key that it has now. Empty once it is deleted."""
+
+class FormerHolder(NamedTuple):
+    id: str
+    key: str
+    """The one that it has now. Empty once it is deleted."""
+
+
+NewKeys = dict[tuple[str, str], FormerHolder]
+"""By a mapping's name and a key that one of its records has left."""
 
 
 @dataclass(eq=False)
@@ -66,10 +73,13 @@ class RoutedEvent:
     relink: Run | None = None
     """The run that it is for, where the arrival and the event only stand in for real ones."""
 
+    def redo_runs(self, mapping_id: str) -> list[Run]:
+        runs = self.message.redo_runs.values()
+        return [run for run in runs if run.mapping_id == mapping_id and run.is_for(self.event)]
+
     def lookups_as_of(self, mapping_id: str) -> int | None:
         """The event's time, if all of its runs that are being taken up are corrections."""
-        runs = (run for run in self.message.redo_runs.values() if run.mapping_id == mapping_id)
-        return self.order.time if {run.is_correction for run in runs if run.is_for(self.event)} == {True} else None
+        return self.order.time if {run.is_correction for run in self.redo_runs(mapping_id)} == {True} else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,8 +173,7 @@ class PendingRecord:
     @property
     def holder_ids(self) -> list[str]:
         """All that `RowState.new_keys` may know it by. What refers to it follows the last."""
-        parent, item = self.record.parent, self.record.item_id
-        return [*self.merge.merged_ids, *filter(None, [parent, item and f"{parent} {item}"])]
+        return [*self.merge.merged_ids, *dict.fromkeys(filter(None, [self.record.parent, holder_id(self.record)]))]
 
     @property
     def stands_for_its_event(self) -> bool:
@@ -180,6 +189,11 @@ class PendingRecord:
         if round(self.routed.arrival.received, 3) == self.run.started:
             return order
         return structs.replace(order, arrived=(round(self.run.started * 10**6), order.arrived[1]))
+
+
+def holder_id(record: Record) -> str | None:
+    """Of the object that has its key. An item's own may be unique only within its parent."""
+    return f"{record.parent} {record.item_id}" if record.item_id else record.parent
 
 
 DoneStatus = Literal["delivered", "filtered", "stale", "unmatched", "replaced"]

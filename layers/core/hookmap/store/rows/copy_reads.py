@@ -38,7 +38,9 @@ class CopyChange(Struct, frozen=True):
     def outdates(self, seen: CopyVersion | None) -> bool:
         if seen is None or self.values is None:
             return True
-        is_old_news = self.token in seen.events or (self.is_overtaken and self.time < max(seen.events.values()))
+        is_old_news = self.token in seen.events or (
+            self.is_overtaken and self.time < max(seen.events.values(), default=0)
+        )
         return not is_old_news and any(self.values.get(path, was) != was for path, was in seen.values.items())
 
 

@@ -26,6 +26,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Of the events that were kept with other paths than those."""
     moved: dict[str, NewKey] = {}
     """By a digest of the id of each object that has left this key, the one that it changed to."""
+    homes: dict[str, str] = {}
+    """By the same, the name of the copy that has its events now. It stays when `moved` has to forget the key."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

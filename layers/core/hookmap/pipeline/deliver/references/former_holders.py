@@ -12,7 +12,7 @@ from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, id_read
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import NewKeys
+from hookmap.pipeline.deliver.units import FormerHolder, NewKeys
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
 
@@ -80,7 +80,7 @@ class FormerHolders:
             if (later := self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder)) is None:
                 break
             new = later
-        return {wanted: new.key}
+        return {wanted: FormerHolder(holder, new.key)}
 
 
 def named_by(record: Record, links: Links) -> set[Wanted]:
@@ -89,7 +89,7 @@ def named_by(record: Record, links: Links) -> set[Wanted]:
 
 def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[tuple[NewKeys, list[int]]]:
     """The places of the records that have new keys, in groups that agree on them and so can be mapped together."""
-    groups: list[tuple[dict[Wanted, str | None], list[int]]] = []
+    groups: list[tuple[dict[Wanted, FormerHolder | None], list[int]]] = []
     for place in (place for place, own in enumerate(new_keys) if own):
         meant = {wanted: new_keys[place].get(wanted) for wanted in named[place]}
         agreeing = (one for one in groups if all(one[0].get(wanted, new) == new for wanted, new in meant.items()))

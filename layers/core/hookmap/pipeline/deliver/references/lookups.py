@@ -1,10 +1,9 @@
 """Finds the records that `foreignKey` and `lookupField` refer to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import starmap
 
 from hookmap.api.limits import RateLimiter
 from hookmap.api.outcome import DeliveryError
@@ -20,6 +19,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.source_data import SourceRecords, filled_from
@@ -48,21 +48,6 @@ class _WithoutTestRecords:
         return None if self._lookups.is_test_record(Wanted(mapping, key), self._reader) else found
 
 
-class _AsOf:
-    """Source data without the changes that happened after a time."""
-
-    def __init__(self, newest: References, lookups: "Lookups", time: int) -> None:
-        self.row_id = newest.row_id
-        self._newest = newest
-        self._lookups = lookups
-        self._time = time
-
-    def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        if not isinstance(found := self._newest.source_data(mapping, key), SourceData):
-            return found
-        return self._lookups.earlier_data(Wanted(mapping, key), self._time) or found
-
-
 class Lookups:
     """The engine's `References`. It remembers what it finds, so it serves for one batch."""
 
@@ -87,16 +72,15 @@ class Lookups:
         self._share = share
         self._ids: dict[Wanted, str | Unavailable | None] = {}
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
-        self._earlier_data: dict[tuple[Wanted, int], SourceData | Unavailable | None] = {}
-        self._versions: dict[tuple[Wanted, int | None], Versions] = {}
+        self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
+        self._versions: dict[tuple[Wanted, View], Versions] = {}
         self._ledgers: dict[Wanted, RowState] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
 
-    def seen_by(self, reader: LiveMapping, *, test_mode: bool, as_of: int | None = None) -> References:
-        newest = self if test_mode else _WithoutTestRecords(self, reader)
-        return newest if as_of is None else _AsOf(newest, self, as_of)
+    def seen_by(self, reader: LiveMapping, *, test_mode: bool) -> References:
+        return self if test_mode else _WithoutTestRecords(self, reader)
 
     def verify_rows(self) -> None:
         """From now on, ask the destination whether the rows that the ledger names are still there."""
@@ -134,7 +118,7 @@ class Lookups:
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         if (wanted := Wanted(mapping, key)) not in self._data:
             try:
-                stored, self._versions[wanted, None] = self._stored_data(wanted)
+                stored, self._versions[wanted, NEWEST] = self._stored_data(wanted)
                 self._data[wanted] = stored or self._from_api(self._mapping(mapping), key)
             except ProblemError as error:
                 if error.problem.code != "lookup_data_gone" or not (
@@ -152,24 +136,34 @@ class Lookups:
             self._ledgers[wanted] = RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key)
         return self._ledgers[wanted].new_keys
 
-    def earlier_data(self, wanted: Wanted, as_of: int) -> SourceData | Unavailable | None:
-        if (asked := (wanted, as_of)) not in self._earlier_data and self._versions.get((wanted, None)):
-            self._earlier_data[asked], self._versions[asked] = self._stored_data(wanted, as_of)
-        return self._earlier_data.get(asked)
+    def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:
+        """Of a record whose newest data has been read. None where that is not from a copy, or is the same."""
+        asked = wanted, self._narrowing(wanted, view)
+        if asked not in self._versions and self._versions.get((wanted, NEWEST)):
+            self._viewed[asked], self._versions[asked] = self._stored_data(*asked)
+        return self._viewed.get(asked)
 
-    def copies_read_by(self, record: Record, as_of: int | None) -> list[CopiesRead]:
-        def read_again(wanted: Wanted, time: int) -> Versions:
-            return self._stored_data(wanted, time)[1]
+    def _narrowing(self, wanted: Wanted, view: View) -> View:
+        """Spares a second read of a record that has not changed since."""
+        if view.subject or view.as_it_was or not (versions := self._versions.get((wanted, NEWEST))):
+            return view
+        since = (self._mapping(wanted.mapping).keys_may_change and view.time) or view.arrived
+        times = (time for version in versions.values() for time in version.events.values())
+        return view if since and any(time > since for time in times) else NEWEST
 
-        looked_up = ((wanted, self._versions.get((wanted, as_of))) for wanted in starmap(Wanted, record.looked_up))
-        return [CopiesRead(versions, partial(read_again, wanted)) for wanted, versions in looked_up if versions]
+    def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
+        def read_again(wanted: Wanted, view: View, time: int) -> Versions:
+            return self._stored_data(wanted, view.at(time))[1]
+
+        asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in lookups)
+        return [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
 
     def unresolved_for(self, record: Record, new_keys: NewKeys) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
         keys = {str(problem.value) for problem in record.problems if problem.code in UNRESOLVED_CODES}
         if not keys:
             return []
-        keys |= {new for (_, former), new in new_keys.items() if former in keys}
+        keys |= {new.key for (_, former), new in new_keys.items() if former in keys}
         asked = [*self._ids.items(), *self._data.items()]
         unresolved = (
             wanted for wanted, found in asked if _is_unresolved(found) or self.is_test_record(wanted, self._reader)
@@ -237,9 +231,7 @@ class Lookups:
             return Unavailable(max(held, key=lambda run: run.event_time).held_back_by or "a filter")
         return Unavailable("a filter") if state.entries and not any(entry.creates for entry in state.entries) else None
 
-    def _stored_data(
-        self, wanted: Wanted, as_of: int | None = None
-    ) -> tuple[SourceData | Unavailable | None, Versions]:
+    def _stored_data(self, wanted: Wanted, view: View = NEWEST) -> tuple[SourceData | Unavailable | None, Versions]:
         mapping = self._mapping(wanted.mapping)
         needed = self._reader.paths_read(mapping.name) if self._reader else frozenset()
         records = SourceRecords(
@@ -253,7 +245,7 @@ class Lookups:
             def entries() -> Iterator[Entry]:
                 yield from rows().merge_chain(rows().row_of(key))[0].entries
 
-            return records.read(key, self._revision, entries(), needed, save=self._share, as_of=as_of)
+            return records.read(key, self._revision, entries(), needed, save=self._share, view=view)
 
         survivor, *formers = map(read, rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key])
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]

@@ -3,20 +3,33 @@
 An entry's `subject` says which object it is of.
 """
 
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
 from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.rows.source_copies import SourceCopy
+from hookmap.store.serialize import digest
 
 MOST_MOVED = 20
 
 
-def left_by(copy: SourceCopy, entry: Entry, new_key: NewKey) -> SourceCopy:
+def subject_of(object_id: str) -> str:
+    return digest(object_id, length=8)
+
+
+def left_by(copy: SourceCopy, entry: Entry, new_key: NewKey, home: str) -> SourceCopy:
     """Its events stay until another object has the key, as a try that breaks off has to find them again."""
-    if not copy.events or entry.subject in copy.moved or is_shut_out(copy.events, entry):
+    if is_shut_out(copy.events, entry):
         return copy
-    return structs.replace(copy, moved=dict([*copy.moved.items(), (entry.subject, new_key)][-MOST_MOVED:]))
+    if earlier := copy.moved.get(entry.subject):
+        new_key = NewKey(earlier.key and new_key.key, min(earlier.time, new_key.time))
+    moved, homes = (
+        dict([*copy.moved.items(), (entry.subject, new_key)][-MOST_MOVED:]),
+        copy.homes | {entry.subject: home},
+    )
+    return structs.replace(copy, moved=moved, homes={subject: homes[subject] for subject in moved})
 
 
 def has_left_since(copy: SourceCopy, entry: Entry) -> bool:
@@ -29,9 +42,7 @@ def inheriting(copy: SourceCopy, former: SourceCopy, entry: Entry) -> SourceCopy
         return copy
     known = {one.token for one in copy.events}
     own = (one for one in former.events if one.subject in ("", entry.subject) and one.time <= left.time)
-    new = [one for one in own if one.creates and one.token not in known]
-    paths = copy.paths_by_token | {one.token: former.paths_of(one) for one in new}
-    return structs.replace(copy, events=tuple(in_order([*new, *copy.events])), paths_by_token=paths)
+    return _with_events_of(copy, former, [one for one in own if one.creates and one.token not in known])
 
 
 def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
@@ -42,9 +53,25 @@ def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
     return structs.replace(copy, events=tuple(one for one in copy.events if one.subject not in moved), moved=moved)
 
 
-def new_key_of(copy: SourceCopy) -> str | None:
-    """Of the live object that had the key last, if none has it now."""
+def borrowing(copy: SourceCopy, home: SourceCopy, subject: str) -> SourceCopy:
+    """For a read of when that object had the key."""
+    own = [one for one in home.events if one.subject == subject and one.creates and one.cells]
+    others = (one for one in copy.events if one.subject != subject)
+    return _with_events_of(structs.replace(copy, events=tuple(others)), home, own) if own else copy
+
+
+def last_to_leave(copy: SourceCopy) -> str | None:
+    """The live object that had the key last, if none has it now."""
     events = [entry for entry in copy.events if entry.creates]
-    if not (events and has_left_since(copy, last := events[-1])) or last.test_mode:
+    if not events:
+        subject = max(copy.moved, key=lambda one: copy.moved[one].time, default="")
+    elif has_left_since(copy, last := events[-1]) and not last.test_mode:
+        subject = last.subject if all(one.subject in ("", *copy.moved) for one in events) else ""
+    else:
         return None
-    return copy.moved[last.subject].key if all(one.subject in ("", *copy.moved) for one in events) else None
+    return subject if subject and copy.moved[subject].key else None
+
+
+def _with_events_of(copy: SourceCopy, other: SourceCopy, events: Sequence[Entry]) -> SourceCopy:
+    paths = copy.paths_by_token | {one.token: other.paths_of(one) for one in events}
+    return structs.replace(copy, events=tuple(in_order([*events, *copy.events])), paths_by_token=paths)

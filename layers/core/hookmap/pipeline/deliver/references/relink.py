@@ -12,12 +12,12 @@ from msgspec import structs
 from hookmap.model.event import Event, Phase
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.model.references import References
 from hookmap.model.values import format_instant
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.relinked import link_field_names, relinked
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
-from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.units import Message, PendingRecord, RoutedEvent
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.ledger import Entry
@@ -53,7 +53,9 @@ def stand_in_event(message: Message, run: Run) -> RoutedEvent:
     return RoutedEvent(message, arrival, event, Entry("", 0, Phase.UPDATED, event.id), relink=run)
 
 
-def relink_record(routed: RoutedEvent, bound: BoundMapping, entries: Sequence[Entry], found: Rekeyed) -> PendingRecord:
+def relink_record(
+    routed: RoutedEvent, bound: BoundMapping, entries: Sequence[Entry], found: References
+) -> PendingRecord:
     """Raises `DeliveryError` where a linked record cannot be looked for."""
     run, names = routed.relink, link_field_names(bound)
     assert run
@@ -72,4 +74,4 @@ def relink_record(routed: RoutedEvent, bound: BoundMapping, entries: Sequence[En
     record = Record(run.key, {names[field]: cells[field].value for field in links if field in cells}, problems)
     own_links = {names[field]: linked for field, linked in links.items()}
     run = structs.replace(run, version=bound.mapping.version)
-    return PendingRecord(routed, record, run, links=own_links, linked_rows=linked_rows, new_keys=found.new_keys)
+    return PendingRecord(routed, record, run, links=own_links, linked_rows=linked_rows)

@@ -49,7 +49,7 @@ class Waiters:
         """So that the record is linked again if a row that it links to is replaced. One item serves all its events."""
         if linker := _linker(pending):
             links = dict.fromkeys(link for links in pending.links.values() for link in links)
-            now = (one._replace(key=pending.new_keys.get(one, one.key)) for one in map(Wanted.of_link, links))
+            now = (one._replace(key=pending.new_keys.get(one, one).key) for one in map(Wanted.of_link, links))
             linked = filter(self._lookups.has_found_row, now)
             record_name = pending.run.id[:RECORD_DIGITS]
             self._store.linkers.add(self._by_mapping_id(linked), record_name, linker, self._expiry(pending))

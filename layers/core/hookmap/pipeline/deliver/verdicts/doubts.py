@@ -5,8 +5,10 @@ from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.carry_over.states import RECENT_EVENTS
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.references.copy_views import View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.wakes import time_of_run
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
@@ -52,17 +54,19 @@ class Doubts:
     def knows_the_lookups(self, pending: PendingRecord) -> bool:
         """Those of the filters, as they were at the event's time."""
 
-        def is_known(name: str, key: str) -> bool:
-            data = self._lookups.earlier_data(Wanted(name, key), pending.order.time)
+        def is_known(wanted: Wanted, view: View) -> bool:
+            data = self._lookups.data_in(wanted, view.at(pending.order.time))
             if not (isinstance(data, SourceData) and data.is_as_it_was):
                 return False
             is_test_record = data.test_mode and not pending.routed.event.test_mode
-            runs = self._store.runs.of_key(self._mappings[name].id, key)
+            runs = self._store.runs.of_key(self._mappings[wanted.mapping].id, wanted.key)
             return not (is_test_record or any(run.is_erased for run in runs))
 
         tests_links = any(one.links_rows for one in self._rule.references)
         tested = {one.mapping for one in self._rule.references}
-        return not tests_links and all(is_known(name, key) for name, key in pending.record.looked_up if name in tested)
+        return not tests_links and all(
+            is_known(one, view) for one, view in lookups_of(pending) if one.mapping in tested
+        )
 
     def _knows_the_members(self, pending: PendingRecord) -> bool:
         members, run = carried_by(pending, self._bound), pending.run
