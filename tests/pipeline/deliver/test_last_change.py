@@ -94,3 +94,15 @@ def test_but_not_an_object_that_was_made_again_since(make_world):
     world = orders(make_world)
     world.deliver("app", order("new", at(5), type="order.created"), order("gone", at(3), type="order.deleted"))
     assert column(world, "orders", "Status") == {"1": "new"}
+
+
+@pytest.mark.parametrize(
+    ("newest", "paid_at", "expected"),
+    [({}, 4, "open"), ({"status": "shipped"}, 4, "shipped"), ({}, 7, "paid"), ({"status": "shipped"}, 7, "paid")],
+)
+def test_a_late_event_stays_after_another_objects_that_came_before_it(make_world, newest, paid_at, expected):
+    world = orders(make_world, ", key: number")
+    first = {"type": "order.updated", "id": 1, "updated_at": at(6), "first": "Kim", **newest}
+    story = first, order("paid", at(paid_at), key=9, type="payment.updated"), order("open", at(5))
+    world.deliver("app", *(event | {"number": "A"} for event in story))
+    assert column(world, "orders", "Status") == {"A": expected}

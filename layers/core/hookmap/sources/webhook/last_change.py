@@ -35,7 +35,7 @@ def last_change(event: Event) -> Stage | None:
     if not (time and _EARLIEST <= time <= event.time + _MOST_AHEAD and (own_id := text_of(holder.get("id")))):
         return None
     kind = before_action(event.type) if before_action(event.type) != event.type else ""
-    return Stage(":".join([kind, *names, own_id]), (int(time.timestamp()),))
+    return Stage(":".join([kind, *names, own_id]), (int(time.timestamp()),), is_time=True)
 
 
 def _dated_object(body: Any, within: frozenset[str]) -> tuple[tuple[str, ...], dict[str, Any]] | None:

@@ -15,6 +15,7 @@ from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 _AHEAD = 300 * 10**6
 _ON_TIME = 60 * 10**6
 """Well under `_AHEAD`, or a short delay would pass for a right clock."""
+_MOST_OBJECTS = 5
 
 
 def _lead(entry: Entry) -> int:
@@ -52,7 +53,30 @@ def with_stage_times(entries: Sequence[Entry]) -> Sequence[Entry]:
             times = [other.time - 1 for other in later if other.phase == Phase.CREATED]
         return structs.replace(entry, time=min([entry.time, *times]))
 
-    return list(map(timed, entries))
+    moved = list(map(timed, entries))
+    late = [(was, now) for was, now in zip(entries, moved, strict=True) if now.time < was.time and not now.deletes]
+    return [_still_before(entry, late) for entry in moved]
+
+
+def _still_before(entry: Entry, late: Sequence[tuple[Entry, Entry]]) -> Entry:
+    """A late event passes none of another object's that both arrived and changed before it."""
+
+    def is_passed(was: Entry, now: Entry) -> bool:
+        own, other = entry.stage, was.stage
+        if not (own and other and own.is_time and other.is_time and own.subject != other.subject):
+            return False
+        return now.time <= entry.time < was.time and own.rank < other.rank
+
+    times = [now.time - 1 for was, now in late if not entry.deletes and is_passed(was, now)]
+    return structs.replace(entry, time=min(times)) if times else entry
+
+
+def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
+    """By token and field, the last cells of recent undated objects, as what replaced them may turn out to be older."""
+    staged = [(entry.stage.subject, entry) for entry in living if entry.undated and entry.stage]
+    recent = [*dict.fromkeys(subject for subject, _ in reversed(staged))][:_MOST_OBJECTS]
+    last = {(subject, field): (one.token, field) for subject, one in staged if subject in recent for field in one.cells}
+    return set(last.values())
 
 
 def in_doubt(entries: Sequence[Entry], entry: Entry) -> tuple[Entry, Entry] | None:

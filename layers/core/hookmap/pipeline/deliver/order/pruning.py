@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from hookmap.model.record import FIRST_WINS
-from hookmap.pipeline.deliver.order import alternatives, reserve, shared_rows
+from hookmap.pipeline.deliver.order import alternatives, false_times, reserve, shared_rows
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
@@ -52,6 +52,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
     in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests_of(living, contests))
+    in_reserve |= false_times.in_reserve(living)
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {
