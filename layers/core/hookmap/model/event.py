@@ -59,6 +59,8 @@ class Event:
     """It is a record from a file, which may lack members whatever its source sends."""
     shortened: bool = False
     """An erasure has taken items out of its lists."""
+    as_sent: "Event | None" = field(default=None, repr=False, compare=False)
+    """Where it has only just been shortened. It has the erased values, so nothing of it may be stored."""
     unwanted: Problem | None = None
     """Why the connection's settings keep it from every mapping."""
     unreadable: Problem | None = None

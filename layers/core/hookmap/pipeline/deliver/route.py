@@ -13,14 +13,16 @@ from hookmap.model.problem import Problem, ProblemError
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.erased.items import is_only_an_item, record_paths
+from hookmap.pipeline.deliver.erased.items import is_only_an_item, reads_a_shortened_list, record_paths
 from hookmap.pipeline.deliver.erased.lookups import with_lookups_screened
+from hookmap.pipeline.deliver.erased.outdated_rows import outdated_rows
 from hookmap.pipeline.deliver.map_records import EARLY_SECONDS
 from hookmap.pipeline.deliver.new_runs import carried_on, new_run
 from hookmap.pipeline.deliver.reading.first_arrivals import FirstArrivals
 from hookmap.pipeline.deliver.references.relink import stand_in_event
 from hookmap.pipeline.deliver.units import Done, Message, RoutedEvent
 from hookmap.pipeline.deliver.unmapped_events import fail_event
+from hookmap.pipeline.erasure.cut import without_items
 from hookmap.pipeline.erasure.screen import EMPTIED, Screened, has_erased_value, screen
 from hookmap.pipeline.events import order_of, placed_events, source_of
 from hookmap.pipeline.probe import PROBE, is_probe
@@ -100,6 +102,8 @@ class Router:
             with retry_on_error([message]):
                 named = (run for run in message.redo_runs.values() if run.is_for(routed.event))
                 own = [run for run in named if run.mapping_id in (mapping.id, NO_MAPPING)]
+                if routed.event.shortened and reads_a_shortened_list(mapping, routed.event):
+                    self._warn_of_outdated_rows(mapping, routed)
                 self._settle_erased(message, routed.arrival, own)
         return others
 
@@ -135,6 +139,15 @@ class Router:
         )
         if rest is None:
             return arrival, events
+        sent, holds = dict(events), partial(has_erased_value, erased)
+        for position, event in rest.events:
+            event.as_sent = sent.pop(position)
+        for position, event in sent.items():
+            if (others := without_items(event.body, holds)) is not None:
+                order = order_of(arrival, event, position, source_of(arrival, connections))
+                shorter = RoutedEvent(message, arrival, replace(event, body=others, shortened=True), order)
+                for mapping in taking(event):
+                    self._warn_of_outdated_rows(mapping, shorter)
         if message.stored and self._first_arrivals:
             self._store.arrivals.replace_body(arrival, rest.body)
         elif not message.stored and arrival.body is None:
@@ -144,6 +157,14 @@ class Router:
             message, arrival, [run for run in redone if not any(run.is_for(one) for _, one in rest.events)]
         )
         return message.arrival, rest.events
+
+    def _warn_of_outdated_rows(self, mapping: LiveMapping, routed: RoutedEvent) -> None:
+        try:
+            if (erased := self._erased()) and wants(mapping, routed.arrival, routed.event):
+                for run, warning in outdated_rows(self._batch, erased, mapping, routed):
+                    self._filter(Message(routed.message.received), [run], ERASED, warning)
+        except Exception as error:  # A bug is only logged, since a request that fails is stored with all that it has.
+            problem_or_raise(error)
 
     def _settle_erased(self, message: Message, arrival: Arrival, redone: Iterable[Run]) -> None:
         if message.redo_runs:
@@ -222,11 +243,11 @@ class Router:
             if run.mapping_id != NO_MAPPING and (name := self._name_for(message, run)):
                 message.routed_runs.update([run.id] if offer(name, run.replay_version) else [])
 
-    def _filter(self, message: Message, runs: Iterable[Run], note: Problem) -> None:
+    def _filter(self, message: Message, runs: Iterable[Run], *notes: Problem) -> None:
         for run in runs:
             message.seen_runs.add(run.id)
             if (stored := self._store.runs.get(run.id)) is None or stored.status == "waiting":
-                self._batch.recorder.finish(message, carried_on(stored, run), Done("filtered", notes=(note,)))
+                self._batch.recorder.finish(message, carried_on(stored, run), Done("filtered", notes=notes))
 
     def _candidates(self, arrival: Arrival, event: Event, dialect: Dialect) -> list[OutlinedMapping]:
         mappings = self._batch.mappings

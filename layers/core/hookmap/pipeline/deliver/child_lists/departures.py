@@ -10,7 +10,7 @@ from hookmap.model.event import Phase
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.pipeline.deliver.child_lists import item_keys
+from hookmap.pipeline.deliver.child_lists import gaps, item_keys
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import absorbing_keys
@@ -44,7 +44,7 @@ class Departures:
     adds_back: bool
     """Whether an older list may still make a row for one of them."""
     disputed: Mapping[str, Problem] = field(default_factory=dict)
-    """A warning for each key that only one of two tied lists has, or whose parent is in doubt."""
+    """A warning for each key that only one of two tied lists has, may be a gap's, or whose parent is in doubt."""
     arrived: tuple[int, int] | None = None
     """The event's first arrival as stored with the list. Its rows have to be ordered by the same one."""
 
@@ -74,10 +74,14 @@ class ChildRows:
         own = [record.key for record in records if record.key is not None]
         extent = self._mapping.bare.extent(routed.event)
         # A key that could not be read, or that the event's id stands in for, may be any member's.
-        stand_ins = any(key.startswith(f"{routed.event.id}:") for key in own)
-        whole = extent in (Extent.WHOLE, Extent.UNKNOWN) and not routed.event.shortened
-        complete = deleted or (whole and len(own) == len(records) and not stand_ins)
-        if not (own or complete or routed.event.merged_keys) or (stand_ins and not source.delete_on):
+        sent = [] if deleted else gaps.records_as_sent(self._mapping.bare, routed.event)
+        all_keys = {*own, *(record.key for record in sent or () if record.key)}
+        prefixes = f"{routed.event.id}:", f"{(routed.event.as_sent or routed.event).id}:"
+        stand_ins = any(key.startswith(prefixes) for key in all_keys)
+        are_keyed = len(own) == len(gaps.without_gaps(records)) and not stand_ins
+        whole = extent in (Extent.WHOLE, Extent.UNKNOWN) and are_keyed
+        complete = deleted or (whole and sent is not None)
+        if not (own or whole or deleted or routed.event.merged_keys) or (stand_ins and not source.delete_on):
             return None
         event = structs.replace(
             routed.order,
@@ -96,8 +100,10 @@ class ChildRows:
         def with_event(known: ChildList) -> ChildList:
             if known.merged_into:
                 return known
-            is_mixed = unsure and (known.mixed or bool(own and known.members and set(own).isdisjoint(known.members)))
-            counted = structs.replace(event, deletes=False) if is_mixed else event
+            are_apart = bool(all_keys and known.members and all_keys.isdisjoint(known.members))
+            is_mixed = unsure and (known.mixed or are_apart)
+            cells = event.cells | dict.fromkeys(gaps.stored_keys_of(sent, known) if sent else (), True)
+            counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             known = structs.replace(known, mixed=is_mixed)
             return self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
 
@@ -107,8 +113,11 @@ class ChildRows:
         if listed.mixed:
             return Departures((), None, None, adds_back=True, disputed=dict.fromkeys(own, _MAY_BE_THE_HOOKS))
         living = ordering.since_deletion(listed.events)
-        if ordering.is_shut_out(listed.events, event) or not living[0].deletes:
+        if ordering.is_shut_out(listed.events, event):
             return None
+        doubts = gaps.doubts_about(listed, event) if whole and not complete and source.on_removed != "keep" else {}
+        if not living[0].deletes:
+            return Departures((), None, None, adds_back=True, disputed=doubts) if doubts else None
         retried = (
             run.key
             for run in routed.message.redo_runs.values()
@@ -127,8 +136,9 @@ class ChildRows:
             departures = Departures(keys, None, _kept(parent) if unset else None, adds_back)
         stored = next((one for one in listed.events if one.token == event.token), None)
         if stored is None or stored.arrived == NOT_RECORDED or routed.arrival.is_snapshot:
-            return departures
-        return replace(departures, disputed=_disputed(listed.events, stored) if removes else {}, arrived=stored.arrived)
+            return replace(departures, disputed=doubts)
+        disputed = _disputed(listed.events, stored) if removes else {}
+        return replace(departures, disputed=doubts | disputed, arrived=stored.arrived)
 
     def revise(self, parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, change)

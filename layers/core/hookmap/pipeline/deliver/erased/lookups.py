@@ -77,4 +77,7 @@ def with_lookups_screened(
 
 def _without_items_naming(keys: set[str], routed: RoutedEvent, mapping: LiveMapping) -> RoutedEvent | None:
     body = without_items(routed.event.body, lambda text: not keys.isdisjoint(words_in(text)), record_paths([mapping]))
-    return None if body is None else replace(routed, event=replace(routed.event, body=body, shortened=True))
+    if body is None:
+        return None
+    event = routed.event
+    return replace(routed, event=replace(event, body=body, shortened=True, as_sent=event.as_sent or event))
