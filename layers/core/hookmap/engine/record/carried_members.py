@@ -31,6 +31,20 @@ class CarriedMembers:
     """By field of money, where its currency may be named."""
     amounts: frozenset[str]
     """Those fields whose destination holds the currency apart, so that even a large event needs both."""
+    inputs: dict[str, list[Route]]
+    """Of the fields whose value depends on more than one member, or is there without theirs. Not the currencies."""
+
+    @property
+    def needed(self) -> set[Route]:
+        return set(self.tested).union(*self.inputs.values())
+
+    def tells_of(self, data: Value, route: Route) -> bool:
+        """Whether it has that member, or an object that comes whole and lacks it. One with an amount may be a part."""
+        is_money = any(route in self.by_field[name] for name in self.currencies)
+        return (self.at_any_depth() if is_money else self)._replaces(data, data, route)
+
+    def names_currency(self, data: Value, field: str) -> bool:
+        return any(_at(data, route) is not None for route in self.currencies.get(field, ()))
 
     def at_any_depth(self) -> Self:
         return replace(self, in_parts=_holders(self.routes))
@@ -135,6 +149,7 @@ def carried_members(
         _holders(within(findings.key_reads)) | wrappers,
         currencies,
         amounts,
+        {name: within(read) for name, read in findings.reads.items() if len(read) > 1 or name in made},
     )
 
 

@@ -21,6 +21,11 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True):
     """The mapping's, at the last event."""
     has_amounts: bool = False
     """The destination's schema may ask for them, which the mapping alone does not show."""
+    lost_until: dict[str, int] = {}
+    """By a digest of each needed member's route: the time of the last event whose value of it is not known, or 0.
+
+    History has yet to be read for a member that is not here.
+    """
 
 
 def carried_key(mapping_id: str, record: str) -> Key:

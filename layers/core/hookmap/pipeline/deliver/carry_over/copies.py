@@ -1,7 +1,8 @@
 """Stores the members that a record's events had, and has a later event played again when an earlier one comes late."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
 
 from msgspec import structs
 
@@ -10,9 +11,11 @@ from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Phase
 from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.carry_over.history import RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.late_changes import wake_runs
 from hookmap.pipeline.deliver.references.trimming import along
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -44,51 +47,86 @@ class MemberHistory:
         self._wakes = wakes
 
     def add(
-        self, pending: PendingRecord, members: CarriedMembers, keys: Sequence[str], in_batch: Collection[str]
+        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], in_batch: Collection[str]
     ) -> Earlier | None:
         """The members move to the first of `keys`. `in_batch` are the ids of the record's runs in this batch."""
-        mapping = self._mapping
+        if (members := carried_by(pending, bound)) is None:
+            return None
+        mapping, needed = self._mapping, {digest(route, length=6): route for route in sorted(members.needed)}
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
         added = self._entries(pending, members)
         entry, (key, *formers) = added[0], [carried_key(mapping.id, one) for one in keys]
-        inherited = [
-            one for former in formers for one in self._events_at(former, members) if one.subject == entry.subject
-        ]
+        left = [self._copy_at(former, members) for former in formers]
+        inherited = [one for copy in left for one in copy.events if one.subject == entry.subject]
+        recovered = cache(lambda: self._recovered(pending, bound, keys, entry.subject))
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            known = {one.token: one for one in (*inherited, *self._events_of(copy, members))}.values()
+            current = self._if_kept_up(copy, members)
+            known = {one.token: one for one in (*inherited, *current.events)}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
             events = tuple(structs.replace(one, cells=along(one.cells, members.routes)) for one in known)
-            for one in added:
+            noted = (pair for one in (*left, current) for pair in one.lost_until.items() if pair[0] in needed)
+            lost_until, earlier = dict(sorted(noted)), list[Entry]()
+            if len(lost_until) < len(needed) and not entry.deletes:
+                earlier, time = recovered()
+                lost_until = dict.fromkeys(needed, time) | lost_until
+            # An event that is gone may have replaced the members of one that happened before it.
+            outdated = {needed[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
+            own = structs.replace(entry, cells=along(entry.cells, members.routes - outdated) or {})
+            for one in (*earlier, own, *added[1:]):
                 events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
-            return CarriedCopy(events, mapping.id, mapping.version, bool(members.amounts))
+            return CarriedCopy(events, mapping.id, mapping.version, bool(members.amounts), lost_until)
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
-        events = self._store.carried_copies.revise(key, with_event, save=is_live).events
+        stored = self._store.carried_copies.revise(key, with_event, save=is_live)
+        events = stored.events
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
         for late in added if is_new and is_live and self._wakes else ():
             later = (one for one in states.changed_by(events, late.token) if one.token not in in_batch)
             wake_runs(self._store, key, late, {one.token: one.time for one in later})
         before_each = states.before_each(events)
-        if (earlier := before_each.get(entry.token)) and (rival := states.rival_of(events, entry.token, before_each)):
-            return earlier._replace(rival_id=rival.event_id)
-        return earlier
+        if (earlier := before_each.get(entry.token)) is None:
+            return None
+        if losses := {needed[mark]: time for mark, time in stored.lost_until.items() if time}:
+            earlier = states.with_losses(earlier, events, entry, losses)
+        rival = states.rival_of(events, entry.token, before_each)
+        return earlier._replace(rival_id=rival.event_id) if rival else earlier
 
-    def _events_at(self, key: Key, members: CarriedMembers) -> Sequence[Entry]:
-        return self._events_of(self._store.carried_copies.revise(key, lambda same: same, save=False), members)
+    def _recovered(
+        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str
+    ) -> tuple[list[Entry], int]:
+        """With the time of the last event that is gone. Other objects' members stay under a former key."""
+        past = RecordHistory(self._store, bound, self._has_heard_all_since).besides(pending, keys)
+        entries = [
+            entry
+            for one in past.records
+            if (members := carried_by(one, bound))
+            for entry in self._entries(one, members)
+            if one.record.key == keys[0] or entry.subject == subject
+        ]
+        return entries, past.lost_until
+
+    def _copy_at(self, key: Key, members: CarriedMembers) -> CarriedCopy:
+        return self._if_kept_up(self._store.carried_copies.revise(key, lambda same: same, save=False), members)
 
     def _remove(self, key: Key, moved: Collection[Entry]) -> None:
         self._store.carried_copies.revise(
             key, lambda copy: structs.replace(copy, events=tuple(one for one in copy.events if one not in moved))
         )
 
-    def _events_of(self, copy: CarriedCopy, members: CarriedMembers) -> Sequence[Entry]:
-        return copy.events if self._was_kept_up_since(copy.version, members) else ()
+    def _if_kept_up(self, copy: CarriedCopy, members: CarriedMembers) -> CarriedCopy:
+        """A version that carried nothing over has let events pass unrecorded."""
+
+        def carries(one: LiveMapping) -> bool:
+            # Only a schema shows that a field is such an amount.
+            return one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
+
+        return copy if self._has_heard_all_since(copy.version, carries) else CarriedCopy()
 
     def _entries(self, pending: PendingRecord, members: CarriedMembers) -> list[Entry]:
         """Its own, and then its object's deletion, if that came first and could not find the key."""
@@ -120,19 +158,14 @@ class MemberHistory:
         )
         return [own, deletion(removal, removal.token)] if removal and removal.phase == Phase.DELETED else [own]
 
-    def _was_kept_up_since(self, version: int, members: CarriedMembers) -> bool:
-        """A version that carried nothing over, or took other events, has let some pass unrecorded."""
+    def _has_heard_all_since(self, version: int, also: Callable[[LiveMapping], bool] = lambda one: True) -> bool:
+        """Whether the versions in between took the same events."""
         mapping = self._mapping
         between = range(version + 1, mapping.version) if version else ()
         versions = (self._mappings.version(mapping.name, number) for number in between)
-
-        def keeps_up(one: LiveMapping) -> bool:
-            # Only a schema shows that a field is such an amount.
-            carries = one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
-            return carries and one.model.source == mapping.model.source
-
+        keep_up = (one.model.source == mapping.model.source and also(one) for one in versions)
         try:
-            return len(between) <= MOST_VERSIONS and all(map(keeps_up, versions))
+            return len(between) <= MOST_VERSIONS and all(keep_up)
         except ProblemError:
             return False
 

@@ -1,8 +1,10 @@
 """What a run says of the members that its event left out, which may be empty or unchanged. Pure."""
 
+from hookmap.engine.record.carried_members import CarriedMembers, Route
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.model.wording import first_few
+from hookmap.pipeline.deliver.carry_over.states import Earlier
 
 CARRIED_OVER = Problem("carried_over", "What the event leaves out was read as earlier events had it.", level="note")
 _FIX = (
@@ -24,6 +26,32 @@ def carried_over(own: Record, whole: Record, *, is_declared: bool) -> Problem:
         return CARRIED_OVER
     message = f"The event is small, so what it leaves out was read as earlier events had it, in {at_stake}."
     return Problem("carried_over", message, _FIX, "warning")
+
+
+def no_longer_known(own: Record, record: Record, earlier: Earlier, members: CarriedMembers) -> list[Problem]:
+    """`record` is `own` with what was carried over."""
+
+    def is_unknown(route: Route) -> bool:
+        return route in earlier.unsure or (route in earlier.lost and not members.tells_of(record.data, route))
+
+    def is_changed(name: str) -> bool:
+        is_written = name in (*record.fields, *record.withdrawn) and name not in (*record.defaults, *record.carried)
+        is_named = any(members.tells_of(own.data, route) for route in members.inputs[name])
+        return is_written or is_named or members.names_currency(own.data, name)
+
+    names = [name for name, read in members.inputs.items() if any(map(is_unknown, read)) and is_changed(name)]
+    at_stake = ["the filters"] if any(map(is_unknown, members.tested)) else []
+    if not (at_stake := at_stake + ([] if record.filtered and not record.fields else names)):
+        return []
+    message = (
+        "The event lacks a member that an earlier one may have had, and that one is no longer stored. "
+        f"These may be wrong: {first_few(at_stake, 10)}."
+    )
+    fix = (
+        "backfill the record with `--as-of`; or, if the sender leaves out only what is empty, give its connection "
+        "`wholeRecords: true`"
+    )
+    return [Problem("partial_event", message, fix, "warning")]
 
 
 def _at_stake(without: Record, whole: Record) -> str:

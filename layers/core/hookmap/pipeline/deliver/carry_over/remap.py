@@ -9,7 +9,7 @@ from hookmap.model.record import Record
 from hookmap.model.references import References
 from hookmap.model.values import Value
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.carry_over.doubt import carried_over, taken_for_empty
+from hookmap.pipeline.deliver.carry_over.doubt import carried_over, no_longer_known, taken_for_empty
 from hookmap.pipeline.deliver.carry_over.states import Earlier
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -20,6 +20,15 @@ def remapped(
     pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping, references: References
 ) -> tuple[Record, Event] | None:
     """None where the record stays as its event has it, and at most gains a warning."""
+    whole = _with_earlier(pending, earlier, members, bound, references)
+    record = whole[0] if whole else pending.record
+    record.problems += no_longer_known(pending.record, record, earlier, members) if earlier.lost else []
+    return whole
+
+
+def _with_earlier(
+    pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping, references: References
+) -> tuple[Record, Event] | None:
     own, event, model = pending.record, pending.routed.event, bound.mapping.model
 
     def with_members(data: Value) -> tuple[Record, Event]:

@@ -7,11 +7,12 @@ An entry's cells are the members that its event had. Its `kind` is set where the
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec import structs
 
-from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.engine.record.carried_members import CarriedMembers, Route
 from hookmap.model.jsontext import Json
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry
@@ -33,6 +34,10 @@ class Earlier(NamedTuple):
     """Nor do later events get what it lacks."""
     rival_id: str = ""
     """Of an event that disagrees with it, and that only arrival puts before or after it."""
+    lost: frozenset[Route] = frozenset()
+    """The members that an event may have had whose values are not known."""
+    unsure: frozenset[Route] = frozenset()
+    """Those of them that no event since has told of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +104,22 @@ class RecordStates:
 
         rivals = (one for one in ordering.rivals(entries, own) if one.subject == own.subject)
         return next(filter(disagrees, rivals), None)
+
+    def with_losses(
+        self, earlier: Earlier, entries: Sequence[Entry], own: Entry, lost_until: Mapping[Route, int]
+    ) -> Earlier:
+        """A backfill with no time counts as the oldest, but has the members as they were when it was loaded."""
+        before = ordering.tokens_before(entries, own)
+        past = [one for one in entries if one.token in before and one.subject in ("", own.subject)]
+        deleted = max((one.time for one in past if one.deletes), default=0)
+        lost = {route: time for route, time in lost_until.items() if time > deleted}
+
+        def is_known(route: Route) -> bool:
+            loaded = (one for one in past if one.time < ordering.TIMELESS and one.arrived <= own.arrived)
+            since = (own, *loaded, *(one for one in past if one.time > lost[route]))
+            return any(self.members.tells_of(one.cells, route) for one in since)
+
+        return earlier._replace(lost=frozenset(lost), unsure=frozenset(filterfalse(is_known, lost)))
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
         """The tokens of those that have no member which a later one lacks. The largest shows what is small."""

@@ -1,0 +1,78 @@
+"""Reads from history the events that passed before a record's members were stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hookmap.model.event import Phase
+from hookmap.model.gaps import has_gap
+from hookmap.model.record import Record
+from hookmap.pipeline.bugs import problem_or_raise
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
+from hookmap.pipeline.deliver.references.wakes import time_of_run
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.pipeline.erasure.age import is_old
+from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event
+from hookmap.store.runs import Run, is_run_of
+from hookmap.store.store import Store
+
+MOST_RUNS_READ = 50
+
+
+class Past(NamedTuple):
+    records: list[PendingRecord]
+    """Only those after the last event that is gone, which may have replaced the members of any before it."""
+    lost_until: int
+    """The time of that event. 0 where none is known of, or the record has been deleted since."""
+
+
+class RecordHistory:
+    def __init__(self, store: Store, bound: BoundMapping, has_heard_all_since: Callable[[int], bool]) -> None:
+        """`has_heard_all_since` takes a version of the mapping."""
+        self._store = store
+        self._bound = bound
+        self._has_heard_all_since = has_heard_all_since
+
+    def besides(self, pending: PendingRecord, keys: Sequence[str]) -> Past:
+        """The record's other events, under any of these keys."""
+        store, mapping_id, now = self._store, self._bound.mapping.id, self._store.clock.now()
+        runs = [run for key in keys for run in store.runs.of_key(mapping_id, key) if run.id != pending.run.id]
+        dated = sorted((run for run in runs if run.event_time and not run.relink), key=time_of_run)
+        # An erasure deletes all of a record's members, also those of its events that lack the erased value.
+        oldest = max([now - store.history_seconds, *(run.updated for run in runs if run.is_erased)])
+        found, lost = list[PendingRecord](), list[tuple[int, bool]]()
+        for place, run in enumerate(reversed(dated)):
+            is_usable = place < MOST_RUNS_READ and run.started > oldest and self._has_heard_all_since(run.version)
+            if is_usable and (records := self._records_of(run, pending)) is not None:
+                found += records
+            else:
+                lost.append((time_of_run(run), False))
+                break
+        seen = {pending.run.id, *(run.id for run in runs)}
+        for key, state in zip(keys, RowIdentity(store, self._bound).states_of(keys), strict=True):
+            own = (one for one in state.entries if is_run_of(one.token, mapping_id, key) and one.token not in seen)
+            lost += [(one.time, one.phase == Phase.DELETED) for one in own if not is_from_the_future(one, now)]
+        time, is_a_deletion = max(lost, default=(0, False))
+        return Past([one for one in reversed(found) if one.order.time > time], 0 if is_a_deletion else time)
+
+    def _records_of(self, run: Run, cause: PendingRecord) -> list[PendingRecord] | None:
+        """None where its event is gone, or cannot be used."""
+        mapping, plan = self._bound.mapping, self._bound.mapping.bare
+        if (stored := stored_event(self._store, run, mapping.connections)) is None:
+            return None
+        arrival, event, position = stored
+        order = order_of(arrival, event, position, source_of(arrival, mapping.connections))
+        erased = self._store.erasures.read()  # An erasure that is under way may not have reached it yet.
+        if erased and is_old(erased, arrival, event, order):
+            return None
+        deletes = plan.deletes(event.type)
+        if dated_ahead(arrival, event) or (run.departure and not deletes):
+            return []
+        record = next((one for one in plan.map(event, on_error=problem_or_raise) if one.key == run.key), None)
+        if record is None and deletes:  # It named only its object's id.
+            record = Record(run.key, {}, [], deleted=True, parent=plan.parent(event))
+        if record is None or (event.shortened and has_gap(record.data)):
+            return None
+        return [PendingRecord(replace(cause.routed, arrival=arrival, event=event, order=order), record, run)]
