@@ -70,21 +70,25 @@ def test_in_any_order(make_world, order, skus):
 
 
 @pytest.mark.parametrize(
-    ("then", "expected"),
+    ("then", "expected", "warned"),
     [
-        ({1: "B", 2: "A"}, {"A": ("2 at 2", "was A"), "B": ("1 at 2", "was B")}),
-        ({1: "B"}, {"B": ("1 at 2", "was B")}),
-        ({1: "C", 2: "B", 3: "A"}, {"A": ("3 at 2", "was A"), "B": ("2 at 2", "was B"), "C": ("1 at 2", None)}),
-        ({3: "C", 2: "B"}, {"B": ("2 at 2", "was B"), "C": ("3 at 2", None)}),
+        ({1: "B", 2: "A"}, {"A": ("2 at 2", "was A"), "B": ("1 at 2", "was B")}, "AB"),
+        ({1: "B"}, {"B": ("1 at 2", "was B")}, "A"),
+        ({1: "C", 2: "B", 3: "A"}, {"A": ("3 at 2", "was A"), "B": ("2 at 2", "was B"), "C": ("1 at 2", None)}, "A"),
+        ({3: "C", 2: "B"}, {"B": ("2 at 2", "was B"), "C": ("3 at 2", None)}, ""),
+        ({3: "A", 2: "B"}, {"A": ("3 at 2", "was A"), "B": ("2 at 2", "was B")}, ""),
     ],
-    ids=["a swap", "one takes the other's", "a new one takes the former", "a new one replaces it"],
+    ids=["a swap", "one takes the other's", "a new one takes the former", "a new one replaces it", "with its key"],
 )
-def test_a_key_that_passes_to_another_item_keeps_its_row(make_world, then, expected):
+def test_a_key_that_passes_to_another_item_keeps_its_row_and_says_so(make_world, then, expected, warned):
     world = shop(make_world)
     send(world, product(world, 1, {1: "A", 2: "B"}))
     annotate(world)
+    world.apps["airtable"].fail(Fault(500))
     send(world, product(world, 2, then))
     assert rows(world) == expected
+    send(world, product(world, 3, then))
+    assert sorted(run.key for run in world.runs() if "key_changed" in codes(run)) == list(warned)
 
 
 def test_a_key_that_another_product_has_too(make_world):

@@ -31,6 +31,12 @@ _MAY_BE_THE_HOOKS = Problem(
     "set source.parent to the path of the parent's id, which may be $.id",
     "warning",
 )
+_KEY_PASSED_ON = Problem(
+    "key_changed",
+    "A key has passed from one item of the list to another. Rows stay with their keys, so this one's item has another.",
+    "if what people typed in this row was about its former item, move it to that item's row",
+    "warning",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +50,7 @@ class Departures:
     adds_back: bool
     """Whether an older list may still make a row for one of them."""
     disputed: Mapping[str, Problem] = field(default_factory=dict)
-    """A warning for each key that only one of two tied lists has, may be a gap's, or whose parent is in doubt."""
+    """A warning for each key whose row is in doubt, as where only one of two tied lists has it."""
     arrived: tuple[int, int] | None = None
     """The event's first arrival as stored with the list. Its rows have to be ordered by the same one."""
 
@@ -116,6 +122,7 @@ class ChildRows:
         if ordering.is_shut_out(listed.events, event):
             return None
         doubts = gaps.doubts_about(listed, event) if whole and not complete and source.on_removed != "keep" else {}
+        doubts |= {key: _KEY_PASSED_ON for key, event_id in listed.passed_keys.items() if event_id == routed.event.id}
         if not living[0].deletes:
             return Departures((), None, None, adds_back=True, disputed=doubts) if doubts else None
         retried = (
@@ -202,6 +209,9 @@ class ChildRows:
             staying += gone
         kept = tuple(key for key in dict.fromkeys([*(() if parent_deleted else kept), *staying]) if key not in present)
         left = self._without_runs(known.left, event.event_id, connection, present) | dict.fromkeys(gone, event.event_id)
+        passed = dict.fromkeys(item_keys.passed_on(known.item_keys, items) if is_newest else (), event.event_id)
+        passed = self._without_runs(known.passed_keys, event.event_id, connection, ()) | passed
+        known = structs.replace(known, passed_keys=passed)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
         known = structs.replace(known, unwritten_key="") if parent_deleted else known
         return structs.replace(

@@ -25,6 +25,14 @@ def former_keys(history: ItemKeys) -> set[str]:
     return {key for keys in history.values() for key in keys[1:]}
 
 
+def passed_on(known: ItemKeys, listed: Mapping[str, str]) -> tuple[str, ...]:
+    """The keys whose rows part from an item that is still listed, as a key has gone from one item to another."""
+    had = {item: own[0] for item, own in known.items() if own}
+    holders = {key: item for item, key in had.items()}
+    passed = ((item, holders[key]) for item, key in listed.items() if holders.get(key, item) != item)
+    return tuple(dict.fromkeys(had[item] for pair in passed for item in pair if item in had and item in listed))
+
+
 def _with_newest(known: ItemKeys, listed: Mapping[str, str], keys: Collection[str]) -> ItemKeys:
     """An item that takes over another's key takes that row as it is, and so brings none along."""
     holders, taken = {own[0]: item for item, own in known.items()}, set(listed.values())
