@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hookmap.model.event import Dialect, Phase
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.references.source_data import trimmed_copy
+from hookmap.pipeline.deliver.references.copy_members import trimmed_copy
 from hookmap.pipeline.stored_mapping import StoredMapping
 from hookmap.project.compile import plan_for
 from hookmap.sources import SOURCE_TYPES, source_for

@@ -6,10 +6,10 @@ from functools import partial
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
+from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
@@ -37,7 +37,7 @@ class Waiters:
         return bool(self._mappings.paths_read(self._mapping.name))
 
     def share_source_data(self, pending: PendingRecord) -> None:
-        SourceRecords(self._store, self._mapping, self._mappings.paths_read(self._mapping.name)).keep(pending)
+        CopyKeeper(self._store, self._mapping, self._mappings.paths_read(self._mapping.name)).keep(pending)
         self._wake_waiters(pending)
 
     def wait_for(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> None:

@@ -1,0 +1,83 @@
+"""Adds events to the copies of one mapping's records, and plays them. They are ordered just as a row's are."""
+
+from collections.abc import Collection
+
+from msgspec import structs
+
+from hookmap.engine.record.own_members import own_id, tells_of_a_fault
+from hookmap.model.clock import Clock
+from hookmap.model.event import Event, Phase
+from hookmap.model.record import Record
+from hookmap.model.references import SourceData
+from hookmap.model.values import is_blank
+from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
+from hookmap.pipeline.deliver.order.contest import withdrawal_by
+from hookmap.pipeline.deliver.order.old_entries import without_future_times
+from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
+from hookmap.pipeline.deliver.references import moved_copies
+from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy
+from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
+from hookmap.pipeline.deliver.references.trimming import readings
+from hookmap.pipeline.deliver.units import holder_id
+from hookmap.sources import source_for
+from hookmap.store.rows.copy_reads import CopyVersion
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.source_copies import SourceCopy
+from hookmap.store.serialize import digest
+
+
+class CopyEvents:
+    def __init__(self, mapping: LiveMapping, paths: frozenset[str] | None, clock: Clock) -> None:
+        """`paths` are what is kept. With None it is everything, which is for reading without saving."""
+        self._mapping = mapping
+        self._paths = paths
+        self._clock = clock
+        self.source = source_for(mapping.connections[mapping.model.source.connection])
+        self.tells_objects_apart = mapping.keys_may_change and not mapping.bare.can_merge
+        """Where records merge, two ids under one key are one record's."""
+
+    def data_of(self, copy: SourceCopy) -> SourceData:
+        cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
+        is_test = any(last.test_mode for last in copy.events[-1:])
+        return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
+
+    def added(self, copy: SourceCopy, entry: Entry, record: Record) -> SourceCopy:
+        known = without_future_times(copy.events, entry, self._clock.now())
+        if ordering.is_shut_out(known, entry):
+            return copy
+        ordered = ordering.joined(known, entry, corrects=True)
+        # One that has only left for another key keeps its values, which the copy under that key has to inherit.
+        without_moves = [one for one in ordered if one.phase == Phase.DELETED or not one.deletes]
+        deleted = {one.token for one in shared_rows.deleted_since(without_moves)}
+        ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
+        older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
+        events = (*(pruning.pruned(older) if older else ()), *recent)
+        paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
+        location = copy.location if record.deleted else record.location
+        by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}
+        copy = structs.replace(copy, events=events, location=location, paths=paths, paths_by_token=by_token)
+        return copy if self._paths is None else trimmed_copy(copy, self._paths, [self.source.dialect])
+
+    def entry_of(self, order: Entry, token: str, record: Record, event: Event) -> Entry:
+        if record.deleted:
+            entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
+        else:
+            entry = structs.replace(order, token=token, cells=members_of(record.data, self.source.dialect))
+            if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
+                entry = _of_its_kind(entry, kind, own_id(record, event))
+        if self._mapping.keys_may_change and (own := holder_id(record)) and not entry.subject:
+            entry = structs.replace(entry, subject=moved_copies.subject_of(own))
+        return with_source_owner(entry, record, event, self._mapping)
+
+
+def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
+    """As in the row, an empty member takes away no other kind of object's."""
+    empty = (name for name, value in entry.cells.items() if is_blank(value) and not tells_of_a_fault(name))
+    choices = dict.fromkeys(empty, withdrawal_by(kind))
+    return structs.replace(entry, kind=kind, subject=object_id and moved_copies.subject_of(object_id), choices=choices)
+
+
+def version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:
+    values = {path: digest(repr(read), length=8) for path, read in zip(paths, readings(data, paths), strict=True)}
+    return CopyVersion(values, {entry.token: entry.time for entry in copy.events})

@@ -1,0 +1,80 @@
+"""Keeps the copies that `lookupField` reads up to date, and wakes the runs that a late event outdates."""
+
+from functools import partial
+
+from msgspec import structs
+
+from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.references import copy_views, moved_copies
+from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
+from hookmap.pipeline.deliver.references.late_changes import wake_readers
+from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.store.rows.copy_reads import CopyChange
+from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.source_copies import SourceCopy, copy_key
+from hookmap.store.store import Store
+
+
+class CopyKeeper:
+    def __init__(self, store: Store, mapping: LiveMapping, paths: frozenset[str]) -> None:
+        self._store = store
+        self._mapping = mapping
+        self._paths = paths
+        self._events = CopyEvents(mapping, paths, store.clock)
+
+    def keep(self, pending: PendingRecord) -> None:
+        record, mapping_id = pending.record, self._mapping.id
+        if (
+            record.key is None
+            or pending.merge.is_leftover
+            or (pending.run.departure and pending.merge.survivor)
+            or (record.data is None and not record.deleted)
+        ):
+            return
+        order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
+        entry = self._events.entry_of(order, pending.run.id, record, pending.routed.event)
+        entry = structs.replace(entry, phase=order.phase) if pending.child.lives_on else entry
+        key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
+
+        def with_event(copy: SourceCopy) -> SourceCopy:
+            copy = moved_copies.held_by(copy, entry) if pending.keys else copy
+            for former in formers:
+                copy = moved_copies.inheriting(copy, former, entry)
+            return self._events.added(copy, entry, record)
+
+        copy = self._store.source_copies.revise(mapping_id, key, with_event)
+        # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
+        if not pending.run.replay and any(one.creates for one in copy.events):
+            keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
+            change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
+            for read in keys:
+                wake_readers(self._store, copy_key(mapping_id, read), change)
+
+    def _change(self, copy: SourceCopy, entry: Entry) -> CopyChange:
+        """Only its values spare a reader, so it has none where that may have seen another object."""
+        if self._events.tells_objects_apart and len({one.subject for one in copy.events}) > 1:
+            return CopyChange(entry.token, entry.time)
+        cells = ordering.cells_of(copy.events).values()
+        is_overtaken = not entry.deletes and all(cell.token != entry.token for cell in cells)
+        now, then = (
+            version_of(one, self._events.data_of(one), self._paths).values
+            for one in (copy, copy_views.as_of(copy, entry.time))
+        )
+        # A newer event may have brought back the value that a reader saw. Two digests joined match none.
+        values = {path: value if value == then[path] else value + then[path] for path, value in now.items()}
+        return CopyChange(entry.token, entry.time, values, is_overtaken)
+
+    def _left_copies(self, pending: PendingRecord, entry: Entry) -> list[SourceCopy]:
+        """Those of its object's former keys, which now say so. None once its row has the new one."""
+        if (keys := pending.keys) is None or keys.has_left:
+            return []
+        new_key, (home, _) = NewKey(pending.newest_key, keys.changed_at), copy_key(self._mapping.id, pending.newest_key)
+
+        def leaving(former: str, copy: SourceCopy) -> SourceCopy:
+            """An empty one may yet be filled from history, unless this event is all that history has."""
+            is_known = copy.events or former == pending.record.key
+            return moved_copies.left_by(copy, entry, new_key, home) if is_known else copy
+
+        revise = partial(self._store.source_copies.revise, self._mapping.id)
+        return [revise(former, partial(leaving, former)) for former in keys.formers]
