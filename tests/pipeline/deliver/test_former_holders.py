@@ -1,5 +1,6 @@
 """A record that named a customer by an address goes on meaning that customer when another takes the address."""
 
+import random
 import re
 from itertools import permutations
 
@@ -248,3 +249,36 @@ def test_a_test_customer_at_a_former_address_hides_no_live_one(make_world):
     live = [event | {"livemode": True} for event in (customer(1, A), customer(2, B), bill(4))]
     world.deliver("stripe", *live[:2], customer(3, A, "test") | {"livemode": False}, live[2])
     assert payers(world) == {"old": "kim at 2"}
+
+
+def random_story(chance, number):
+    """Its events with up to two of them late, and by bill, when each holder of its address had last changed."""
+    events, bills, newest = [], {}, {}
+    for second in range(1, 8):
+        if newest and chance.random() < 0.3:
+            email, key = chance.choice(sorted(had for had, _ in newest.values())), f"{number}-{second}"
+            events.append(bill(second, email, key))
+            bills[key] = {who: since for who, (had, since) in newest.items() if had == email}
+        else:
+            who, email = chance.choice(["kim", "lee"]) + str(number), f"{number}{chance.choice([A, B, C])}"
+            events.append(customer(second, email, who))
+            newest[who] = email, second
+    for _ in range(2):
+        late = events.pop(place := chance.randrange(len(events)))
+        events.insert(chance.randint(place, len(events)), late)
+    return events, bills
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_older(make_world, seed):
+    world, chance = shop(make_world, LOOKUP), random.Random(seed)
+    stories, holders = zip(*(random_story(chance, number) for number in range(15)), strict=True)
+    for events in zip(*stories, strict=True):
+        for event in events:
+            world.post("stripe", event)
+        world.settle(within=100)
+    world.settle()
+    read = payers(world)
+    for key, had in (pair for bills in holders for pair in bills.items()):
+        who, second = read[key].split(" at ")
+        assert who in had and int(second) >= had[who], key

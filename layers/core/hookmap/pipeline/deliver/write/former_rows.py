@@ -3,7 +3,7 @@
 The former ledger is stored first. Until then it still names the row, so a try that breaks off loses nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -67,6 +67,13 @@ class Handover:
         """Those whose rows have to be looked for."""
         return owned | {pending.newest_key: own} if (owned := self.owned(pending)) else {}
 
+    def keep_the_others(self, found: Collection[str], removal: Entry) -> None:
+        """Of the rows that were `found`, or that are another kind of object's too: all but those taken or deleted."""
+        staying = (
+            key for key, one in self.leases.items() if key in found or _standing(one, removal) is Standing.CO_OWNS
+        )
+        self.kept = [key for key in staying if key != self.taken and key not in self.deleted]
+
     def keep_row(self) -> None:
         self.kept, self.taken = [*self.kept, *filter(None, [self.taken])], None
 
@@ -120,24 +127,18 @@ class FormerRows:
         assert pending.keys
         owned = handover.owned(pending)
         found = {key: rows[key] for key in owned if key in rows}
-        first = next(iter(found.values()), None)
-        target = rows.get(pending.newest_key, first)
-        if first and target and first.id == target.id:
-            taken = owned.pop(key := next(iter(found)))
-            handover.taken, handover.entries = key, list(own.entries)
-            made = taken.made or not taken.entries
-            own = structs.replace(
-                taken, record_id=first.id, url=first.url or taken.url, made=made, new_keys=own.new_keys
-            )
+        latest = next(iter(found), None)
+        target = rows.get(pending.newest_key) or (found[latest] if latest else None)
+        if latest and target and found[latest].id == target.id:
+            handover.taken, handover.entries = latest, list(own.entries)
+            own = _with_row(owned.pop(latest), found[latest], own)
         for key, state in owned.items():
             if not (key in pending.keys.redundant and target):
                 handover.entries += () if key in found else state.entries
             elif key not in found or self._delete(pending, key, found[key], target, [*own.entries, *state.entries]):
                 handover.deleted += [key] if key in found or state.record_id else []
                 handover.entries += () if pending.record.item_id else gap_fillers(state, pending.keys.removal.time)
-        standings = {key: _standing(lease, pending.keys.removal) for key, lease in handover.leases.items()}
-        staying = [key for key in standings if key in found or standings[key] is Standing.CO_OWNS]
-        handover.kept = [key for key in staying if key != handover.taken and key not in handover.deleted]
+        handover.keep_the_others(found, pending.keys.removal)
         return own
 
     def _delete(self, pending: PendingRecord, key: str, row: Row, target: Row, entries: list[Entry]) -> bool:
@@ -191,6 +192,12 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
         return Standing.CO_OWNS if standing is Standing.OWNS else standing
     may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
+
+
+def _with_row(former: RowState, row: Row, own: RowState) -> RowState:
+    """The former key's ledger, as the new key's. One with no entries is of a row that an unanswered write made."""
+    made = former.made or not former.entries
+    return structs.replace(former, record_id=row.id, url=row.url or former.url, made=made, new_keys=own.new_keys)
 
 
 def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
