@@ -34,6 +34,13 @@ def bill(second, email=A, key="old"):
     return happened("bill.updated", second, id=key, email=email)
 
 
+def events_of(story):
+    """`kim3a` is Kim's event of the third second, with the address A."""
+    for who, second, address in re.findall(r"([a-z]+)(\d)([abc])", story):
+        email = f"{address}@example.com"
+        yield bill(int(second), email) if who == "bill" else customer(int(second), email, who)
+
+
 def payers(world):
     """By bill, the name in the row that it links to, or else the one that it has looked up."""
     names = {row_id: row["Name"] for row_id, row in world.rows_by_id("customers").items()}
@@ -222,6 +229,8 @@ def test_a_row_that_passes_to_the_new_holder_as_the_change_is_late_says_so(make_
         ("bill2b lee3b kim4b kim6a kim1b", "kim at 1"),
         ("kim1a kim2b kim3c lee4b bill5a", "kim at 3"),
         ("kim2b kim1a kim3b bill4a", "kim at 3"),
+        ("bill2b lee3b lee4c kim1b", "kim at 1"),
+        ("lee1c lee3b kim4b kim5a lee2a bill7b", "lee at 3"),
     ],
     ids=[
         "another shares the new address",
@@ -234,14 +243,20 @@ def test_a_row_that_passes_to_the_new_holder_as_the_change_is_late_says_so(make_
         "the first holder comes last",
         "another takes the address in between",
         "the former address comes late",
+        "the one who still has it comes after another who has left it",
+        "the ledger has a newer event of one who has left",
     ],
 )
 def test_a_lookup_reads_the_one_who_had_the_address_where(make_world, story, read):
     world = shop(make_world, LOOKUP)
-    for who, second, address in re.findall(r"([a-z]+)(\d)([abc])", story):
-        email = f"{address}@example.com"
-        world.deliver("stripe", bill(int(second), email) if who == "bill" else customer(int(second), email, who))
+    world.deliver("stripe", *events_of(story))
     assert payers(world) == {"old": read}
+
+
+def test_a_row_that_was_kept_shows_the_customer_who_has_its_address(make_world):
+    world = shop(make_world, LOOKUP)
+    world.deliver("stripe", *events_of("lee1b kim4a kim5b lee3a"))
+    assert column(world, "customers", "Name") == {A: "lee at 3", B: "kim at 5"}
 
 
 def test_a_test_customer_at_a_former_address_hides_no_live_one(make_world):

@@ -106,3 +106,16 @@ def test_a_late_event_stays_after_another_objects_that_came_before_it(make_world
     story = first, order("paid", at(paid_at), key=9, type="payment.updated"), order("open", at(5))
     world.deliver("app", *(event | {"number": "A"} for event in story))
     assert column(world, "orders", "Status") == {"A": expected}
+
+
+@pytest.mark.parametrize(
+    "before",
+    [order("failed", at(3), key=8, type="payment.updated"), {"type": "note.added", "status": "held"}],
+    ids=["another that is late", "one with no time"],
+)
+def test_and_leaves_the_others_in_their_order(make_world, before):
+    world = orders(make_world, ", key: number")
+    newest, late = ({"type": "order.updated", "id": 1, "updated_at": at(minute), "first": "Kim"} for minute in (9, 5))
+    story = newest, before, order("paid", at(4), key=9, type="payment.created"), late
+    world.deliver("app", *(event | {"number": "A"} for event in story))
+    assert column(world, "orders", "Status") == {"A": "paid"}

@@ -8,7 +8,6 @@ import pytest
 from hookmap.pipeline.deliver.references import wakes
 from hookmap.store.rows.copy_reads import CopyReads
 from hookmap.store.runs import Runs
-from hookmap_tools.operations.runs.pause import set_paused
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.support.hubspot_events import change, merge
 from tests.support.tables import CONNECTIONS, column, mapped, with_backend
@@ -165,43 +164,3 @@ def test_a_row_that_was_deleted_by_hand_stays_so_until_a_person_replays_it(make_
     assert world.rows("bills") == []
     world.replay(runs=[run.id for run in world.runs(mapping="bills")])
     assert column(world, "bills", "Country") == {"in_1": "FR"}
-
-
-def now(world):
-    return int(world.clock.now()) - 1_750_000_000
-
-
-@pytest.mark.parametrize(("wanted", "written"), [("US", {"in_1": "US"}), ("DE", {})])
-def test_a_backlog_changes_neither_a_lookup_nor_a_filter_on_it(make_world, wanted, written):
-    more = f"filters: [{COUNTRY.replace('from:', f'op: equals, value: {wanted}, field:')}]"
-    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Country": COUNTRY}, more)
-    world = make_world(files=CUSTOMERS | bills)
-    world.deliver("stripe", customer(now(world), "US"))
-    set_paused(world.stack, "bills", True)
-    world.deliver("stripe", bill(now(world)))
-    world.clock.sleep(5)
-    world.deliver("stripe", customer(now(world), "DE"))
-    set_paused(world.stack, "bills", False)
-    world.settle()
-    assert column(world, "bills", "Country") == written
-    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
-    assert column(world, "bills", "Country") == {"in_1": wanted}
-
-
-def test_a_record_that_comes_after_the_event_is_read_as_it_is_by_then(make_world):
-    world = billing(make_world)
-    world.post("stripe", bill(now(world)))
-    for country in (None, "DE"):
-        world.clock.sleep(2)
-        world.post("stripe", customer(now(world), country))
-    world.settle()
-    assert column(world, "bills", "Country") == {"in_1": "DE"}
-
-
-def test_a_sender_whose_clock_is_ahead_is_read_as_far_as_it_had_arrived(make_world):
-    world = billing(make_world)
-    world.deliver("stripe", customer(now(world) + 7200, "US"), customer(now(world) + 7201, "DE"))
-    world.post("stripe", bill(now(world)))
-    world.post("stripe", customer(now(world) + 7202, "FR"))
-    world.settle()
-    assert column(world, "bills", "Country") == {"in_1": "DE"}

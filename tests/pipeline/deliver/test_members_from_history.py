@@ -93,7 +93,7 @@ def test_an_event_does_not_stand_in_for_a_newer_one_that_is_gone(make_world, is_
 
 
 def test_a_backfill_gives_them(make_world, tmp_path):
-    world = people(make_world, {"Total": MONEY})
+    world = people(make_world, {"Total": MONEY, "Name": "{from: [nickname, name]}"})
     world.deliver("app", dated(1, **WHOLE))
     as_the_first_release_left_it(world)
     expire(world, world.runs())
@@ -104,6 +104,17 @@ def test_a_backfill_gives_them(make_world, tmp_path):
     world.settle()
     assert not warns(world, dated(2, currency="GBP"))
     assert column(world, "people", "Total") == {"1": "£49.00"}
+    assert not warns(world, dated(3, name="Kim"))
+
+
+def test_the_first_of_many_small_events_counts(make_world):
+    world = people(make_world, {"Name": "last"})
+    for second in range(56):
+        world.post("app", dated(second, last="Park") if second else dated(second, **KIM))
+    world.settle()
+    world.edit("people", "Name: last", f"Name: {NAME}")
+    assert not warns(world, dated(59, last="Cho"))
+    assert column(world, "people", "Name") == {"1": "Kim Cho"}
 
 
 def test_a_deleted_records_members_stay_away(make_world):

@@ -106,6 +106,11 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     verdict: Verdict | None = None
 
     @property
+    def is_asked_for(self) -> bool:
+        """A replay, where it has not been woken by a late event or by a record that it awaited."""
+        return self.replay and not (self.is_correction or self.awaiting_since)
+
+    @property
     def is_erased(self) -> bool:
         return any(problem.code == "erased" for problem in self.problems)
 

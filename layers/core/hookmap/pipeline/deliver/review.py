@@ -56,7 +56,7 @@ class Review:
                 return False
             is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
             if is_held_back and self._keeps and (state := self._ledger_if_written(pending)):
-                return _is_asked_for(run) or self._overturn(pending, state)
+                return run.is_asked_for or self._overturn(pending, state)
             pending.run = structs.replace(run, verdict=self._verdict_on(pending))
             return True
         return False
@@ -66,10 +66,10 @@ class Review:
         run, record = pending.run, pending.record
         if run.verdict is None:
             return None if run.action else self._rule.verdict
-        if run.verdict.state == "counts" or (record.filtered and not _is_asked_for(run)):
+        if run.verdict.state == "counts" or (record.filtered and not run.is_asked_for):
             return run.verdict
         # A person's replay reads the newest data, and so may be meant to let through what was rightly held back.
-        is_let_through = _is_asked_for(run) and _status_before(run) == "filtered" and not record.filtered
+        is_let_through = run.is_asked_for and _status_before(run) == "filtered" and not record.filtered
         return None if is_let_through and record.looked_up and not self._bound.traits.is_final else self._rule.verdict
 
     def _sends_nothing(self, pending: PendingRecord) -> bool:
@@ -143,11 +143,6 @@ class Review:
             pending.record.problems.append(not_taken_back("the values that it replaced have left history"))
         elif history.holds_the_row(taken_back):
             pending.taking_back = "cells"
-
-
-def _is_asked_for(run: Run) -> bool:
-    """By a person. A run that awaited a record was woken by that."""
-    return run.replay and not (run.is_correction or run.awaiting_since)
 
 
 def _was_held_and_woken(run: Run) -> bool:

@@ -23,6 +23,8 @@ class FormerHolder(NamedTuple):
     id: str
     key: str
     """The one that it has now. Empty once it is deleted."""
+    since: int
+    """When the record that means it first named that key."""
 
 
 NewKeys = dict[tuple[str, str], FormerHolder]

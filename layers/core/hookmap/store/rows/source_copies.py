@@ -28,6 +28,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """By a digest of the id of each object that has left this key, the one that it changed to."""
     homes: dict[str, str] = {}
     """By the same, the name of the copy that has its events now. It stays when `moved` has to forget the key."""
+    key: str = ""
+    """Its own, once it is such a home."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

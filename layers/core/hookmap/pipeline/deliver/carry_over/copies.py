@@ -11,7 +11,7 @@ from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Phase
 from hookmap.model.names import split_words
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.carry_over.history import RecordHistory
+from hookmap.pipeline.deliver.carry_over.history import Past, RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -73,6 +73,9 @@ class MemberHistory:
             if len(lost_until) < len(needed) and not entry.deletes:
                 earlier, time = recovered()
                 lost_until = dict.fromkeys(needed, time) | lost_until
+            if pending.routed.arrival.backfill:  # It has all that the record had by then.
+                as_of = entry.time if entry.time >= TIMELESS else entry.arrived[0]
+                lost_until = {mark: time if time > as_of else 0 for mark, time in lost_until.items()}
             # An event that is gone may have replaced the members of one that happened before it.
             outdated = {needed[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
             own = structs.replace(entry, cells=along(entry.cells, members.routes - outdated) or {})
@@ -97,19 +100,14 @@ class MemberHistory:
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
 
-    def _recovered(
-        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str
-    ) -> tuple[list[Entry], int]:
-        """With the time of the last event that is gone. Other objects' members stay under a former key."""
-        past = RecordHistory(self._store, bound, self._has_heard_all_since).besides(pending, keys)
-        entries = [
-            entry
-            for one in past.records
-            if (members := carried_by(one, bound))
-            for entry in self._entries(one, members)
-            if one.record.key == keys[0] or entry.subject == subject
-        ]
-        return entries, past.lost_until
+    def _recovered(self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str) -> Past:
+        """Other objects' members stay under a former key."""
+
+        def entries_of(earlier: PendingRecord) -> list[Entry]:
+            entries = self._entries(earlier, members) if (members := carried_by(earlier, bound)) else []
+            return [entry for entry in entries if earlier.record.key == keys[0] or entry.subject == subject]
+
+        return RecordHistory(self._store, bound, self._has_heard_all_since).besides(pending, keys, entries_of)
 
     def _copy_at(self, key: Key, members: CarriedMembers) -> CarriedCopy:
         return self._if_kept_up(self._store.carried_copies.revise(key, lambda same: same, save=False), members)

@@ -1,6 +1,6 @@
 """Reads from history the events that passed before a record's members were stored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,14 +15,16 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.erasure.age import is_old
 from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event
+from hookmap.store.erasures import Erased
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run, is_run_of
 from hookmap.store.store import Store
 
-MOST_RUNS_READ = 50
+MOST_RUNS_READ = 500
 
 
 class Past(NamedTuple):
-    records: list[PendingRecord]
+    entries: list[Entry]
     """Only those after the last event that is gone, which may have replaced the members of any before it."""
     lost_until: int
     """The time of that event. 0 where none is known of, or the record has been deleted since."""
@@ -35,18 +37,20 @@ class RecordHistory:
         self._bound = bound
         self._has_heard_all_since = has_heard_all_since
 
-    def besides(self, pending: PendingRecord, keys: Sequence[str]) -> Past:
+    def besides(
+        self, pending: PendingRecord, keys: Sequence[str], entries_of: Callable[[PendingRecord], Iterable[Entry]]
+    ) -> Past:
         """The record's other events, under any of these keys."""
         store, mapping_id, now = self._store, self._bound.mapping.id, self._store.clock.now()
         runs = [run for key in keys for run in store.runs.of_key(mapping_id, key) if run.id != pending.run.id]
         dated = sorted((run for run in runs if run.event_time and not run.relink), key=time_of_run)
         # An erasure deletes all of a record's members, also those of its events that lack the erased value.
         oldest = max([now - store.history_seconds, *(run.updated for run in runs if run.is_erased)])
-        found, lost = list[PendingRecord](), list[tuple[int, bool]]()
+        found, lost, erased = list[Entry](), list[tuple[int, bool]](), store.erasures.read() if dated else None
         for place, run in enumerate(reversed(dated)):
             is_usable = place < MOST_RUNS_READ and run.started > oldest and self._has_heard_all_since(run.version)
-            if is_usable and (records := self._records_of(run, pending)) is not None:
-                found += records
+            if is_usable and (records := self._records_of(run, pending, erased)) is not None:
+                found[:0] = [entry for record in records for entry in entries_of(record)]
             else:
                 lost.append((time_of_run(run), False))
                 break
@@ -55,17 +59,16 @@ class RecordHistory:
             own = (one for one in state.entries if is_run_of(one.token, mapping_id, key) and one.token not in seen)
             lost += [(one.time, one.phase == Phase.DELETED) for one in own if not is_from_the_future(one, now)]
         time, is_a_deletion = max(lost, default=(0, False))
-        return Past([one for one in reversed(found) if one.order.time > time], 0 if is_a_deletion else time)
+        return Past([one for one in found if one.time > time], 0 if is_a_deletion else time)
 
-    def _records_of(self, run: Run, cause: PendingRecord) -> list[PendingRecord] | None:
+    def _records_of(self, run: Run, cause: PendingRecord, erased: Erased | None) -> list[PendingRecord] | None:
         """None where its event is gone, or cannot be used."""
         mapping, plan = self._bound.mapping, self._bound.mapping.bare
         if (stored := stored_event(self._store, run, mapping.connections)) is None:
             return None
         arrival, event, position = stored
         order = order_of(arrival, event, position, source_of(arrival, mapping.connections))
-        erased = self._store.erasures.read()  # An erasure that is under way may not have reached it yet.
-        if erased and is_old(erased, arrival, event, order):
+        if erased and is_old(erased, arrival, event, order):  # An erasure that is under way may not have reached it.
             return None
         deletes = plan.deletes(event.type)
         if dated_ahead(arrival, event) or (run.departure and not deletes):

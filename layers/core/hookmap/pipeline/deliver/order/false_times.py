@@ -5,6 +5,8 @@ false only once a later event of the record shows that the sender's clock is rig
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -54,21 +56,25 @@ def with_stage_times(entries: Sequence[Entry]) -> Sequence[Entry]:
         return structs.replace(entry, time=min([entry.time, *times]))
 
     moved = list(map(timed, entries))
-    late = [(was, now) for was, now in zip(entries, moved, strict=True) if now.time < was.time and not now.deletes]
-    return [_still_before(entry, late) for entry in moved]
+    for was, now in zip(entries, list(moved), strict=True):
+        if now.time < was.time and not now.deletes:
+            moved = _with_earlier_ones_before(now, was.time, moved)
+    return moved
 
 
-def _still_before(entry: Entry, late: Sequence[tuple[Entry, Entry]]) -> Entry:
-    """A late event passes none of another object's that both arrived and changed before it."""
+def _with_earlier_ones_before(late: Entry, arrived: int, entries: Sequence[Entry]) -> list[Entry]:
+    """It passes no event of another object that both arrived and changed before it. Those keep their order."""
+    own = late.stage
 
-    def is_passed(was: Entry, now: Entry) -> bool:
-        own, other = entry.stage, was.stage
-        if not (own and other and own.is_time and other.is_time and own.subject != other.subject):
-            return False
-        return now.time <= entry.time < was.time and own.rank < other.rank
+    def is_earlier(one: Entry) -> bool:
+        other = one.stage
+        return bool(own and other and own.is_time and other.is_time and other.rank < own.rank and not one.deletes)
 
-    times = [now.time - 1 for was, now in late if not entry.deletes and is_passed(was, now)]
-    return structs.replace(entry, time=min(times)) if times else entry
+    others = (one for one in entries if not (own and one.stage and one.stage.subject == own.subject))
+    passed = sorted((one for one in others if late.time <= one.time < arrived), key=attrgetter("time"))
+    along = sorted({one.time for one in takewhile(is_earlier, passed)})
+    times = {time: late.time - len(along) + place for place, time in enumerate(along)}
+    return [structs.replace(one, time=times.get(one.time, one.time)) if one in passed else one for one in entries]
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:

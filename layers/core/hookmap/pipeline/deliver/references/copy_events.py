@@ -42,14 +42,16 @@ class CopyEvents:
         is_test = any(last.test_mode for last in copy.events[-1:])
         return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
 
+    def has_namesakes(self, copy: SourceCopy) -> bool:
+        """Whether several objects have had its key."""
+        return self.tells_objects_apart and len({*copy.moved, *(one.subject for one in copy.events)} - {""}) > 1
+
     def added(self, copy: SourceCopy, entry: Entry, record: Record) -> SourceCopy:
         known = without_future_times(copy.events, entry, self._clock.now())
         if ordering.is_shut_out(known, entry):
             return copy
         ordered = ordering.joined(known, entry, corrects=True)
-        # One that has only left for another key keeps its values, which the copy under that key has to inherit.
-        without_moves = [one for one in ordered if one.phase == Phase.DELETED or not one.deletes]
-        deleted = {one.token for one in shared_rows.deleted_since(without_moves)}
+        deleted = {one.token for one in shared_rows.deleted_since(ordered)}
         ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
         older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
         events = (*(pruning.pruned(older) if older else ()), *recent)

@@ -28,20 +28,19 @@ class CopyKeeper:
         if (
             record.key is None
             or pending.merge.is_leftover
+            or pending.child.lives_on  # The record under its new key has the former copy say that it has left.
             or (pending.run.departure and pending.merge.survivor)
             or (record.data is None and not record.deleted)
         ):
             return
-        order = pending.child.removal if pending.child.lives_on and pending.child.removal else pending.order
-        entry = self._events.entry_of(order, pending.run.id, record, pending.routed.event)
-        entry = structs.replace(entry, phase=order.phase) if pending.child.lives_on else entry
+        entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
         key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
 
         def with_event(copy: SourceCopy) -> SourceCopy:
             copy = moved_copies.held_by(copy, entry) if pending.keys else copy
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            return self._events.added(copy, entry, record)
+            return self._events.added(structs.replace(copy, key=key) if formers else copy, entry, record)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
@@ -53,7 +52,7 @@ class CopyKeeper:
 
     def _change(self, copy: SourceCopy, entry: Entry) -> CopyChange:
         """Only its values spare a reader, so it has none where that may have seen another object."""
-        if self._events.tells_objects_apart and len({one.subject for one in copy.events}) > 1:
+        if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
         cells = ordering.cells_of(copy.events).values()
         is_overtaken = not entry.deletes and all(cell.token != entry.token for cell in cells)

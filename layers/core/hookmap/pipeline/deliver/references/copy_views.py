@@ -1,10 +1,13 @@
 """The events of a copy that one lookup goes by, where that is not all of them. Pure."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
+from hookmap.pipeline.deliver.order.ordering import in_order
+from hookmap.pipeline.deliver.order.shared_rows import deleted_since
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 
@@ -12,29 +15,26 @@ RECENT_EVENTS = 12
 """So many stay whole, for a run that has to read the record as it was."""
 
 
+class Holder(NamedTuple):
+    subject: str
+    key: str
+    """The one that it has now. Empty once it is deleted."""
+
+
 class View(NamedTuple):
-    subject: str = ""
-    """Of the object that is meant, where the lookup has followed it from a key that it has left."""
-    time: int | None = None
-    """Of the event. Otherwise it means the objects that had the key then."""
-    as_it_was: bool = False
-    """At that time."""
+    as_of: int | None = None
     arrived: int | None = None
-    """What has both happened and arrived since then is left out."""
+    """Without `as_of`: what has both happened and arrived since then is left out."""
+    named_at: int | None = None
+    """It means the objects that had the key at this time."""
+    holder: Holder | None = None
+    """The one that the ledger takes that to be, for when the copies no longer tell."""
 
     def at(self, time: int) -> "View":
-        return View(self.subject, time, as_it_was=True)
+        return self._replace(as_of=time, arrived=None)
 
 
 NEWEST = View()
-
-
-def time_of(view: View, copy: SourceCopy) -> int | None:
-    """None for the newest data, which is also what a record has that was not known on arrival."""
-    if view.arrived is None:
-        return view.time if view.as_it_was else None
-    known = [one.time for one in copy.events if min(one.time, one.arrived[0]) <= view.arrived]
-    return max(view.arrived, *known) if known else None
 
 
 def as_of(copy: SourceCopy, time: int, needed: frozenset[str] = frozenset()) -> SourceCopy:
@@ -45,16 +45,32 @@ def as_of(copy: SourceCopy, time: int, needed: frozenset[str] = frozenset()) -> 
     return _only(copy, lambda entry: entry.time <= max(time, earliest))
 
 
+def without_deleted(copy: SourceCopy) -> SourceCopy:
+    """The values of a deleted object are gone, so its earlier events must not stand for the record as it was."""
+    deleted = {one.token for one in deleted_since(copy.events) if not one.deletes}
+    return _only(copy, lambda one: one.token not in deleted)
+
+
 def of_objects(copy: SourceCopy, subjects: Collection[str]) -> SourceCopy:
     """Without the others of their kinds that share the key."""
     kinds = {one.kind for one in copy.events if one.subject and one.subject in subjects}
     return _only(copy, lambda one: not one.subject or one.subject in subjects or one.kind not in kinds)
 
 
-def of_holders(copy: SourceCopy, time: int, has_the_key: Callable[[Entry], bool]) -> SourceCopy:
-    """Without the objects that did not have the key at that time, where another of their kind did."""
-    last = {one.subject: one for one in copy.events if one.subject and one.time <= time}
-    return of_objects(copy, {subject for subject, one in last.items() if one.creates and has_the_key(one)})
+def holders_at(
+    time: int, copy: SourceCopy, homes: Mapping[str, SourceCopy], has_the_key: Callable[[Entry], bool]
+) -> list[Entry]:
+    """The last event until then of each living object that had the key, the newest first. `homes` are by subject."""
+    last: dict[str, Entry] = {}
+    for subject in {one.subject for one in copy.events if one.subject} - copy.moved.keys() | homes.keys():
+        events = homes.get(subject, copy).events
+        own = [one for one in events if one.subject == subject]
+        if not (until := [one for one in own if one.time <= time]) or own[-1].phase == Phase.DELETED:
+            continue
+        # Among older events, the one with which it left may have been dropped.
+        is_sure = subject not in homes or until[-1] in events[-RECENT_EVENTS:] or time < copy.moved[subject].time
+        last |= {subject: until[-1]} if is_sure and until[-1].creates and has_the_key(until[-1]) else {}
+    return in_order(last.values())[::-1]
 
 
 def answers(kept: Collection[str] | None, paths: frozenset[str]) -> bool:

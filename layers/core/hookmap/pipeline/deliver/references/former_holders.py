@@ -80,7 +80,7 @@ class FormerHolders:
             if (later := self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder)) is None:
                 break
             new = later
-        return {wanted: FormerHolder(holder, new.key)}
+        return {wanted: FormerHolder(holder, new.key, since)}
 
 
 def named_by(record: Record, links: Links) -> set[Wanted]:

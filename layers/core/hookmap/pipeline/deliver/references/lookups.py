@@ -1,6 +1,6 @@
 """Finds the records that `foreignKey` and `lookupField` refer to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -76,6 +76,7 @@ class Lookups:
         self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, View], Versions] = {}
         self._ledgers: dict[Wanted, RowState] = {}
+        self._have_namesakes: set[Wanted] = set()
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
@@ -140,17 +141,17 @@ class Lookups:
     def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:
         """Of a record whose newest data has been read. None where that is not from a copy, or is the same."""
         asked = wanted, self._narrowing(wanted, view)
-        if asked not in self._versions and self._versions.get((wanted, NEWEST)):
+        if asked not in self._versions and asked[1] != NEWEST:
             self._viewed[asked], self._versions[asked] = self._stored_data(*asked)
         return self._viewed.get(asked)
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
-        """Spares a second read of a record that has not changed since."""
-        if view.subject or view.as_it_was or not (versions := self._versions.get((wanted, NEWEST))):
+        """`NEWEST` where a second read would find the same."""
+        if view.holder or wanted in self._have_namesakes:
             return view
-        since = (self._mapping(wanted.mapping).keys_may_change and view.time) or view.arrived
-        times = (time for version in versions.values() for time in version.events.values())
-        return view if since and any(time > since for time in times) else NEWEST
+        times = [time for one in self._versions.get((wanted, NEWEST), {}).values() for time in one.events.values()]
+        has_changed = view.arrived is not None and any(time > view.arrived for time in times)
+        return view if has_changed or (times and view.as_of is not None) else NEWEST
 
     def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
@@ -235,20 +236,18 @@ class Lookups:
     def _stored_data(self, wanted: Wanted, view: View = NEWEST) -> tuple[SourceData | Unavailable | None, Versions]:
         mapping = self._mapping(wanted.mapping)
         needed = self._reader.paths_read(mapping.name) if self._reader else frozenset()
-        records = SourceRecords(
-            self._store, mapping, needed | self._mappings.paths_read(mapping.name) if self._reader else None
-        )
+        kept = needed | self._mappings.paths_read(mapping.name) if self._reader else None
 
         def rows() -> RowIdentity:
             return RowIdentity(self._store, self._bound(wanted.mapping))
 
-        def read(key: str) -> SourceData | Unavailable | None:
-            def entries() -> Iterator[Entry]:
-                yield from rows().merge_chain(rows().row_of(key))[0].entries
+        def ledger(key: str) -> Sequence[Entry]:
+            return rows().merge_chain(rows().row_of(key))[0].entries
 
-            return records.read(key, self._revision, entries(), needed, save=self._share, view=view)
-
-        survivor, *formers = map(read, rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key])
+        records = SourceRecords(self._store, mapping, ledger, self._revision, needed, kept, save=self._share)
+        keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
+        survivor, *formers = (records.read(key, view) for key in keys)
+        self._have_namesakes |= {wanted} if records.has_namesakes and view == NEWEST else set()
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             return _deletion(rows().state_of(wanted.key)), {}

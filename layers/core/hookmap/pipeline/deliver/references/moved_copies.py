@@ -3,8 +3,6 @@
 An entry's `subject` says which object it is of.
 """
 
-from collections.abc import Sequence
-
 from msgspec import structs
 
 from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
@@ -25,11 +23,9 @@ def left_by(copy: SourceCopy, entry: Entry, new_key: NewKey, home: str) -> Sourc
         return copy
     if earlier := copy.moved.get(entry.subject):
         new_key = NewKey(earlier.key and new_key.key, min(earlier.time, new_key.time))
-    moved, homes = (
-        dict([*copy.moved.items(), (entry.subject, new_key)][-MOST_MOVED:]),
-        copy.homes | {entry.subject: home},
-    )
-    return structs.replace(copy, moved=moved, homes={subject: homes[subject] for subject in moved})
+    moved = dict([*copy.moved.items(), (entry.subject, new_key)][-MOST_MOVED:])
+    homes = {subject: name for subject, name in copy.homes.items() if subject in moved} | {entry.subject: home}
+    return structs.replace(copy, moved=moved, homes=homes)
 
 
 def has_left_since(copy: SourceCopy, entry: Entry) -> bool:
@@ -42,7 +38,9 @@ def inheriting(copy: SourceCopy, former: SourceCopy, entry: Entry) -> SourceCopy
         return copy
     known = {one.token for one in copy.events}
     own = (one for one in former.events if one.subject in ("", entry.subject) and one.time <= left.time)
-    return _with_events_of(copy, former, [one for one in own if one.creates and one.token not in known])
+    new = [one for one in own if one.creates and one.token not in known]
+    paths = copy.paths_by_token | {one.token: former.paths_of(one) for one in new}
+    return structs.replace(copy, events=tuple(in_order([*new, *copy.events])), paths_by_token=paths)
 
 
 def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
@@ -53,11 +51,9 @@ def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
     return structs.replace(copy, events=tuple(one for one in copy.events if one.subject not in moved), moved=moved)
 
 
-def borrowing(copy: SourceCopy, home: SourceCopy, subject: str) -> SourceCopy:
-    """For a read of when that object had the key."""
-    own = [one for one in home.events if one.subject == subject and one.creates and one.cells]
-    others = (one for one in copy.events if one.subject != subject)
-    return _with_events_of(structs.replace(copy, events=tuple(others)), home, own) if own else copy
+def still_there(copy: SourceCopy) -> list[str]:
+    """The subjects that have not left, where some have."""
+    return [one.subject for one in copy.events if copy.moved and one.subject not in ("", *copy.moved)]
 
 
 def last_to_leave(copy: SourceCopy) -> str | None:
@@ -70,8 +66,3 @@ def last_to_leave(copy: SourceCopy) -> str | None:
     else:
         return None
     return subject if subject and copy.moved[subject].key else None
-
-
-def _with_events_of(copy: SourceCopy, other: SourceCopy, events: Sequence[Entry]) -> SourceCopy:
-    paths = copy.paths_by_token | {one.token: other.paths_of(one) for one in events}
-    return structs.replace(copy, events=tuple(in_order([*events, *copy.events])), paths_by_token=paths)

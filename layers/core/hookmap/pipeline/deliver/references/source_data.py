@@ -1,7 +1,8 @@
 """Reads the source data of a record for `lookupField`: from its copy, and from history what that lacks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from msgspec import structs
@@ -16,7 +17,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, View, answers
+from hookmap.pipeline.deliver.references.copy_views import Holder, View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.events import order_of, stored_event
 from hookmap.store.aws.table import ONLY, Key
@@ -30,45 +31,43 @@ MOST_RUNS_READ = 50
 
 
 class SourceRecords:
-    def __init__(self, store: Store, mapping: LiveMapping, paths: frozenset[str] | None) -> None:
-        self._store = store
-        self._mapping = mapping
-        self._paths = paths
-        self._events = CopyEvents(mapping, paths, store.clock)
-        self.versions: dict[Key, CopyVersion] = {}
-        """Of the copies that have been read."""
-
-    def read(
+    def __init__(
         self,
-        key: str,
+        store: Store,
+        mapping: LiveMapping,
+        ledger: Callable[[str], Iterable[Entry]],
         revision: int,
-        row: Iterable[Entry],
         needed: frozenset[str],
+        kept: frozenset[str] | None,
         *,
         save: bool,
-        view: View = NEWEST,
-        hops: int = MOST_HOPS,
-    ) -> SourceData | Unavailable | None:
-        """`revision` is the catalog's, and `row` gives the ledger's entries for that key, should they be needed.
+    ) -> None:
+        """`ledger` gives a key's entries, and `revision` is the catalog's. With no `kept` paths, it reads all."""
+        self._store = store
+        self._mapping = mapping
+        self._ledger = ledger
+        self._revision = revision
+        self._needed = needed
+        self._paths = kept
+        self._saves = save and kept is not None
+        self._events = CopyEvents(mapping, kept, store.clock)
+        self.versions: dict[Key, CopyVersion] = {}
+        """Of the copies that have been read."""
+        self.has_namesakes = False
+        """Several objects have had the key of one of them."""
 
-        Raises `lookup_data_gone` where a `needed` path was not kept, and history no longer has the record.
-        """
-
-        def checked(copy: SourceCopy) -> SourceCopy:
-            if copy.checked >= revision and answers(copy.paths, needed) and self._paths is not None:
-                return copy
-            copy = self._with_history(copy, key)
-            if copy.events and self._misses_an_event(copy, key, row):
-                return SourceCopy()
-            return structs.replace(copy, checked=revision) if copy.events else copy
-
-        copy = self._store.source_copies.revise(self._mapping.id, key, checked, save=save and self._paths is not None)
-        copy = copy_views.of_objects(copy, [view.subject]) if self._events.tells_objects_apart else copy
-        if hops and (left := moved_copies.last_to_leave(copy)):
+    def read(self, key: str, view: View, hops: int = MOST_HOPS) -> SourceData | Unavailable | None:
+        """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record."""
+        copy, needed = self._copy_of(key), self._needed
+        self.has_namesakes |= self._events.has_namesakes(copy)
+        subjects, moved = self._meant(copy, key, view)
+        copy = copy_views.of_objects(copy, subjects) if self._events.tells_objects_apart else copy
+        if not (moved or subjects) and (left := moved_copies.last_to_leave(copy)):
+            moved = Holder(left, copy.moved[left].key)
+        if moved and hops:
             # Another object may turn out to have had this key, so it counts as read.
             self.versions[copy_key(self._mapping.id, key)] = version_of(copy, self._events.data_of(copy), needed)
-            view = view._replace(subject=left)
-            return self.read(copy.moved[left].key, revision, (), needed, save=save, view=view, hops=hops - 1)
+            return self.read(moved.key, view._replace(named_at=None, holder=moved), hops - 1) if moved.key else DELETED
         if not copy.events:
             return None
         if not any(entry.creates for entry in ordering.since_deletion(copy.events)):
@@ -80,21 +79,60 @@ class SourceRecords:
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
-        if self._events.tells_objects_apart and view.time is not None and not view.subject:
-            copy = self._of_holders(copy, key, view.time)
-        is_as_it_was = False
-        if (time := copy_views.time_of(view, copy)) is not None:
+        copy, is_as_it_was = copy_views.without_deleted(copy), False
+        if (time := self._time_to_read(copy, view)) is not None:
             is_as_it_was, copy = self._is_known_as_of(copy, time, needed), copy_views.as_of(copy, time, needed)
         data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
         self.versions[copy_key(self._mapping.id, key)] = version_of(copy, data, needed)
         return data
 
-    def _of_holders(self, copy: SourceCopy, key: str, time: int) -> SourceCopy:
-        """With the objects that had the key at that time."""
-        for subject in (one for one in copy.homes if one in copy.moved and copy.moved[one].time > time):
-            home = self._store.source_copies.revise_item((copy.homes[subject], ONLY), lambda same: same, save=False)
-            copy = moved_copies.borrowing(copy, home, subject)
-        return copy_views.of_holders(copy, time, lambda entry: is_run_of(entry.token, self._mapping.id, key))
+    def _time_to_read(self, copy: SourceCopy, view: View) -> int | None:
+        """None for the newest data, which is also what is read of a record that had none of it on arrival."""
+        if view.arrived is None:
+            return view.as_of
+        if not (known := [one.time for one in copy.events if min(one.time, one.arrived[0]) <= view.arrived]):
+            return None
+        then = self._events.data_of(copy_views.as_of(copy, time := max(view.arrived, *known), self._needed))
+        return time if any(value is not ABSENT for value in readings(then, self._needed)) else None
+
+    def _copy_of(self, key: str) -> SourceCopy:
+        revision = self._revision
+
+        def checked(copy: SourceCopy) -> SourceCopy:
+            if copy.checked >= revision and answers(copy.paths, self._needed) and self._paths is not None:
+                return copy
+            copy = self._with_history(copy, key)
+            if copy.events and self._misses_an_event(copy, key):
+                return SourceCopy()
+            return structs.replace(copy, checked=revision) if copy.events else copy
+
+        return self._store.source_copies.revise(self._mapping.id, key, checked, save=self._saves)
+
+    def _meant(self, copy: SourceCopy, key: str, view: View) -> tuple[list[str], Holder | None]:
+        """The subjects that are meant in this copy, or else the object that has gone to another. Neither, for all."""
+        if view.named_at is not None and self._events.tells_objects_apart:
+            homes = self._homes_of(copy)
+            holders = copy_views.holders_at(view.named_at, copy, homes, lambda one: self._is_under(key, one))
+            newest_of_each_kind = {one.kind: one.subject for one in reversed(holders)}.values()
+            if moved := next((subject for subject in newest_of_each_kind if subject in homes), None):
+                return [], Holder(moved, homes[moved].key)
+            if holders:
+                return [one.subject for one in holders], None
+        if view.holder is None:
+            return moved_copies.still_there(copy), None
+        if view.holder.key != key:
+            return [], view.holder
+        if (new := copy.moved.get(subject := view.holder.subject)) and new.key:
+            return [], Holder(subject, new.key)
+        return [subject], None
+
+    def _homes_of(self, copy: SourceCopy) -> dict[str, SourceCopy]:
+        read = partial(self._store.source_copies.revise_item, change=lambda same: same, save=False)
+        homes = ((subject, read((name, ONLY))) for subject, name in copy.homes.items() if subject in copy.moved)
+        return {subject: home for subject, home in homes if home.key}
+
+    def _is_under(self, key: str, entry: Entry) -> bool:
+        return is_run_of(entry.token, self._mapping.id, key)
 
     def _is_known_as_of(self, copy: SourceCopy, time: int, needed: frozenset[str]) -> bool:
         """A deletion takes its object's earlier values along, and a backfill with no time may be of any."""
@@ -125,9 +163,9 @@ class SourceRecords:
                     copy = copy if moved_copies.has_left_since(copy, entry) else self._events.added(copy, entry, record)
         return copy
 
-    def _misses_an_event(self, copy: SourceCopy, key: str, row: Iterable[Entry]) -> bool:
+    def _misses_an_event(self, copy: SourceCopy, key: str) -> bool:
         """Whether the ledger has had a newer event of this record, which has since left history."""
-        now, newest = self._store.clock.now(), copy.events[-1].time
-        own = (entry for entry in row if is_run_of(entry.token, self._mapping.id, key) and not entry.deletes)
+        now, newest = self._store.clock.now(), max([copy.events[-1].time, *(new.time for new in copy.moved.values())])
+        own = (entry for entry in self._ledger(key) if self._is_under(key, entry) and not entry.deletes)
         newer = (entry for entry in own if entry.time > newest and not is_from_the_future(entry, now))
         return not all(ordering.is_shut_out(copy.events, entry) for entry in newer)

@@ -59,7 +59,7 @@ class Doubts:
             if not (isinstance(data, SourceData) and data.is_as_it_was):
                 return False
             is_test_record = data.test_mode and not pending.routed.event.test_mode
-            runs = self._store.runs.of_key(self._mappings[wanted.mapping].id, wanted.key)
+            runs = self._store.runs.of_key(self._mappings[wanted.mapping].id, (view.holder or wanted).key)
             return not (is_test_record or any(run.is_erased for run in runs))
 
         tests_links = any(one.links_rows for one in self._rule.references)

@@ -201,8 +201,10 @@ def _with_row(former: RowState, row: Row, own: RowState) -> RowState:
 
 
 def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
-    """The object's values stay, and no longer hold the row."""
-    entries = (structs.replace(one, is_idle=True) if one.parent == owner else one for one in state.entries)
+    """The object's values stay, and no longer hold the row, or count against another object's."""
+    entries = (
+        structs.replace(one, is_idle=True, gives_way=True) if one.parent == owner else one for one in state.entries
+    )
     return structs.replace(left_for(state, owner, NewKey(new_key)), entries=tuple(entries))
 
 

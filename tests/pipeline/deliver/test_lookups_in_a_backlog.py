@@ -1,0 +1,95 @@
+"""A lookup reads the other record as it was when its own event arrived, however long that has waited since."""
+
+import pytest
+
+from hookmap_tools.operations.runs.pause import set_paused
+from tests.pipeline.deliver.test_late_changes import CUSTOMERS
+from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
+from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.world import stripe_event
+
+
+def now(world):
+    """The next second, as `customer` and `bill` take it."""
+    world.clock.sleep(2)
+    return int(world.clock.now()) - 1_750_000_000
+
+
+@pytest.mark.parametrize(("wanted", "written"), [("US", {"in_1": "US"}), ("DE", {})])
+def test_a_backlog_changes_neither_a_lookup_nor_a_filter_on_it(make_world, wanted, written):
+    more = f"filters: [{COUNTRY.replace('from:', f'op: equals, value: {wanted}, field:')}]"
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Country": COUNTRY}, more)
+    world = make_world(files=CUSTOMERS | bills)
+    world.deliver("stripe", customer(now(world), "US"))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    world.deliver("stripe", customer(now(world), "DE"))
+    set_paused(world.stack, "bills", False)
+    world.settle()
+    assert column(world, "bills", "Country") == written
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert column(world, "bills", "Country") == {"in_1": wanted}
+
+
+def test_a_record_that_comes_after_the_event_is_read_as_it_is_by_then(make_world):
+    world = billing(make_world)
+    world.post("stripe", bill(now(world)))
+    for country in (None, "DE"):
+        world.post("stripe", customer(now(world), country))
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_a_sender_whose_clock_is_ahead_is_read_as_far_as_it_had_arrived(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world) + 7200, "US"), customer(now(world) + 7201, "DE"))
+    world.post("stripe", bill(now(world)))
+    world.post("stripe", customer(now(world) + 7202, "FR"))
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_so_is_one_that_had_nothing_that_is_read(make_world):
+    world = billing(make_world)
+    world.post("stripe", stripe_event("customer.created", {"id": "cus_1"}, created=1_750_000_000 + now(world)))
+    world.post("stripe", bill(now(world)))
+    world.post("stripe", customer(now(world), "DE"))
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_a_replay_of_an_unmatched_event_reads_the_newest(make_world):
+    world = billing(make_world)
+    world.edit("bills", "[bill.*]", "[other.*]")
+    for event in (lambda at: customer(at, "US"), bill, lambda at: customer(at, "DE")):
+        world.deliver("stripe", event(now(world)))
+    world.edit("bills", "[other.*]", "[bill.*]")
+    world.replay(runs=[run.id for run in world.runs(status="unmatched")])
+    assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_a_lookup_that_is_filled_in_changes_no_other(make_world):
+    seller = COUNTRY.replace("from: customer", "from: status").replace("path:", "onMissing: skip, path:")
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Country": COUNTRY, "Seller": seller})
+    world = make_world(files=CUSTOMERS | bills)
+    world.deliver("stripe", customer(now(world), "US"), bill(now(world), status="cus_2"))
+    world.deliver("stripe", customer(now(world), "DE"), customer(now(world), "GB", "cus_2"))
+    assert world.rows("bills") == [{"Id": "in_1", "Country": "US", "Seller": "GB"}]
+
+
+def test_of_a_shared_row_whose_object_has_been_deleted_since_it_reads_the_one_that_is_left(make_world):
+    source = "connection: stripe, events: [customer.subscription.*], key: customer, deleteOn: [customer.subscription.deleted]"
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Plan": COUNTRY.replace("country", "id")})
+    world = make_world(files=CONNECTIONS | mapped("customers", source, {"Plan": "id"}) | bills)
+
+    def subscription(key, verb):
+        record = {"id": key, "object": "subscription", "customer": "cus_1", "status": "active"}
+        return stripe_event(f"customer.subscription.{verb}", record, created=1_750_000_000 + now(world))
+
+    world.deliver("stripe", subscription("sub_old", "created"))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    world.deliver("stripe", subscription("sub_new", "created"), subscription("sub_old", "deleted"))
+    set_paused(world.stack, "bills", False)
+    world.settle()
+    assert column(world, "bills", "Plan") == {"in_1": "sub_new"}
