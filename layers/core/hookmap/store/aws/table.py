@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -57,12 +58,17 @@ def _whole(key: Key, item: Item) -> dict[str, Any]:
     return {**present, **_key(key), "format": _encode(FORMAT)}
 
 
+@lru_cache(maxsize=256)
+def _placeholders(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return tuple(re.findall(r"#(\w+)", text)), tuple(re.findall(r":(\w+)", text))
+
+
 def _expressions(values: Mapping[str, Any], **expressions: str | None) -> dict[str, Any]:
     given: dict[str, Any] = {name: text for name, text in expressions.items() if text}
-    text = " ".join(given.values())
-    if names := re.findall(r"#(\w+)", text):
+    names, arguments = _placeholders(" ".join(given.values()))
+    if names:
         given["ExpressionAttributeNames"] = {f"#{name}": name for name in names}
-    if arguments := re.findall(r":(\w+)", text):
+    if arguments:
         given["ExpressionAttributeValues"] = {f":{name}": _encode(values[name]) for name in arguments}
     return given
 
