@@ -4,8 +4,10 @@ import logging
 import os
 import random
 import signal
+from functools import cache
 
 import pytest
+from cryptography.hazmat.primitives import serialization
 from hypothesis import HealthCheck, is_hypothesis_test, settings
 from hypothesis.internal.conjecture import providers
 from xdist.scheduler import LoadGroupScheduling
@@ -32,6 +34,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 share_between_sessions()
+serialization.load_pem_private_key = cache(serialization.load_pem_private_key)  # It checks an RSA key for 50 ms.
 
 
 def pytest_addoption(parser):

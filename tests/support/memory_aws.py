@@ -92,10 +92,14 @@ class _LightClient:
     def __getattr__(self, method):
         if method not in self._service.operations:
             raise AttributeError(method)
-        return partial(self._call, self._service.model.operation_model(self._service.operations[method]))
+        model = self._service.model.operation_model(self._service.operations[method])
+        call = vars(self)[method] = partial(
+            self._call, model, f"{model.service_model.service_id.hyphenize()}.{model.name}"
+        )
+        return call
 
-    def _call(self, model, /, **params):
-        event, context = f"{model.service_model.service_id.hyphenize()}.{model.name}", {}
+    def _call(self, model, event, /, **params):
+        context = {}
         self._emit(f"provide-client-params.{event}", params=params, model=model, context=context)
         validate_parameters(params, model.input_shape)
         request = {"headers": {}, "context": context, "url": _UNUSED_ENDPOINT}

@@ -4,7 +4,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from unittest.mock import patch
 
 from hookmap.store.aws.clients import Aws
@@ -119,6 +119,7 @@ def _queried_key(params):
     return (params["ExpressionAttributeValues"][found[1]]["S"],) if found else ()
 
 
+@lru_cache(maxsize=1024)
 def allows(function_name, need):
     stack = re.search(r"local-[0-9a-f]{8}", need.resource)
     return bool(stack) and any(_grants(statement, need) for statement in statements_of(function_name, stack[0]))

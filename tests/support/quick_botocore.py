@@ -3,7 +3,8 @@
 What a session does stays the same.
 """
 
-from functools import cache
+from functools import cache, partial
+from inspect import CO_VARKEYWORDS
 
 import botocore.hooks
 import botocore.session
@@ -28,4 +29,11 @@ def share_between_sessions():
 
     accepts_kwargs = botocore.hooks.accepts_kwargs
     built_in = {id(handler) for _, handler, *_ in BUILTIN_HANDLERS}
-    botocore.hooks.accepts_kwargs = lambda handler: id(handler) in built_in or accepts_kwargs(handler)
+    botocore.hooks.accepts_kwargs = lambda handler: (
+        id(handler) in built_in or _shows_kwargs(handler) or accepts_kwargs(handler)
+    )
+
+
+def _shows_kwargs(handler):
+    code = getattr(handler.func if isinstance(handler, partial) else handler, "__code__", None)
+    return code is not None and bool(code.co_flags & CO_VARKEYWORDS)

@@ -20,6 +20,7 @@ _INDEXES = {None: ("pk", "sk"), "history": ("hk", "hs"), "open": ("ok", "os")}
 _PROJECTED = ("pk", "sk", "summary")
 _MAX_ITEM_BYTES = 400 * 1024
 _MAX_KEY_BYTES = 2048, 1024
+_KEY_LIMITS = [pair for names in _INDEXES.values() for pair in zip(names, _MAX_KEY_BYTES, strict=True)]
 
 
 def refusal(code, **more):
@@ -36,6 +37,16 @@ def _alternatives(condition):
     assert not re.search(r"(?<!\w)\([^()]*(\([^()]*\)[^()]*)* OR ", condition), "OR in brackets is not imitated"
     condition = re.sub(r"(\S+) BETWEEN (\S+) AND (\S+)", r"\1 >= \2 AND \1 <= \3", condition)
     return [[re.findall(r"[^\s(),]+", test) for test in either.split(" AND ")] for either in condition.split(" OR ")]
+
+
+@cache
+def _clauses(change):
+    """Each as its verb and its words."""
+    return [
+        (verb, *re.findall(r"[^\s(),=]+", clause))
+        for verb, clauses in re.findall(r"(SET|ADD|REMOVE|DELETE) (.*?)(?= (?:SET|ADD|REMOVE|DELETE) |$)", change)
+        for clause in re.split(r",(?![^(]*\))", clauses)
+    ]
 
 
 class _Expressions:
@@ -63,10 +74,8 @@ class _Expressions:
 
     def updated(self, change):
         item = dict(self._item)
-        for verb, clauses in re.findall(r"(SET|ADD|REMOVE|DELETE) (.*?)(?= (?:SET|ADD|REMOVE|DELETE) |$)", change):
-            for clause in re.split(r",(?![^(]*\))", clauses):
-                name, *words = re.findall(r"[^\s(),=]+", clause)
-                item[self._names[name]] = self._value(verb, name, *words)
+        for verb, name, *words in _clauses(change):
+            item[self._names[name]] = self._value(verb, name, *words)
         return {name: value for name, value in item.items() if value is not None}
 
     def _value(self, *words):
@@ -194,19 +203,18 @@ class MemoryTable:
 
 
 def _key(item):
-    key = item["pk"]["S"], item["sk"]["S"]
-    if not all(0 < _size(part) <= most for part, most in zip(key, _MAX_KEY_BYTES, strict=True)):
+    partition, sort = item["pk"]["S"], item["sk"]["S"]
+    if not (0 < len(partition.encode()) <= _MAX_KEY_BYTES[0] and 0 < len(sort.encode()) <= _MAX_KEY_BYTES[1]):
         raise refusal("ValidationException")
-    return key
+    return partition, sort
 
 
 def _is_valid(item):
     """DynamoDB refuses an empty set, an empty or long index key, and a large item."""
     values = {name: next(iter(typed.values())) for name, typed in item.items()}
-    keys = [pair for names in _INDEXES.values() for pair in zip(names, _MAX_KEY_BYTES, strict=True)]
     return (
         [] not in values.values()
-        and all(0 < _size(values[name]) <= most for name, most in keys if name in values)
+        and all(0 < _size(values[name]) <= most for name, most in _KEY_LIMITS if name in values)
         and sum(len(name) + _size(value) for name, value in values.items()) <= _MAX_ITEM_BYTES
     )
 

@@ -7,6 +7,8 @@ import itertools
 import json
 import logging
 import shutil
+from copy import copy
+from functools import cached_property
 from textwrap import dedent
 from urllib.parse import urlsplit
 
@@ -20,7 +22,6 @@ from hookmap.pipeline.deliver.worker import Worker
 from hookmap.pipeline.poll.schedule import poll
 from hookmap.pipeline.receive import Receiver
 from hookmap.pipeline.sweep import sweep
-from hookmap.project.load import load_project
 from hookmap.sources import SOURCE_TYPES, source_for
 from hookmap.store.aws.clients import Aws
 from hookmap.store.aws.queue import Received
@@ -32,6 +33,7 @@ from hookmap_tools.operations.release.push import push
 from hookmap_tools.operations.runs.history import RunFilter, find_runs
 from hookmap_tools.operations.stack import Stack
 from tests.support.clock import FakeClock
+from tests.support.folder import load_parsing_once
 from tests.support.memory_aws import MemoryAws
 from tests.support.policy import Watch, watch
 from tests.support.queues import Queues
@@ -71,8 +73,8 @@ def charge(key="ch_1", *, created=1_750_000_001, event_id=None, kind="charge.suc
 class World:
     def __init__(self, emulator, directory, examples=(), files=None, clock=None, **parameters):
         """`examples` are copied from mappings/, and `files` are written beside them."""
-        self._emulator = emulator
         self.env = emulator.fresh(**parameters)
+        self._emulator = copy(emulator)  # The test's next world gives it other services.
         self.clock = clock or FakeClock()
         self.queues = Queues(self.clock, emulator.template)
         self.watch = Watch()
@@ -86,9 +88,6 @@ class World:
         self._wire(self.store.aws.session)
         self.receiver = Receiver(self.aws_for("WebhookFunction"), self.clock)
         self.worker_store = Store(self.aws_for("DeliverFunction"), self.clock)
-        self.sweep_store = Store(self.aws_for("SweepFunction"), self.clock)
-        self.poll_store = Store(self.aws_for("PollFunction"), self.clock)
-        self.replay_store = Store(self.aws_for("ReplayFunction"), self.clock)
         self._worker = None
         self._with_secrets = set()
         self.directory = directory
@@ -98,6 +97,18 @@ class World:
                 shutil.copy(ROOT / "mappings" / name, directory / name)
         self.push(files or {})
         self.sandboxes.seed(self.project)
+
+    @cached_property
+    def sweep_store(self):
+        return Store(self.aws_for("SweepFunction"), self.clock)
+
+    @cached_property
+    def poll_store(self):
+        return Store(self.aws_for("PollFunction"), self.clock)
+
+    @cached_property
+    def replay_store(self):
+        return Store(self.aws_for("ReplayFunction"), self.clock)
 
     def aws_for(self, function):
         aws = Aws(self.env)
@@ -126,7 +137,7 @@ class World:
                 (self.directory / name).unlink()
             else:
                 (self.directory / name).write_text(dedent(text) if isinstance(text, str) else json.dumps(text))
-        self.project = load_project(self.directory)
+        self.project = load_parsing_once(self.directory)
         plan = push(self.stack, self.project)
         used = {m.data[end]["connection"] for m in self.project.mappings.values() for end in ("source", "destination")}
         for name in used - self._with_secrets:
