@@ -155,7 +155,7 @@ def test_a_stopped_console_is_announced_and_its_next_start_takes_up_the_edits(br
     ):
         (tmp_path / name).write_text(text)
     with browser.new_context() as context:
-        page, second = context.new_page(), context.new_page()
+        second, page = context.new_page(), context.new_page()  # A tab behind another draws once a second.
         with serve_console(console.stack, tmp_path, local=True) as link:
             page.goto(link)
             page.get_by_role("link", name="orders", exact=True).click()
