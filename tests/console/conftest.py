@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from hookmap_tools.console.server import serve_console
 from hookmap_tools.local.stack import LocalStack
 from tests.support.console import Served, chromium
+from tests.support.haste import haste
 
 CONNECTIONS = """\
 shopify: {type: shopify}
@@ -20,10 +21,8 @@ def running(tmp_path_factory):
     directory = tmp_path_factory.mktemp("project") / "mappings"
     directory.mkdir()
     (directory / "connections.yaml").write_text(CONNECTIONS)
-    with pytest.MonkeyPatch.context() as patch, LocalStack(directory) as local:
+    with pytest.MonkeyPatch.context() as patch, haste(), LocalStack(directory) as local:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
-        for app in local.apps.values():
-            app.rate_limited = False
         with serve_console(local.stack, directory, local=True) as link:
             yield Served(local, directory, link)
 

@@ -11,6 +11,7 @@ from hookmap_tools.console.server import serve_console
 from hookmap_tools.local.reload import Reloader
 from hookmap_tools.local.stack import LocalStack
 from tests.support.console import EXAMPLES, Served, edit, example_body
+from tests.support.haste import haste
 
 pytestmark = pytest.mark.xdist_group("console-apps")
 
@@ -23,9 +24,7 @@ def examples(tmp_path_factory):
     (directory / "schemas").mkdir(parents=True)
     for file in ["connections.yaml", *(part for name in MAPPINGS for part in (f"{name}.yaml", f"schemas/{name}.json"))]:
         shutil.copy(EXAMPLES / "mappings" / file, directory / file)
-    with LocalStack(directory) as local, serve_console(local.stack, directory, local=True) as link:
-        for app in local.apps.values():
-            app.rate_limited = False
+    with haste(), LocalStack(directory) as local, serve_console(local.stack, directory, local=True) as link:
         yield Served(local, directory, link)
 
 

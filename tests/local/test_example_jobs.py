@@ -7,12 +7,13 @@ import pytest
 
 from hookmap_tools.local.stack import LocalStack
 from hookmap_tools.operations.ingest.send import send
+from tests.support.haste import haste
 from tests.support.shared import ROOT
 
 
 @pytest.fixture(scope="module")
 def local():
-    with LocalStack(ROOT / "mappings") as local:
+    with haste(), LocalStack(ROOT / "mappings") as local:
         yield local
 
 

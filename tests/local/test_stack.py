@@ -15,6 +15,7 @@ from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.local.server import listen, serve
 from hookmap_tools.local.stack import LocalStack
 from hookmap_tools.operations.ingest.send import send
+from tests.support.haste import haste
 from tests.support.policy import watching_functions
 
 CONNECTIONS = """
@@ -62,7 +63,7 @@ def local(tmp_path_factory, own_server):
     }
     for name, text in files.items():
         (folder / f"{name}.yaml").write_text(text)
-    with watching_functions(), LocalStack(folder) as local:
+    with watching_functions(), haste(), LocalStack(folder) as local:
         yield local
 
 

@@ -11,6 +11,7 @@ from hookmap_tools.local.stack import LocalStack
 from hookmap_tools.operations.ingest.send import send
 from hookmap_tools.operations.stack import LOCAL_FILE
 from tests.support.command import run_command
+from tests.support.haste import haste
 from tests.support.world import charge
 
 SAMPLE = "events/bodies/stripe-charge-succeeded.json"
@@ -40,7 +41,7 @@ def hookmap(capsys, monkeypatch, tmp_path):
 def test_a_working_day(hookmap, monkeypatch):
     hookmap("init", "shop")
     monkeypatch.chdir("shop")
-    with LocalStack(Path("mappings")) as local:
+    with haste(), LocalStack(Path("mappings")) as local:
         LOCAL_FILE.parent.mkdir()
         LOCAL_FILE.write_text(json.dumps({"env": local.stack.env, "url": local.url}))
 

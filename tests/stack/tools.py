@@ -45,7 +45,7 @@ def eventually(check, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.2)
+        time.sleep(0.05)
     return value
 
 
