@@ -5,6 +5,8 @@ import io
 import os
 import pkgutil
 import sys
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
 import typer
@@ -55,10 +57,16 @@ def run(arguments: list[str] | None) -> None:
         sys.exit(2)
 
 
+@cache
+def _command() -> Callable[..., object]:
+    command = typer.main.get_command(load_app())
+    add_environment_option(command)
+    return command
+
+
 def _run_and_flush(arguments: list[str] | None) -> None:
     try:
-        command = typer.main.get_command(load_app())
-        add_environment_option(command)
+        command = _command()
         with environment_restored():
             command(arguments, prog_name="hookmap")
     finally:
