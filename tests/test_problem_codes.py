@@ -42,6 +42,7 @@ def problems_made():
     ]
 
 
+@cache
 def codes_in_source():
     codes = [call.args[0] for _, call, _ in problems_made()]
     for file in (ROOT / "layers").rglob("*.py"):  # The rules of a status table.

@@ -58,8 +58,8 @@ def test_the_shipped_record_is_of_what_the_first_release_wrote(untouched):
 def test_a_project_of_the_first_release_ends_as_todays_with_its_edits(old, capsys):
     edit(old / "template.yaml", "Outputs:\n", EXTRA_OUTPUT)
     (old / "layers/core/hookmap/ours.py").write_text("OURS = 1\n")
-    before = contents(old)
-    theirs = {name: content for name, content in before.items() if name not in read_origin(old).digests}
+    before, origin = contents(old), read_origin(old)
+    theirs = {name: content for name, content in before.items() if name not in origin.digests}
 
     code, out, _ = run_command(capsys, "upgrade", old, "--dry-run")
     assert (code, contents(old)) == (0, before)
