@@ -3,12 +3,11 @@ import re
 from hookmap_tools.cli import demo_postgres
 from hookmap_tools.cli.demo import run_demo
 from hookmap_tools.local.postgres_server import find_binaries
-from tests.support.haste import haste
 from tests.support.policy import watching_functions
 
 
 def test_the_demo_shows_deliveries_a_failure_and_its_replay(capsys):
-    with watching_functions(), haste():
+    with watching_functions():
         run_demo()
     _, four_places, repeat, failure, replay, missed, postgres = re.split(
         r"\n\d\. ", re.sub(" +", " ", capsys.readouterr().out)

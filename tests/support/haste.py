@@ -1,6 +1,6 @@
 """Less waiting, for a local stack on the real clock whose test is not about its pace.
 
-The pace is tested in `faults/test_pace.py`, and on the real clock in `local/test_dev.py`.
+The pace is tested in `faults/test_pace.py`, and on the real clock in `local/test_dev.py` and the demo.
 """
 
 from contextlib import contextmanager

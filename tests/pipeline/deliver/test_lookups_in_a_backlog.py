@@ -78,7 +78,8 @@ def test_a_lookup_that_is_filled_in_changes_no_other(make_world):
 
 
 def test_of_a_shared_row_whose_object_has_been_deleted_since_it_reads_the_one_that_is_left(make_world):
-    source = "connection: stripe, events: [customer.subscription.*], key: customer, deleteOn: [customer.subscription.deleted]"
+    events = "events: [customer.subscription.*], deleteOn: [customer.subscription.deleted]"
+    source = f"connection: stripe, key: customer, {events}"
     bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Plan": COUNTRY.replace("country", "id")})
     world = make_world(files=CONNECTIONS | mapped("customers", source, {"Plan": "id"}) | bills)
 
