@@ -9,7 +9,7 @@ from hookmap.pipeline.deliver import map_records
 from hookmap.pipeline.deliver.changed_keys import ChangedKeys
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.order import ordering, shared_rows
-from hookmap.pipeline.deliver.references import source_data
+from hookmap.pipeline.deliver.references import copy_keeper
 from hookmap.sources.stripe import source
 from hookmap.store.rows.ledger import Ledger
 from tests.faults import model, scheduler
@@ -93,7 +93,7 @@ def test_it_fails_where_ties_are_misreported(monkeypatch, name, broken, complain
     [
         (shared_rows, "in_reserve", lambda *_: set(), "subscriber", "subscribers"),
         (cases, "unmatched_label", lambda *_: None, "line", "lines"),
-        (source_data, "wake_readers", lambda *_: None, "ticket", "tickets"),
+        (copy_keeper, "wake_readers", lambda *_: None, "ticket", "tickets"),
         (map_records, "carried_by", lambda *_: None, "member", "members"),
         (ChangedKeys, "of_object", lambda _, pending: [pending], "payer", "payers"),
     ],

@@ -433,3 +433,10 @@ def test_an_erasure_takes_the_members_of_every_object_under_the_key(make_world, 
     erase(world, value)
     assert where(world, "Kimberly") == set()
     assert "SOURCE" not in where(world, "Elmstreet")
+
+
+def test_an_amount_that_comes_after_its_records_deletion_is_stale_though_its_currency_has_gone(make_world):
+    money = {"Total": "{from: total, steps: [{money: {unit: major}}]}"}
+    world = make_world(files=DATED | mapped("deals", "connection: app, deleteOn: [deleted]", money))
+    world.deliver("app", dated(1, total=5, currency="EUR", **KIM), dated(3, type="deleted"), dated(2, total=1))
+    assert (world.rows("deals"), world.statuses()) == ([], ["delivered", "delivered", "stale"])

@@ -7,6 +7,7 @@ import pytest
 
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
+from hookmap_tools.operations.runs.pause import set_paused
 from tests.faults.mappings import MAPPINGS
 from tests.operations.test_erase import erase
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
@@ -199,3 +200,13 @@ def test_a_file_that_fills_up_a_cut_list_brings_no_former_key_back(make_world, t
         backfill.send(records)
     world.settle()
     assert rows(world).keys() == {"B", "X"}
+
+
+def test_a_swap_says_so_though_it_has_waited_with_a_later_list(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A", 2: "B"}))
+    set_paused(world.stack, "variants", True)
+    send(world, product(world, 2, {1: "B", 2: "A"}), product(world, 3, {1: "B", 2: "A"}))
+    set_paused(world.stack, "variants", False)
+    world.settle()
+    assert sorted(run.key for run in world.runs() if "key_changed" in codes(run)) == ["A", "B"]

@@ -3,10 +3,13 @@
 import random
 import re
 from itertools import permutations
+from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.references.waiters import Waiters
 from tests.operations.test_erase import erase, where
+from tests.pipeline.deliver.test_members_from_history import expire
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import codes, stripe_event
 
@@ -15,10 +18,12 @@ LINK = {"Customer": "{from: email, steps: [{foreignKey: {mapping: customers}}]}"
 LOOKUP = {"Name": "{from: email, steps: [{lookupField: {mapping: customers, path: name}}]}"}
 
 
-def shop(make_world, fields, bills=""):
+def shop(make_world, fields, bills="", more=""):
     source = "connection: stripe, events: [customer.*], key: email, deleteOn: [customer.deleted]"
     files = mapped("customers", source, {"Name": "name"})
-    files |= mapped("bills", f"connection: stripe, events: [bill.*]{bills}", fields, links={"Customer": "customers"})
+    files |= mapped(
+        "bills", f"connection: stripe, events: [bill.*]{bills}", fields, more, links={"Customer": "customers"}
+    )
     return make_world(files=CONNECTIONS | files)
 
 
@@ -297,3 +302,58 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
     for key, had in (pair for bills in holders for pair in bills.items()):
         who, second = read[key].split(" at ")
         assert who in had and int(second) >= had[who], key
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+@pytest.mark.parametrize(
+    ("story", "meant"),
+    [
+        ("kim1a lee1b bill2a kim3b lee4a bill5a", "kim"),
+        ("kim1a lee1b bill2b kim3b lee4a bill5b", "lee"),
+        ("kim1a lee1b bill2a kim3b max4a kim5b bill6a", "kim"),
+        ("kim1a bill2a lee3a kim4b bill5a", "kim"),
+        ("kim1a lee2a bill3a kim4b bill5a", "lee"),
+        ("kim1a bill3b kim4c kim2b", "kim"),
+    ],
+    ids=["a swap", "its other half", "a row was kept", "shared after", "shared before", "it was passed through"],
+)
+def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):
+    world = shop(make_world, fields)
+    world.deliver("stripe", *events_of(story))
+    assert payers(world)["old"].split()[0] == meant
+
+
+@pytest.mark.parametrize("on_filtered", ["keep", "delete"])
+@pytest.mark.parametrize(
+    ("wanted", "in_history", "written"),
+    [
+        ("kim", True, {"old": "2025-06-15T15:06:45Z"}),
+        ("kim", False, {"old": "2025-06-15T15:06:45Z"}),
+        ("lee", True, {}),
+    ],
+)
+def test_so_does_a_filter(make_world, on_filtered, wanted, written, in_history):
+    test = f"{{field: email, steps: [{{lookupField: {{mapping: customers, path: id}}}}], op: equals, value: {wanted}}}"
+    world = shop(make_world, {"At": "$.created"}, more=f"filters: [{test}]\nonFiltered: {on_filtered}")
+    world.deliver("stripe", *events_of("kim1a bill2a kim3b lee4a"))
+    expire(world, world.runs(mapping="bills") if not in_history else [])
+    world.deliver("stripe", bill(5))
+    assert column(world, "bills", "At") == written
+
+
+def test_a_bill_does_not_go_on_waiting_for_an_address_that_has_just_turned_out_to_be_a_former_one(make_world):
+    world, wait_for = shop(make_world, LINK), Waiters.wait_for
+    *story, late = events_of("kim1a kim4c bill3b kim2b")
+    still_to_come = [late]
+
+    def overtaken(*arguments):
+        if still_to_come:
+            world.post("stripe", still_to_come.pop())
+            world.work(worker=world.new_worker())
+        wait_for(*arguments)
+
+    with patch.object(Waiters, "wait_for", overtaken):
+        for event in story:
+            world.post("stripe", event)
+            world.settle(within=100)
+    assert payers(world) == {"old": "kim at 4"}

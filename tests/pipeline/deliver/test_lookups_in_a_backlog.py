@@ -94,3 +94,27 @@ def test_of_a_shared_row_whose_object_has_been_deleted_since_it_reads_the_one_th
     set_paused(world.stack, "bills", False)
     world.settle()
     assert column(world, "bills", "Plan") == {"in_1": "sub_new"}
+
+
+def test_a_repeat_during_a_pause_changes_nothing(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "US"))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", repeated := bill(now(world)))
+    world.deliver("stripe", customer(now(world), "FR"))
+    world.deliver("stripe", repeated)
+    set_paused(world.stack, "bills", False)
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def test_nor_does_one_that_comes_before_a_correction_is_taken_up(make_world):
+    world = billing(make_world)
+    first, late, repeated = customer(now(world), "US"), customer(now(world), "DE"), bill(now(world))
+    world.deliver("stripe", first, repeated)
+    world.deliver("stripe", customer(now(world), "FR"))
+    for event in (late, repeated):
+        world.post("stripe", event)
+        world.work()
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "DE"}

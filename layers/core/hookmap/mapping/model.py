@@ -1,5 +1,6 @@
 """The model of a mapping file. Shorthands are expanded as they are read, so the engine sees one form."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -20,6 +21,10 @@ Texts = Annotated[
 ]
 StepCall = str | dict[str, Any]
 """`name`, `{name: firstParameter}` or `{name: {parameter: value}}`, as written. `mapping.steps` resolves it."""
+
+
+def step_names(calls: Iterable[StepCall]) -> list[str]:
+    return [call if isinstance(call, str) else next(iter(call), "") for call in calls]
 
 
 def refusal(reason: str, fix: str) -> PydanticCustomError:
@@ -72,7 +77,9 @@ class Condition(Settings):
         """One line, as in `amount greaterThan 0`."""
         if self.members:
             return f"{'any' if self.any_ else 'all'} of ({'; '.join(each.summary() for each in self.members)})"
-        return f"{self.field} {self.op}" + (f" {dumps(self.value).decode()}" if self.has("value") else "")
+        steps = ", ".join(step_names(self.steps))
+        tested = f"{self.field}, after {steps}," if steps else self.field
+        return f"{tested} {self.op}" + (f" {dumps(self.value).decode()}" if self.has("value") else "")
 
     def as_value(self) -> dict[str, Any]:
         """A value that reads all the paths that the condition reads."""

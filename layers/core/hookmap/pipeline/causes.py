@@ -8,7 +8,6 @@ from hookmap.store.runs import Run
 _BY_VALUE = {
     "no_such_option": "{field} has no option '{value}'",
     "no_lookup_entry": "{field} has no lookup entry for '{value}'",
-    "unknown_currency": "{field} is in the unknown currency '{value}'",
 }
 """Where each value needs a fix of its own."""
 

@@ -144,7 +144,7 @@ class Rehearsal:
     def _settle_skipped(self, records: Sequence[PendingRecord], bound: BoundMapping) -> list[PendingRecord]:
         model = bound.mapping.model
         skipped = [pending for pending in records if is_skipped(pending, model)]
-        states = RowIdentity(self._store, bound).states_of_filtered(skipped)
+        states = RowIdentity(self._store, bound).states_of_skipped(skipped)
         for pending in skipped:
             if done := skipped_outcome(pending, states.get(pending), model):
                 self._settle(pending, done)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from hookmap.mapping.model import step_names
 from hookmap.mapping.validation import suggest
 from hookmap.model.jsontext import Json
 from hookmap.model.problem import ProblemError
@@ -166,5 +167,4 @@ def _warned(
 
 def _steps(mapping: Dependent, field: str) -> list[str]:
     origins = mapping.paths.origins
-    calls = origins[field].steps if field in origins else ()
-    return [call if isinstance(call, str) else next(iter(call)) for call in calls]
+    return step_names(origins[field].steps if field in origins else ())

@@ -14,10 +14,10 @@ from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import (
     Standing,
+    alone_until,
     as_one_object,
     standing_in,
     was_made_for,
-    was_taken_after,
 )
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -116,10 +116,11 @@ class ChangedKeys:
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
-            state, new_key = states[one.record.key or ""], NewKey(newest, change.time)
-            passes_on = not record.item_id and was_taken_after(state, record.parent, change.time)
-            one.child = ListRole(removal, lives_on=True, new_key=new_key if passes_on else None)
-            one.record.problems += [_ROW_PASSED_ON] if passes_on and was_made_for(state, record.parent) else []
+            state = states[one.record.key or ""]
+            until = 0 if record.item_id else min(alone_until(state, record.parent), change.time)
+            one.child = ListRole(removal, lives_on=True, new_key=NewKey(newest, until) if until else None)
+            passes_on = until == change.time and was_made_for(state, record.parent)
+            one.record.problems += [_ROW_PASSED_ON] if passes_on else []
             one.run = structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)
         return [pending, *left]

@@ -196,7 +196,7 @@ class MappingWorker:
         model = self._mapping.model
         skipped = [pending for pending in records if is_skipped(pending, model)]
         to_write = [pending for pending in records if not is_skipped(pending, model)]
-        states = RowIdentity(self._store, bound).states_of_filtered(skipped)
+        states = RowIdentity(self._store, bound).states_of_skipped(skipped)
 
         def settle(pending: PendingRecord) -> None:
             with failing_records(self._batch, [pending]):

@@ -8,6 +8,7 @@ from hookmap.api.outcome import Wait
 from hookmap.pipeline.deliver.batch import Batch, failing_records
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import has_another_view
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.settle import Settler
 from hookmap.pipeline.deliver.units import Done, DoneStatus, PendingRecord, in_parallel
@@ -19,6 +20,7 @@ from hookmap.store.rows.ledger import RowState, row_key
 from hookmap.store.runs import Run, Verdict
 
 _AS_IT_WAS = Wait(0, "its filters are to be tested as of its event's time")
+_AS_IT_ARRIVED = Wait(0, "a repeat of its event must not change what its lookups read")
 _CANNOT = not_taken_back("a message or a request cannot be undone")
 
 
@@ -35,6 +37,7 @@ class Review:
 
     def of(self, records: list[PendingRecord]) -> list[PendingRecord]:
         """Gives those that go on, some of them to be taken back."""
+        records = [pending for pending in records if not self._waits_for_its_own_turn(pending)]
         bound, is_final = self._bound, self._bound.traits.is_final
         carries = bound.mapping.model.filters and bound.plan.carries_members and not is_final
         if (self._rule.references or carries) and (self._keeps or is_final):
@@ -45,6 +48,12 @@ class Review:
             return records
         goes_on = dict(zip(reviewed, in_parallel(self._goes_on, reviewed), strict=True))
         return self._within_history([pending for pending in records if goes_on.get(pending, True)])
+
+    def _waits_for_its_own_turn(self, pending: PendingRecord) -> bool:
+        if waits := has_another_view(pending):
+            with failing_records(self._batch, [pending]):
+                self._batch.recorder.park(pending.message, pending.run, _AS_IT_ARRIVED)
+        return waits
 
     def _goes_on(self, pending: PendingRecord) -> bool:
         run, record = pending.run, pending.record

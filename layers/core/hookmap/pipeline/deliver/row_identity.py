@@ -52,8 +52,8 @@ class RowIdentity:
                 keys += [former for former in self.read(self.row_of(known)).absorbed if former not in keys]
         return keys
 
-    def states_of_filtered(self, records: Sequence[PendingRecord]) -> dict[PendingRecord, RowState]:
-        keys = {one: one.record.key for one in records if one.record.filtered and one.record.key is not None}
+    def states_of_skipped(self, records: Sequence[PendingRecord]) -> dict[PendingRecord, RowState]:
+        keys = {one: one.record.key for one in records if one.record.key is not None}
         return dict(zip(keys, self.states_of(list(keys.values())), strict=True))
 
     def states_of(self, keys: Sequence[str]) -> list[RowState]:

@@ -98,7 +98,7 @@ class ListRole:
     lives_on: bool = False
     """Its object has only changed its key, so `removal` takes away its values and never the row."""
     new_key: NewKey | None = None
-    """Where the row's others came only after it had left, so that what referred to it has to follow it."""
+    """Where the row's others came after it, so that what referred to it until then has to follow it."""
 
 
 @dataclass(frozen=True, slots=True)

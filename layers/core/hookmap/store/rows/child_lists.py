@@ -26,8 +26,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """Lists with no item in common have come under a parent's id that may be the hook's own."""
     item_keys: dict[str, tuple[str, ...]] = {}
     """By the id of each item whose key may change, those that it has had, the newest first."""
-    passed_keys: dict[str, str] = {}
-    """By each key whose row has parted from its item, the id of the event that did it, until that has a run."""
+    parted: dict[str, str] = {}
+    """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_key: str = ""
     """Of an object whose events the filters had all held back so far. Its carried members are under it."""
     merged_into: str | None = None

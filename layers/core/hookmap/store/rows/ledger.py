@@ -98,7 +98,7 @@ class NewKey(NamedTuple):
     key: str
     """Empty once its object is deleted."""
     time: int = 0
-    """Of the change. 0 where a row stays under the former key, and so keeps what refers to it."""
+    """What named the former key before then meant this object. 0 where that was always another's too."""
 
 
 class RowState(Struct, frozen=True, omit_defaults=True):

@@ -122,7 +122,7 @@ class ChildRows:
         if ordering.is_shut_out(listed.events, event):
             return None
         doubts = gaps.doubts_about(listed, event) if whole and not complete and source.on_removed != "keep" else {}
-        doubts |= {key: _KEY_PASSED_ON for key, event_id in listed.passed_keys.items() if event_id == routed.event.id}
+        doubts |= {key: _KEY_PASSED_ON for key, event_id in listed.parted.items() if event_id == routed.event.id}
         if not living[0].deletes:
             return Departures((), None, None, adds_back=True, disputed=doubts) if doubts else None
         retried = (
@@ -209,9 +209,8 @@ class ChildRows:
             staying += gone
         kept = tuple(key for key in dict.fromkeys([*(() if parent_deleted else kept), *staying]) if key not in present)
         left = self._without_runs(known.left, event.event_id, connection, present) | dict.fromkeys(gone, event.event_id)
-        passed = dict.fromkeys(item_keys.passed_on(known.item_keys, items) if is_newest else (), event.event_id)
-        passed = self._without_runs(known.passed_keys, event.event_id, connection, ()) | passed
-        known = structs.replace(known, passed_keys=passed)
+        parted = dict.fromkeys(item_keys.passed_on(known.item_keys, items) if is_newest else (), event.event_id)
+        known = structs.replace(known, parted=self._still_to_warn(known.parted, connection) | parted)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
         known = structs.replace(known, unwritten_key="") if parent_deleted else known
         return structs.replace(
@@ -224,6 +223,12 @@ class ChildRows:
         ids = {key: run_id(self._mapping.id, key, connection, by) for key, by in left.items() if by != event_id}
         stored = self._store.runs.get_many(ids.values())
         return {key: by for key, by in left.items() if key not in present and ids.get(key) not in stored}
+
+    def _still_to_warn(self, parted: Mapping[str, str], connection: str) -> dict[str, str]:
+        ids = {key: run_id(self._mapping.id, key, connection, by) for key, by in parted.items()}
+        runs = self._store.runs.get_many(ids.values()).values()
+        settled = {run.id for run in runs if run.status not in ("waiting", "failed")}
+        return {key: by for key, by in parted.items() if ids[key] not in settled}
 
     def _shares_table(self) -> bool:
         return any(

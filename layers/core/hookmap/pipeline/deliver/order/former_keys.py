@@ -47,6 +47,14 @@ def was_taken_after(state: RowState, owner: str | None, time: int) -> bool:
     return all(entry.time >= time for entry in state.entries if entry.parent != owner and entry.creates)
 
 
+def alone_until(state: RowState, owner: str | None) -> int:
+    """When the first of the row's other objects came. 0 where that is not known to be after the owner."""
+    own = [entry.time for entry in state.entries if entry.creates and entry.parent == owner]
+    others = holders_of(state) - {owner}
+    first = min((entry.time for entry in state.entries if entry.creates and entry.parent in others), default=0)
+    return first if min(own, default=0) < first else 0
+
+
 def was_made_for(state: RowState, owner: str | None) -> bool:
     return min((entry for entry in state.entries if entry.creates), key=attrgetter("arrived")).parent == owner
 

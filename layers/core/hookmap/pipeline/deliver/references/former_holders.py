@@ -1,28 +1,33 @@
 """A record that named a customer by an address goes on meaning that customer, even once another has the address."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from operator import itemgetter
 
 from hookmap.model.record import Record
+from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, id_read
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.wakes import time_of_run
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import FormerHolder, NewKeys
+from hookmap.pipeline.events import stored_event
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
 
+_MOST_EVENTS_READ = 20
 _AFTER_ANOTHER = " after another"
 """Marks a time before which the record named something else, so that no late event makes it earlier."""
 
 
 class FormerHolders:
     def __init__(self, store: Store, bound: BoundMapping, lookups: Lookups) -> None:
-        self._aliases = store.aliases
+        self._store = store
         self._bound = bound
         self._lookups = lookups
         self._rows = RowIdentity(store, bound)
@@ -33,6 +38,7 @@ class FormerHolders:
         entries = self._rows.state_of(record.key).entries if left and record.key else ()
         for wanted in left:
             times = [*_times_linked(entries, wanted), *self._times_looked_up(entries, wanted, record)]
+            times = times or self._times_in_history(wanted, record, entries, time)
             found |= self._holder(wanted, self._named_since(wanted, record.key or "", entries, times, time))
         return found
 
@@ -48,18 +54,35 @@ class FormerHolders:
 
     def _times_looked_up(self, entries: Sequence[Entry], wanted: Wanted, record: Record) -> Iterator[int]:
         for name in self._bound.mapping.lookup_fields & record.inputs.keys():
-            if wanted.key.casefold() in str(record.inputs[name][1]).casefold():
+            if _mentions(record.inputs[name][1], wanted):
                 field, read = self._bound.schema.bindings[name], id_read(record, name)
                 yield from _last_times(
                     (one.time, one.read_for[field] == read) for one in entries if field in one.read_for
                 )
+
+    def _times_in_history(self, wanted: Wanted, record: Record, entries: Sequence[Entry], time: int) -> list[int]:
+        """The ledger has nothing of what a filter reads, or of an event that one has held back."""
+        mapping, times = self._bound.mapping, list[int]()
+        runs = (run for run in self._store.runs.of_key(mapping.id, record.key or "") if not run.relink)
+        earlier = sorted((run for run in runs if run.event_time and time_of_run(run) < time), key=time_of_run)
+        for run in earlier[::-1][:_MOST_EVENTS_READ]:
+            if (stored := stored_event(self._store, run, mapping.connections)) is None:
+                break
+            own = (one.data for one in mapping.bare.map(stored[1], on_error=problem_or_raise) if one.key == record.key)
+            if not any(_mentions(data, wanted) for data in own):
+                return times
+            times.append(time_of_run(run))
+        is_only_tested = all(
+            one.where[0] == "filters" for one in mapping.bare.references if one.mapping == wanted.mapping
+        )
+        return [*times, *(entry.time for entry in entries[:1] if is_only_tested and entry.time < time)]
 
     def _named_since(
         self, wanted: Wanted, key: str, entries: Sequence[Entry], earlier: Sequence[int], time: int
     ) -> int:
         """By the record with this `key`. Its ledger will forget the `earlier` times, so the first is noted."""
         scope, name = self._bound.scope, f"named:{wanted.link}:{key}"
-        noted = self._aliases.get(scope, name) or ""
+        noted = self._store.aliases.get(scope, name) or ""
         if earlier and noted.endswith(_AFTER_ANOTHER):
             return int(noted.removesuffix(_AFTER_ANOTHER))
         times = (time, *([int(noted)] if noted and earlier else earlier))
@@ -67,7 +90,7 @@ class FormerHolders:
             return sys.maxsize
         note = f"{since}{_AFTER_ANOTHER if entries and not earlier else ''}"
         if note != noted and (earlier or all(entry.time <= time for entry in entries)):
-            self._aliases.settle(scope, name, note, instead_of=noted)
+            self._store.aliases.settle(scope, name, note, instead_of=noted)
         return since
 
     def _holder(self, wanted: Wanted, since: int) -> NewKeys:
@@ -98,6 +121,10 @@ def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[t
         group[0].update(meant)
         group[1].append(place)
     return [({wanted: new for wanted, new in meant.items() if new is not None}, places) for meant, places in groups]
+
+
+def _mentions(value: object, wanted: Wanted) -> bool:
+    return re.search(rf"(?<![\w.+-]){re.escape(wanted.key)}(?![\w-]|\.\w)", str(value), re.IGNORECASE) is not None
 
 
 def _wanted_by(links: Links) -> Iterator[Wanted]:

@@ -196,6 +196,8 @@ class Lookups:
         state = RowIdentity(self._store, bound).state_of(wanted.key)
         if state.record_id and state.record_id not in self._dead_ids:
             return True
+        if state.new_keys != self._ledgers[wanted].new_keys:
+            return True
         return (_deletion(state) or self._held_back(bound.mapping, wanted.key, state)) != was
 
     def _mapping(self, name: str) -> LiveMapping:

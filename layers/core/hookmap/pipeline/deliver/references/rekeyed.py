@@ -1,5 +1,6 @@
 """References as one event means them: to the keys that their records have changed to, and as of its time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
@@ -10,7 +11,7 @@ from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.moved_copies import subject_of
 from hookmap.pipeline.deliver.units import NewKeys, PendingRecord, RoutedEvent
-from hookmap.store.runs import NO_MAPPING
+from hookmap.store.runs import NO_MAPPING, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +34,28 @@ class Rekeyed:
 
 
 def view_for(routed: RoutedEvent, mapping_id: str) -> View:
+    runs = [run for one in (mapping_id, NO_MAPPING) for run in routed.redo_runs(one)]
+    return _view_of_runs(routed, runs)
+
+
+def has_another_view(pending: PendingRecord) -> bool:
+    """Whether it was mapped for a repeat of its event, which knew nothing of the run that it has taken up."""
+    routed, run = pending.routed, pending.run
+    if routed.message.redo_runs or not (run.revision and pending.record.looked_up):
+        return False
+    return _view_of_runs(routed, [run]) != _view_of_runs(routed, [])
+
+
+def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     """A correction goes by its event's time. Other runs, but for replays, are not changed by how long they waited."""
-    order = routed.order
-    named_at = order.time if order.time >= TIMELESS else None
-    if (as_of := routed.lookups_as_of(mapping_id)) is not None:
-        return View(as_of, named_at=named_at)
-    is_replay = any(run.is_asked_for for one in (mapping_id, NO_MAPPING) for run in routed.redo_runs(one))
-    return View(arrived=None if is_replay else max(order.time, order.arrived[0]), named_at=named_at)
+    time = routed.order.time
+    view = View(named_at=time if time >= TIMELESS else None)
+    if runs and all(run.is_correction for run in runs):
+        return view.at(time)
+    if any(run.is_asked_for for run in runs):
+        return view
+    first_arrival = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
+    return view._replace(arrived=max(time, round(first_arrival * 10**6)))
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:

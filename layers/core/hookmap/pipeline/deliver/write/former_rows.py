@@ -36,7 +36,7 @@ _ROW_KEPT = Problem(
     "move what you need from it to the record's new row, and delete it if nothing else needs it",
     "warning",
 )
-_JOINED = Problem("merged", "The record had a second row under this key, and that row was deleted.", level="note")
+_JOINED = Problem("merged", "The record's new key has a row, so the row of this former key was deleted.", level="note")
 _HAS_LEFT = Problem("no_row", "The record has changed its key, and this row is no longer its own.", level="note")
 
 
@@ -91,7 +91,7 @@ class FormerRows:
     def spare(self, pending: PendingRecord, lease: Lease, entry: Entry) -> Lease | Done:
         """Releases the row of a former key, where a deletion has nothing to take from it."""
         if pending.child.lives_on and self._bound.joins_by_match and standing_in(lease.state, entry) is Standing.OWNS:
-            self._leases.release(lease, _kept(lease.state, entry.parent, ""))
+            self._leases.release(lease, _kept(lease.state, entry.parent, NewKey("")))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
         if pending.child.lives_on:
             is_spared = standing_in(lease.state, entry) is not Standing.SHARES
@@ -164,7 +164,8 @@ class FormerRows:
         for key, lease in handover.leases.items():
             state, standing = lease.state, _standing(lease, removal)
             if key in handover.kept:
-                self._leases.release(lease, _kept(state, removal.parent, pending.newest_key))
+                new_key = NewKey(pending.newest_key, changed_at if standing is Standing.OWNS else 0)
+                self._leases.release(lease, _kept(state, removal.parent, new_key))
             elif standing is Standing.OWNS:
                 is_gone = key in handover.deleted and pending.record.item_id
                 new_key = NewKey("") if is_gone else NewKey(pending.newest_key, changed_at)
@@ -200,12 +201,12 @@ def _with_row(former: RowState, row: Row, own: RowState) -> RowState:
     return structs.replace(former, record_id=row.id, url=row.url or former.url, made=made, new_keys=own.new_keys)
 
 
-def _kept(state: RowState, owner: str | None, new_key: str) -> RowState:
+def _kept(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
     """The object's values stay, and no longer hold the row, or count against another object's."""
     entries = (
         structs.replace(one, is_idle=True, gives_way=True) if one.parent == owner else one for one in state.entries
     )
-    return structs.replace(left_for(state, owner, NewKey(new_key)), entries=tuple(entries))
+    return structs.replace(left_for(state, owner, new_key), entries=tuple(entries))
 
 
 def _moved(state: RowState, pending: PendingRecord, new_key: NewKey) -> RowState:

@@ -1,8 +1,10 @@
 """The records that never reach the writer, and how their runs end. Pure."""
 
 from hookmap.mapping.model import MappingFile
+from hookmap.model.event import Phase
 from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.units import Done, PendingRecord
+from hookmap.pipeline.deliver.write.notes import DELETED_SINCE
 from hookmap.store.rows.ledger import RowState
 
 _WRITTEN_BEFORE = Problem(
@@ -29,8 +31,13 @@ def is_skipped(pending: PendingRecord, model: MappingFile) -> bool:
 
 
 def skipped_outcome(pending: PendingRecord, state: RowState | None, model: MappingFile) -> Done | None:
-    """None if the record fails. `state` is its row's ledger, which only a filtered record with a key needs."""
+    """None if the record fails. `state` is its row's ledger."""
     record = pending.record
+    if not record.filtered:
+        if record.failed and state and _is_deleted_since(pending, state):
+            record.problems = [problem for problem in record.problems if problem.level != "error"]
+            return Done("stale", notes=(DELETED_SINCE,))
+        return None if record.failed else Done("filtered")
     # A filtered record's errors do not matter, unless it has a row or a late event may yet make one.
     if state and not state.record_id and model.on_filtered != "update":
         record.problems = [problem for problem in record.problems if problem.level != "error"]
@@ -41,3 +48,12 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
         notes = () if is_explained else (_WRITTEN_BEFORE,)
         return Done("filtered", None, state.record_id, state.url, notes=notes)
     return Done("filtered")
+
+
+def _is_deleted_since(pending: PendingRecord, state: RowState) -> bool:
+    """Then no fix would have it written. It may have failed only for want of the members that went with its record."""
+    if state.record_id or not state.entries or pending.keys or pending.record.deleted:
+        return False
+    last = state.entries[-1]
+    is_own = last.parent in (None, pending.record.parent) and last.test_mode == pending.order.test_mode
+    return is_own and last.deletes and last.phase == Phase.DELETED and last.time > pending.order.time
