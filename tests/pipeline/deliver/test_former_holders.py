@@ -314,8 +314,19 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         ("kim1a bill2a lee3a kim4b bill5a", "kim"),
         ("kim1a lee2a bill3a kim4b bill5a", "lee"),
         ("kim1a bill3b kim4c kim2b", "kim"),
+        ("kim1a bill2a kim3c lee4a lee5b kim7a bill8a", "kim"),
+        ("kim1a lee1b bill2a kim3b kim6c bill7a", "kim"),
     ],
-    ids=["a swap", "its other half", "a row was kept", "shared after", "shared before", "it was passed through"],
+    ids=[
+        "a swap",
+        "its other half",
+        "a row was kept",
+        "shared after",
+        "shared before",
+        "it was passed through",
+        "another had it in between",
+        "a shared address in between",
+    ],
 )
 def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):
     world = shop(make_world, fields)

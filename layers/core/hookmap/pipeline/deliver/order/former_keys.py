@@ -10,6 +10,8 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry, NewKey, RowState
 
 MOST_NEW_KEYS = 20
+EARLIER = " (earlier)"
+"""Follows the id of an object that has come back to a key, for what named that key before it left."""
 
 
 class Standing(Enum):
@@ -64,9 +66,18 @@ def left_for(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
     return structs.replace(state, new_keys=dict(new_keys[-MOST_NEW_KEYS:]))
 
 
-def held_by(state: RowState, ids: Collection[str | None]) -> RowState:
-    """The ledger of an object's newest key, to which it may have come back."""
-    return structs.replace(state, new_keys={one: key for one, key in state.new_keys.items() if one not in ids})
+def held_by(state: RowState, ids: Collection[str | None], key: str) -> RowState:
+    """The ledger of an object's newest `key`, to which it may have come back."""
+    others = {one: new for one, new in state.new_keys.items() if one not in ids}
+    earlier = {one + EARLIER: new for one, new in state.new_keys.items() if one in ids and new.time}
+    state = structs.replace(state, new_keys=earlier | others)
+    return moved_on(state, ids, key)
+
+
+def moved_on(state: RowState, ids: Collection[str | None], key: str) -> RowState:
+    """The ledger of a key that the object had left before, with the `key` that it has now."""
+    own = {one: new for one, new in state.new_keys.items() if one.removesuffix(EARLIER) in ids and new.key and new.time}
+    return structs.replace(state, new_keys=state.new_keys | {one: new._replace(key=key) for one, new in own.items()})
 
 
 def as_one_object(state: RowState, survivor: str | None, merged_ids: Collection[str]) -> RowState:

@@ -10,6 +10,7 @@ from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
+from hookmap.pipeline.deliver.order.former_keys import EARLIER
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, id_read
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -97,8 +98,8 @@ class FormerHolders:
         left = self._lookups.new_keys(wanted)
         if not (holders := [(new.time, one) for one, new in left.items() if new.time > since]):
             return {}
-        _, holder = min(holders)
-        new = left[holder]
+        _, name = min(holders)
+        new, holder = left[name], name.removesuffix(EARLIER)
         for _ in range(MOST_HOPS):
             if (later := self._lookups.new_keys(Wanted(wanted.mapping, new.key)).get(holder)) is None:
                 break

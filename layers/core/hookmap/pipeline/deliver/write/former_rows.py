@@ -17,6 +17,7 @@ from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
 from hookmap.pipeline.deliver.order.former_keys import (
     Standing,
     left_for,
+    moved_on,
     outlasts_deletion,
     standing_in,
     was_taken_after,
@@ -162,7 +163,10 @@ class FormerRows:
         assert pending.keys
         removal, changed_at = pending.keys.removal, pending.keys.changed_at
         for key, lease in handover.leases.items():
-            state, standing = lease.state, _standing(lease, removal)
+            state, standing = (
+                moved_on(lease.state, pending.holder_ids[-1:], pending.newest_key),
+                _standing(lease, removal),
+            )
             if key in handover.kept:
                 new_key = NewKey(pending.newest_key, changed_at if standing is Standing.OWNS else 0)
                 self._leases.release(lease, _kept(state, removal.parent, new_key))
@@ -179,7 +183,7 @@ class FormerRows:
             elif (known := state.new_keys.get(removal.parent or "")) and known.time > changed_at:
                 self._leases.release(lease, left_for(state, removal.parent, known._replace(time=changed_at)))
             else:
-                self._leases.release(lease)
+                self._leases.release(lease, state)
 
     def release(self, handover: Handover, closed_until: float | None = None) -> None:
         for lease in handover.leases.values():

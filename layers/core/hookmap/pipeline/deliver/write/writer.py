@@ -129,7 +129,11 @@ class Writer:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
             is_back = self._bound.joins_by_match and not entry.deletes
-            state = held_by(state, [entry.parent, *pending.holder_ids]) if pending.keys or is_back else state
+            state = (
+                held_by(state, [entry.parent, *pending.holder_ids], pending.newest_key)
+                if pending.keys or is_back
+                else state
+            )
             state = left_for(state, entry.parent, pending.child.new_key) if pending.child.new_key else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
