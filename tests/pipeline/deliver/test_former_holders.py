@@ -316,6 +316,10 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         ("kim1a bill3b kim4c kim2b", "kim"),
         ("kim1a bill2a kim3c lee4a lee5b kim7a bill8a", "kim"),
         ("kim1a lee1b bill2a kim3b kim6c bill7a", "kim"),
+        ("bill2c lee3c lee4b kim1c bill8c", "kim"),
+        ("kim1a kim3b lee5a bill8a bill2a", "kim"),
+        ("bill2a lee4a kim5c kim1a lee6b bill8a", "kim"),
+        ("bill2b lee5a kim6b bill8b lee1b", "lee"),
     ],
     ids=[
         "a swap",
@@ -326,6 +330,10 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         "it was passed through",
         "another had it in between",
         "a shared address in between",
+        "it had it before one who has left",
+        "its own first event comes last",
+        "the customer's first event comes late",
+        "and after the bill's last",
     ],
 )
 def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):

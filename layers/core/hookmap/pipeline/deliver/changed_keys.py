@@ -14,10 +14,11 @@ from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import (
     Standing,
-    alone_until,
     as_one_object,
+    held_since,
     standing_in,
     was_made_for,
+    while_alone,
 )
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -117,9 +118,10 @@ class ChangedKeys:
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
             state = states[one.record.key or ""]
-            until = 0 if record.item_id else min(alone_until(state, record.parent), change.time)
-            one.child = ListRole(removal, lives_on=True, new_key=NewKey(newest, until) if until else None)
-            passes_on = until == change.time and was_made_for(state, record.parent)
+            since = held_since(state, [record.parent], self.bound.mapping.id, one.record.key or "")
+            alone = while_alone(state, record.parent, NewKey(newest, 0 if record.item_id else change.time, since))
+            one.child = ListRole(removal, lives_on=True, new_key=alone if alone.time else None)
+            passes_on = alone.time == change.time and was_made_for(state, record.parent)
             one.record.problems += [_ROW_PASSED_ON] if passes_on else []
             one.run = structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)

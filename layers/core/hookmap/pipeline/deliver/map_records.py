@@ -64,6 +64,7 @@ class RecordMapper:
         self._mapping = mapping
         self._mappings = mappings
         self._lookups = lookups
+        self._wakes = wakes
         self._members = MemberHistory(store, mapping, mappings, wakes=wakes)
         self._renumbering = Renumbering(store, mapping, mappings)
         self._pinned = mapping.version != mappings.stored[mapping.name].number
@@ -95,7 +96,7 @@ class RecordMapper:
                 _Mapped(record, own, new_keys) for record, own in zip(records, chain(links, repeat({})), strict=False)
             ]
 
-        mapped, holders = mapped_with({}), FormerHolders(self._store, bound, self._lookups)
+        mapped, holders = mapped_with({}), FormerHolders(self._store, bound, self._lookups, wakes=self._wakes)
         if not bound.plan.references:
             return mapped
         new_keys = [holders.of_record(one.record, one.links, routed.order.time) for one in mapped]

@@ -99,6 +99,8 @@ class NewKey(NamedTuple):
     """Empty once its object is deleted."""
     time: int = 0
     """What named the former key before then meant this object. 0 where that was always another's too."""
+    since: int = 0
+    """When it is first known to have had the former key, or 0."""
 
 
 class RowState(Struct, frozen=True, omit_defaults=True):

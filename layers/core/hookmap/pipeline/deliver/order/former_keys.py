@@ -8,6 +8,7 @@ from msgspec import structs
 
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry, NewKey, RowState
+from hookmap.store.runs import is_run_of
 
 MOST_NEW_KEYS = 20
 EARLIER = " (earlier)"
@@ -44,17 +45,20 @@ def holders_of(state: RowState) -> set[str]:
     return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
 
 
-def was_taken_after(state: RowState, owner: str | None, time: int) -> bool:
-    """Whether the row's other objects have had its key only since that time."""
-    return all(entry.time >= time for entry in state.entries if entry.parent != owner and entry.creates)
-
-
-def alone_until(state: RowState, owner: str | None) -> int:
-    """When the first of the row's other objects came. 0 where that is not known to be after the owner."""
-    own = [entry.time for entry in state.entries if entry.creates and entry.parent == owner]
+def while_alone(state: RowState, owner: str | None, left: NewKey) -> NewKey:
+    """With its time no later than when another of the row's objects came, and none where that was there first."""
     others = holders_of(state) - {owner}
-    first = min((entry.time for entry in state.entries if entry.creates and entry.parent in others), default=0)
-    return first if min(own, default=0) < first else 0
+    first = min((one.time for one in state.entries if one.creates and one.parent in others), default=left.time)
+    if first >= left.time:
+        return left
+    own = (left.since, *(one.time for one in state.entries if one.creates and one.parent == owner))
+    return left._replace(time=first) if any(0 < time < first for time in own) else NewKey(left.key)
+
+
+def held_since(state: RowState, owners: Collection[str | None], mapping_id: str, key: str) -> int:
+    """When one of them is first known to have had the key, or 0. A row may have come with events of another key."""
+    own = (entry for entry in state.entries if entry.creates and entry.parent in owners)
+    return min((entry.time for entry in own if is_run_of(entry.token, mapping_id, key)), default=0)
 
 
 def was_made_for(state: RowState, owner: str | None) -> bool:

@@ -19,6 +19,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
+from hookmap.pipeline.deliver.order.former_keys import held_since, holders_of
 from hookmap.pipeline.deliver.references.copy_members import filled_from
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
@@ -138,6 +139,11 @@ class Lookups:
             self._ledgers[wanted] = RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key)
         return self._ledgers[wanted].new_keys
 
+    def held_since(self, wanted: Wanted) -> int:
+        """Of a key whose `new_keys` have been asked for: when the objects that have it now first had it, or 0."""
+        state = self._ledgers[wanted]
+        return held_since(state, holders_of(state), self._mapping(wanted.mapping).id, wanted.key)
+
     def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:
         """Of a record whose newest data has been read. None where that is not from a copy, or is the same."""
         asked = wanted, self._narrowing(wanted, view)
@@ -211,7 +217,7 @@ class Lookups:
     def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
         state = self._ledgers[Wanted(bound.mapping.name, key)] = RowIdentity(self._store, bound).state_of(key)
         if state.new_keys and not state.entries and hops:
-            *_, (new_key, _) = state.new_keys.values()
+            *_, (new_key, *_) = state.new_keys.values()
             return _row_by_key_field(bound, key) or (self._find_row(bound, new_key, hops - 1) if new_key else DELETED)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))

@@ -75,9 +75,13 @@ def wake_run(store: Store, run_id: str) -> None:
 
 def replay_between(store: Store, cause: Run, times: range) -> None:
     """Makes the settled runs of the same record due, if their events have these times."""
-    others = (run for run in store.runs.of_key(cause.mapping_id, cause.key or "") if run.id != cause.id)
-    settled = (run for run in others if run.status in ("delivered", "stale", "filtered"))
-    correct(store, (run for run in settled if time_of_run(run) in times))
+    settled = settled_between(store, cause.mapping_id, cause.key or "", times)
+    correct(store, (run for run in settled if run.id != cause.id))
+
+
+def settled_between(store: Store, mapping_id: str, key: str, times: range) -> list[Run]:
+    settled = (run for run in store.runs.of_key(mapping_id, key) if run.status in ("delivered", "stale", "filtered"))
+    return [run for run in settled if time_of_run(run) in times]
 
 
 def correct(store: Store, runs: Iterable[Run]) -> None:

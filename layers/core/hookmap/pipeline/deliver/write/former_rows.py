@@ -16,11 +16,12 @@ from hookmap.pipeline.deliver.merge.entries import gap_fillers
 from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
 from hookmap.pipeline.deliver.order.former_keys import (
     Standing,
+    held_since,
     left_for,
     moved_on,
     outlasts_deletion,
     standing_in,
-    was_taken_after,
+    while_alone,
 )
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
@@ -161,27 +162,22 @@ class FormerRows:
 
     def complete(self, pending: PendingRecord, handover: Handover) -> None:
         assert pending.keys
-        removal, changed_at = pending.keys.removal, pending.keys.changed_at
+        removal = pending.keys.removal
         for key, lease in handover.leases.items():
-            state, standing = (
-                moved_on(lease.state, pending.holder_ids[-1:], pending.newest_key),
-                _standing(lease, removal),
-            )
+            standing, left = _standing(lease, removal), _new_key(pending, key, lease.state)
+            state = moved_on(lease.state, pending.holder_ids[-1:], pending.newest_key)
             if key in handover.kept:
-                new_key = NewKey(pending.newest_key, changed_at if standing is Standing.OWNS else 0)
-                self._leases.release(lease, _kept(state, removal.parent, new_key))
+                left = left if standing is Standing.OWNS else NewKey(left.key)
+                self._leases.release(lease, _kept(state, removal.parent, left))
             elif standing is Standing.OWNS:
-                is_gone = key in handover.deleted and pending.record.item_id
-                new_key = NewKey("") if is_gone else NewKey(pending.newest_key, changed_at)
-                self._leases.commit(lease, RowState(new_keys=_moved(state, pending, new_key).new_keys), frozenset())
+                left = NewKey("") if key in handover.deleted and pending.record.item_id else left
+                self._leases.commit(lease, RowState(new_keys=_moved(state, pending, left).new_keys), frozenset())
             elif standing is Standing.UNKNOWN:
-                was_shared = not was_taken_after(state, removal.parent, changed_at)
-                handover.passed += [key] if state.entries and not was_shared else []
-                self._leases.release(
-                    lease, _moved(state, pending, NewKey(pending.newest_key, 0 if was_shared else changed_at))
-                )
-            elif (known := state.new_keys.get(removal.parent or "")) and known.time > changed_at:
-                self._leases.release(lease, left_for(state, removal.parent, known._replace(time=changed_at)))
+                alone = while_alone(state, removal.parent, left)
+                handover.passed += [key] if state.entries and alone.time else []
+                self._leases.release(lease, _moved(state, pending, alone))
+            elif (known := state.new_keys.get(removal.parent or "")) and known.time > left.time:
+                self._leases.release(lease, left_for(state, removal.parent, known._replace(time=left.time)))
             else:
                 self._leases.release(lease, state)
 
@@ -197,6 +193,14 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
         return Standing.CO_OWNS if standing is Standing.OWNS else standing
     may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
+
+
+def _new_key(pending: PendingRecord, former: str, state: RowState) -> NewKey:
+    """A late event may be the only one that had the `former` key."""
+    assert pending.keys
+    since = held_since(state, [pending.record.parent], pending.run.mapping_id, former)
+    own = pending.order.time if pending.record.key == former else 0
+    return NewKey(pending.newest_key, pending.keys.changed_at, since or own)
 
 
 def _with_row(former: RowState, row: Row, own: RowState) -> RowState:
