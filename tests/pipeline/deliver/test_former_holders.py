@@ -1,5 +1,6 @@
 """A record that named a customer by an address goes on meaning that customer when another takes the address."""
 
+import json
 import random
 import re
 from itertools import permutations
@@ -8,6 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from hookmap.pipeline.deliver.references.waiters import Waiters
+from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.operations.test_erase import erase, where
 from tests.pipeline.deliver.test_members_from_history import expire
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
@@ -376,3 +378,41 @@ def test_a_bill_does_not_go_on_waiting_for_an_address_that_has_just_turned_out_t
             world.post("stripe", event)
             world.settle(within=100)
     assert payers(world) == {"old": "kim at 4"}
+
+
+@pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
+def test_a_test_customer_is_no_former_holder_of_a_live_ones_address(make_world, fields):
+    world, story = shop(make_world, fields), events_of("test1a bill2a test3b kim4a bill5a")
+    world.deliver("stripe", *(event | {"livemode": event["data"]["object"]["id"] != "test"} for event in story))
+    assert payers(world) == {"old": "kim at 4"}
+
+
+def test_a_filter_knows_what_it_looked_up_before_and_not_just_that_its_record_was_there(make_world):
+    test = "{field: email, steps: [{lookupField: {mapping: customers, path: id}}], op: equals, value: lee}"
+    world = shop(make_world, {"To": "email"}, more=f"filters: [{test}]\nonFiltered: delete")
+    world.deliver("stripe", *events_of("kim1a lee1c bill2c kim3b lee4a"))
+    expire(world, world.runs(mapping="bills"))
+    world.deliver("stripe", bill(5, A))
+    assert column(world, "bills", "To") == {"old": A}
+
+
+@pytest.mark.parametrize(("first", "meant"), [({"email": A}, "kim at 3"), ({"email": C, "cc": A}, "lee at 4")])
+def test_an_event_that_was_held_back_counts_for_what_its_fields_would_have_named(make_world, first, meant):
+    world = shop(make_world, LINK, more="filters: [{field: draft, op: isEmpty}]")
+    world.deliver("stripe", customer(1, A), happened("bill.updated", 2, id="old", draft=True, **first))
+    world.deliver("stripe", *events_of("kim3b lee4a bill5a"))
+    assert payers(world) == {"old": meant}
+
+
+def test_files_with_no_time_pass_an_address_on_too(make_world, tmp_path):
+    world = shop(make_world, LOOKUP)
+    for people in ({"kim": A}, {"lee": A, "kim": B}):
+        records = [{"id": who, "object": "customer", "email": email, "name": who} for who, email in people.items()]
+        (file := tmp_path / "all.json").write_text(json.dumps(records))
+        backfill = Backfiller(world.stack, "customers", file, time=None, event_type=None)
+        with backfill.checked() as (_, checked):
+            backfill.send(checked)
+        world.settle()
+        world.clock.sleep(2)
+    world.deliver("stripe", bill(1, A, "lee's"), bill(1, B, "kim's"))
+    assert payers(world) == {"lee's": "lee", "kim's": "kim"}

@@ -164,3 +164,13 @@ def test_a_row_that_was_deleted_by_hand_stays_so_until_a_person_replays_it(make_
     assert world.rows("bills") == []
     world.replay(runs=[run.id for run in world.runs(mapping="bills")])
     assert column(world, "bills", "Country") == {"in_1": "FR"}
+
+
+def test_a_filter_on_the_parents_lookup_is_tested_again_for_every_item(make_world):
+    test = COUNTRY.replace("from: customer", "op: equals, value: DE, field: $.data.object.customer")
+    source = "connection: stripe, events: [bill.*], record: '$.data.object.lines[*]'"
+    world = make_world(files=CUSTOMERS | mapped("lines", source, {"Name": "id"}, f"filters: [{test}]"))
+    record = {"id": "in_1", "customer": "cus_1", "lines": [{"id": name} for name in "abc"]}
+    listed = stripe_event("bill.updated", record, created=1_750_000_003)
+    world.deliver("stripe", customer(1, "US"), listed, customer(2, "DE"))
+    assert column(world, "lines", "Name").keys() == set("abc")

@@ -68,13 +68,17 @@ def test_a_replay_of_an_unmatched_event_reads_the_newest(make_world):
     assert column(world, "bills", "Country") == {"in_1": "DE"}
 
 
-def test_a_lookup_that_is_filled_in_changes_no_other(make_world):
+@pytest.mark.parametrize(("is_replayed", "country"), [(False, "US"), (True, "DE")])
+def test_a_lookup_that_is_filled_in_changes_no_other(make_world, is_replayed, country):
     seller = COUNTRY.replace("from: customer", "from: status").replace("path:", "onMissing: skip, path:")
     bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Country": COUNTRY, "Seller": seller})
     world = make_world(files=CUSTOMERS | bills)
     world.deliver("stripe", customer(now(world), "US"), bill(now(world), status="cus_2"))
-    world.deliver("stripe", customer(now(world), "DE"), customer(now(world), "GB", "cus_2"))
-    assert world.rows("bills") == [{"Id": "in_1", "Country": "US", "Seller": "GB"}]
+    world.deliver("stripe", customer(now(world), "DE"))
+    if is_replayed:
+        world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    world.deliver("stripe", customer(now(world), "FR"), customer(now(world), "GB", "cus_2"))
+    assert world.rows("bills") == [{"Id": "in_1", "Country": country, "Seller": "GB"}]
 
 
 def test_of_a_shared_row_whose_object_has_been_deleted_since_it_reads_the_one_that_is_left(make_world):

@@ -97,7 +97,9 @@ def test_a_backfill_gives_them(make_world, tmp_path):
     world.deliver("app", dated(1, **WHOLE))
     as_the_first_release_left_it(world)
     expire(world, world.runs())
-    (file := tmp_path / "all.json").write_text('{"id": 1, "total": 49, "currency": "EUR"}')
+    (file := tmp_path / "all.json").write_text(
+        '{"id": 1, "total": 49, "currency": "EUR", "nickname": null, "name": "K"}'
+    )
     backfill = Backfiller(world.stack, "people", file, time=None, event_type=None)
     with backfill.checked() as (_, records):
         backfill.send(records)

@@ -193,3 +193,11 @@ def test_a_merge_that_the_mapping_does_not_listen_to_leaves_what_tells_of_an_eve
     )
     assert world.rows("contacts") == [{"Id": "0-1:11", "Phone": "555", "Via": "FORM", "At": "2025-06-15T15:06:41Z"}]
     assert world.failures_queue() == []
+
+
+def test_a_failed_event_of_a_merged_contact_is_not_taken_for_a_deleted_ones(make_world):
+    files = mapped("contacts", "connection: hubspot", {"Seats": "properties.seats"}, types={"Seats": "number"})
+    world = make_world(files=CONNECTIONS | files)
+    world.deliver("hubspot", change(1, 12, "seats", "4"), change(2, 12, "seats", "five"), merge(3, 11, 12, None))
+    world.replay()
+    assert world.statuses().count("failed") == 1

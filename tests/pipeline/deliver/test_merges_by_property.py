@@ -159,3 +159,14 @@ def test_a_link_stays_with_a_survivor_that_takes_the_other_address(make_world):
     world.deliver("hubspot", merge(4, 11, 12, 13), change(5, 13, "email", B), change(6, 14, "email", A))
     world.deliver("app", visit | {"at": "2025-06-15T15:06:50Z"})
     assert column(world, "visits", "Contact") == {"v": [primary]}
+
+
+def test_a_lookup_by_the_other_address_reads_the_survivor(make_world):
+    phone = "{from: contact, steps: [{lookupField: {mapping: contacts, path: properties.phone}}]}"
+    files = mapped("contacts", "connection: hubspot, key: properties.email", {"Phone": "properties.phone"})
+    files |= mapped("visits", "connection: app", {"Phone": phone})
+    world = with_token(make_world(files=CONNECTIONS | files), token=True)
+    world.deliver("hubspot", change(1, 11, "email", A), change(2, 12, "email", B), change(3, 12, "phone", "5"))
+    world.deliver("hubspot", merge(4, 11, 12, None), change(5, 11, "phone", "6"))
+    world.deliver("app", {"id": "v", "contact": B})
+    assert column(world, "visits", "Phone") == {"v": "6"}

@@ -2,6 +2,8 @@ from itertools import permutations
 
 import pytest
 
+from hookmap_tools.operations.runs.pause import set_paused
+from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import charge, codes, stripe_event
 
 SCHEMA = {
@@ -226,3 +228,16 @@ def test_ids_past_a_double_stay_two_records_through_history_and_replay(make_worl
         next(field.raw for field in world.runs(key="9007199254740993")[0].fields if field.name == "Note")
         == 9007199254740993
     )
+
+
+def test_an_event_with_no_time_that_is_repeated_during_a_pause_keeps_its_place(make_world):
+    connections = CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventId: event")
+    world = make_world(
+        files={"connections.yaml": connections} | mapped("bills", "connection: app", {"Status": "status"})
+    )
+    opened, paid = ({"type": "saved", "event": status, "id": 1, "status": status} for status in ("open", "paid"))
+    set_paused(world.stack, "bills", True)
+    world.deliver("app", opened, paid, opened)
+    set_paused(world.stack, "bills", False)
+    world.settle()
+    assert column(world, "bills", "Status") == {"1": "paid"}

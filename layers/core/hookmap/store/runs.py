@@ -98,6 +98,8 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """When a wait began that does not count towards the time for retries."""
     awaiting_since: float | None = None
     replay: bool = False
+    replayed: float = 0
+    """When a replay was last asked for. Its lookups see what had arrived by then."""
     replay_version: int | None = None
     """Set where a replay asks for a version other than the live one."""
     is_correction: bool = False

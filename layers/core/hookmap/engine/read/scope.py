@@ -14,6 +14,7 @@ from hookmap.engine.read.location import (
     are_machine_formatted,
     check_still_in,
 )
+from hookmap.engine.read.lookup_log import for_every_record
 from hookmap.model.event import Dialect, Event, Phase
 from hookmap.model.meaning import Meaning
 from hookmap.model.problem import Problem, ProblemError
@@ -334,7 +335,8 @@ def once_an_event(read: Read) -> Read:
         if read not in scope.memo:
             earlier = len(scope.reported)
             try:
-                scope.memo[read] = (read(scope), None, scope.reported[earlier:])
+                with for_every_record(scope.references):
+                    scope.memo[read] = (read(scope), None, scope.reported[earlier:])
             except ProblemError as error:
                 scope.memo[read] = (ABSENT, error.problem, scope.reported[earlier:])
             del scope.reported[earlier:]

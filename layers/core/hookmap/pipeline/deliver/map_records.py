@@ -22,8 +22,8 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
-from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped, named_by
-from hookmap.pipeline.deliver.references.linked_keys import Links, links_of
+from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped
+from hookmap.pipeline.deliver.references.linked_keys import Links, links_of, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed, view_for
 from hookmap.pipeline.deliver.references.relink import relink_record

@@ -8,7 +8,7 @@ from hookmap.api.outcome import Wait
 from hookmap.pipeline.deliver.batch import Batch, failing_records
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.rekeyed import has_another_view
+from hookmap.pipeline.deliver.references.rekeyed import has_another_view, view_for
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.settle import Settler
 from hookmap.pipeline.deliver.units import Done, DoneStatus, PendingRecord, in_parallel
@@ -103,7 +103,7 @@ class Review:
         return is_settled
 
     def _waits_to_read_as_it_was(self, pending: PendingRecord) -> bool:
-        if waits := pending.routed.lookups_as_of(pending.run.mapping_id) is None:
+        if waits := view_for(pending.routed, pending.run.mapping_id).as_of is None:
             run = structs.replace(pending.run, replay=True, is_correction=True)
             self._batch.recorder.park(pending.message, run, _AS_IT_WAS)
         return waits

@@ -75,13 +75,17 @@ class RoutedEvent:
     relink: Run | None = None
     """The run that it is for, where the arrival and the event only stand in for real ones."""
 
+    def order_since(self, started: float) -> Entry:
+        """A repeat can take the place of a run's arrival, but the first still counts, as a missing time too."""
+        if round(self.arrival.received, 3) == started:
+            return self.order
+        order, first = self.order, round(started * 10**6)
+        time = first if abs(order.time - order.arrived[0]) <= 1 else order.time
+        return structs.replace(order, time=time, arrived=(first, order.arrived[1]))
+
     def redo_runs(self, mapping_id: str) -> list[Run]:
         runs = self.message.redo_runs.values()
         return [run for run in runs if run.mapping_id == mapping_id and run.is_for(self.event)]
-
-    def lookups_as_of(self, mapping_id: str) -> int | None:
-        """The event's time, if all of its runs that are being taken up are corrections."""
-        return self.order.time if {run.is_correction for run in self.redo_runs(mapping_id)} == {True} else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,13 +188,8 @@ class PendingRecord:
 
     @property
     def order(self) -> Entry:
-        """A repeat can take the place of a run's arrival, but the first one still counts."""
-        order = self.routed.order
-        if self.child.arrived:
-            return structs.replace(order, arrived=self.child.arrived)
-        if round(self.routed.arrival.received, 3) == self.run.started:
-            return order
-        return structs.replace(order, arrived=(round(self.run.started * 10**6), order.arrived[1]))
+        order = self.routed.order_since(self.run.started)
+        return structs.replace(order, arrived=self.child.arrived) if self.child.arrived else order
 
 
 def holder_id(record: Record) -> str | None:

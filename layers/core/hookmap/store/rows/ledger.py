@@ -88,6 +88,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
     read_for: dict[str, str] = {}
     """By field id, a digest of the id that a lookup followed, or of the object that the value is a member of."""
+    looked_up: dict[str, tuple[str, ...]] = {}
+    """By mapping, digests of the keys that its fields and filters looked up."""
     unread: tuple[str, ...] = ()
     """The fields where that is deleted, or lacks the member. They clear only what was read for another id."""
     links: dict[str, tuple[str, ...]] = {}

@@ -73,9 +73,6 @@ class MemberHistory:
             if len(lost_until) < len(needed) and not entry.deletes:
                 earlier, time = recovered()
                 lost_until = dict.fromkeys(needed, time) | lost_until
-            if pending.routed.arrival.backfill:  # It has all that the record had by then.
-                as_of = entry.time if entry.time >= TIMELESS else entry.arrived[0]
-                lost_until = {mark: time if time > as_of else 0 for mark, time in lost_until.items()}
             # An event that is gone may have replaced the members of one that happened before it.
             outdated = {needed[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
             own = structs.replace(entry, cells=along(entry.cells, members.routes - outdated) or {})

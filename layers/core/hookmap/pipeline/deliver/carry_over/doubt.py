@@ -48,8 +48,8 @@ def no_longer_known(own: Record, record: Record, earlier: Earlier, members: Carr
         f"These may be wrong: {first_few(at_stake, 10)}."
     )
     fix = (
-        "backfill the record with `--as-of`; or, if the sender leaves out only what is empty, give its connection "
-        "`wholeRecords: true`"
+        "backfill the record with `--as-of`, with a null for each member that it lacks; or, if the sender leaves out "
+        "only what is empty, give its connection `wholeRecords: true`"
     )
     return [Problem("partial_event", message, fix, "warning")]
 

@@ -104,7 +104,7 @@ def due_for_replay(run: Run, now: float, *, original: bool) -> Run:
         unscheduled(run), failed_attempts=0, trouble_since=None, excused_since=None, awaiting_since=None
     )
     version = (run.first_version or None) if original else None
-    return structs.replace(_parked(run, 0, now), replay=True, replay_version=version)
+    return structs.replace(_parked(run, 0, now), replay=True, replayed=now, replay_version=version)
 
 
 def _excused(run: Run, now: float) -> Run:

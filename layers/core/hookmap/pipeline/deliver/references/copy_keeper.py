@@ -72,6 +72,11 @@ class CopyKeeper:
 
         def leaving(former: str, copy: SourceCopy) -> SourceCopy:
             """An empty one may yet be filled from history, unless this event is all that history has."""
+            absorbed = {one.subject for one in copy.events} & set(
+                map(moved_copies.subject_of, pending.merge.merged_ids)
+            )
+            for subject in sorted(absorbed if self._mapping.bare.can_merge else ()):
+                copy = moved_copies.left_by(copy, structs.replace(entry, subject=subject), new_key, home)
             is_known = copy.events or former == pending.record.key
             return moved_copies.left_by(copy, entry, new_key, home) if is_known else copy
 

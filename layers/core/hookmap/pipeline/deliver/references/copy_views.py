@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from hookmap.model.event import Phase
-from hookmap.pipeline.deliver.order.ordering import in_order
+from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
 from hookmap.pipeline.deliver.order.shared_rows import deleted_since
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
@@ -64,12 +64,12 @@ def holders_at(
     last: dict[str, Entry] = {}
     for subject in {one.subject for one in copy.events if one.subject} - copy.moved.keys() | homes.keys():
         events = homes.get(subject, copy).events
-        own = [one for one in events if one.subject == subject]
+        own = [one for one in events if one.subject == subject and not is_shut_out(copy.events, one)]
         if not (until := [one for one in own if one.time <= time]) or own[-1].phase == Phase.DELETED:
             continue
         # Among older events, the one with which it left may have been dropped.
         is_sure = subject not in homes or until[-1] in events[-RECENT_EVENTS:] or time < copy.moved[subject].time
-        last |= {subject: until[-1]} if is_sure and until[-1].creates and has_the_key(until[-1]) else {}
+        last |= {subject: until[-1]} if is_sure and not until[-1].deletes and has_the_key(until[-1]) else {}
     return in_order(last.values())[::-1]
 
 

@@ -1,19 +1,22 @@
 """Since when a record has named another by one key, as an invoice names its customer by an address."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from operator import itemgetter
 
-from hookmap.model.record import Record
+from hookmap.model.references import References
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
-from hookmap.pipeline.deliver.references.linked_keys import Wanted, id_read
+from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted, links_of, named_by
 from hookmap.pipeline.deliver.references.wakes import time_of_run
 from hookmap.pipeline.events import stored_event
+from hookmap.project.compile import plan_for
 from hookmap.store.rows.ledger import Entry
+from hookmap.store.runs import Run
 from hookmap.store.store import Store
 
 _MOST_EVENTS_READ = 20
@@ -22,73 +25,81 @@ _AFTER_ANOTHER = " after another"
 
 
 class FirstNamed:
-    def __init__(self, store: Store, bound: BoundMapping) -> None:
+    def __init__(self, store: Store, bound: BoundMapping, references: References) -> None:
         self._store = store
         self._bound = bound
+        self._references = references
+        self._named: dict[tuple[str, str], dict[str | None, set[Wanted]]] = {}
+        """By stored event, and then by the key of each of its records."""
 
-    def other_times(self, wanted: Wanted, record: Record, entries: Sequence[Entry], time: int) -> list[int]:
-        """Of the record's other events that are known to have named it, with none between that named something else."""
-        times = [*times_linked(entries, wanted), *self._times_looked_up(entries, wanted, record)]
-        if times and self._store.aliases.get(self._bound.scope, _name_of(wanted, record.key or "")):
+    def other_times(self, wanted: Wanted, key: str, entries: Sequence[Entry], time: int) -> list[int]:
+        """Of the record's events that are known to have named it, with none since that named another in its place."""
+        times = [*_times_linked(entries, wanted), *_times_looked_up(entries, wanted)]
+        if times and self._store.aliases.get(self._bound.scope, _name_of(wanted, key)):
             return times
-        return times + self._times_in_history(wanted, record, entries, min([time, *times]))
+        return times + _while_named(self._in_history(wanted, key, min([time, *times])))
 
-    def since(self, wanted: Wanted, key: str, entries: Sequence[Entry], earlier: Sequence[int], time: int) -> int:
-        """By the record with this `key`. Its ledger will forget the `earlier` times, so the first is noted."""
+    def settle(self, wanted: Wanted, key: str, entries: Sequence[Entry], others: Sequence[int], time: int) -> int:
+        """Gives the first of the times, and notes it, as the ledger and history will forget the `others`."""
         scope, name = self._bound.scope, _name_of(wanted, key)
         noted = self._store.aliases.get(scope, name) or ""
-        if earlier and noted.endswith(_AFTER_ANOTHER):
+        if others and noted.endswith(_AFTER_ANOTHER):
             return int(noted.removesuffix(_AFTER_ANOTHER))
-        times = (time, *([int(noted)] if noted and earlier else earlier))
+        times = (time, *([int(noted)] if noted and others else others))
         if (since := min((one for one in times if one >= TIMELESS), default=None)) is None:
             return sys.maxsize
-        note = f"{since}{_AFTER_ANOTHER if entries and not earlier else ''}"
-        if note != noted and (earlier or all(entry.time <= time for entry in entries)):
+        note = f"{since}{_AFTER_ANOTHER if entries and not others else ''}"
+        if note != noted and (others or all(entry.time <= time for entry in entries)):
             self._store.aliases.settle(scope, name, note, instead_of=noted)
         return since
 
-    def _times_looked_up(self, entries: Sequence[Entry], wanted: Wanted, record: Record) -> Iterator[int]:
-        for name in self._bound.mapping.lookup_fields & record.inputs.keys():
-            if _mentions(record.inputs[name][1], wanted):
-                field, read = self._bound.schema.bindings[name], id_read(record, name)
-                yield from _last_times(
-                    (one.time, one.read_for[field] == read) for one in entries if field in one.read_for
-                )
-
-    def _times_in_history(self, wanted: Wanted, record: Record, entries: Sequence[Entry], time: int) -> list[int]:
-        """Before `time`. The ledger has only the last events, and nothing of what a filter reads or holds back."""
-        mapping, times = self._bound.mapping, list[int]()
-        runs = (run for run in self._store.runs.of_key(mapping.id, record.key or "") if not run.relink)
-        earlier = sorted((run for run in runs if run.event_time and time_of_run(run) < time), key=time_of_run)
-        for run in earlier[::-1][:_MOST_EVENTS_READ]:
-            if (stored := stored_event(self._store, run, mapping.connections)) is None:
-                break
-            own = (one.data for one in mapping.bare.map(stored[1], on_error=problem_or_raise) if one.key == record.key)
-            if not any(_mentions(data, wanted) for data in own):
-                return times
-            times.append(time_of_run(run))
-        is_only_tested = all(
-            one.where[0] == "filters" for one in mapping.bare.references if one.mapping == wanted.mapping
+    def _in_history(self, wanted: Wanted, key: str, before: int) -> Iterator[tuple[int, bool]]:
+        """The newest first. The ledger has only the last events, and none that a filter has held back."""
+        runs = (
+            run for run in self._store.runs.of_key(self._bound.mapping.id, key) if run.event_time and not run.relink
         )
-        return [*times, *(entry.time for entry in entries[:1] if is_only_tested and entry.time < time)]
+        earlier = sorted((run for run in runs if time_of_run(run) < before), key=time_of_run, reverse=True)
+        for run in earlier[:_MOST_EVENTS_READ]:
+            if (event := (run.arrival_id, run.event_id)) not in self._named:
+                self._named[event] = self._named_in(run)
+            if any(one.mapping == wanted.mapping for one in self._named[event].get(key, ())):
+                yield time_of_run(run), wanted in self._named[event][key]
+
+    def _named_in(self, run: Run) -> dict[str | None, set[Wanted]]:
+        named: dict[str | None, set[Wanted]] = {}
+        if (stored := stored_event(self._store, run, self._bound.mapping.connections)) is None:
+            return named
+        for bound in self._with_and_without_filters:
+            records = bound.plan.map(stored[1], AskedRows(self._references), on_error=problem_or_raise)
+            for record, links in zip(records, links_of(bound, stored[1], self._references), strict=True):
+                named.setdefault(record.key, set()).update(named_by(record, links))
+        return named
+
+    @cached_property
+    def _with_and_without_filters(self) -> list[BoundMapping]:
+        """The fields of a record that is held back are not read."""
+        bound, model = self._bound, self._bound.mapping.model
+        if not model.filters:
+            return [bound]
+        plan = plan_for(model.model_copy(update={"filters": ()}), bound.mapping.connections, bound.schema)
+        return [bound, replace(bound, plan=plan)]
 
 
-def times_linked(entries: Sequence[Entry], wanted: Wanted) -> list[int]:
-    fields = {field for entry in entries for field in entry.links}
-    by_field = (
-        [(one.time, wanted.link in one.links[field]) for one in entries if field in one.links] for field in fields
-    )
-    return [time for events in by_field for time in _last_times(events)]
+def _times_linked(entries: Sequence[Entry], wanted: Wanted) -> Iterator[int]:
+    for field in {field for entry in entries for field in entry.links}:
+        yield from _while_named(
+            (one.time, wanted.link in one.links[field]) for one in entries[::-1] if field in one.links
+        )
 
 
-def _last_times(events: Iterable[tuple[int, bool]]) -> list[int]:
-    """Of a field's last events, as far back as each has named it."""
-    return [time for time, _ in takewhile(itemgetter(1), reversed(list(events)))]
+def _times_looked_up(entries: Sequence[Entry], wanted: Wanted) -> list[int]:
+    readers = (one for one in reversed(entries) if wanted.mapping in one.looked_up)
+    return _while_named((one.time, wanted.mark in one.looked_up[wanted.mapping]) for one in readers)
+
+
+def _while_named(newest_first: Iterable[tuple[int, bool]]) -> list[int]:
+    return [time for time, _ in takewhile(itemgetter(1), newest_first)]
 
 
 def _name_of(wanted: Wanted, key: str) -> str:
     return f"named:{wanted.link}:{key}"
-
-
-def _mentions(value: object, wanted: Wanted) -> bool:
-    return re.search(rf"(?<![\w.+-]){re.escape(wanted.key)}(?![\w-]|\.\w)", str(value), re.IGNORECASE) is not None

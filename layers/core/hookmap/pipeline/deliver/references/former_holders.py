@@ -1,19 +1,19 @@
 """A record that named a customer by an address goes on meaning that customer, even once another has the address."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order.former_keys import EARLIER
-from hookmap.pipeline.deliver.references.first_named import FirstNamed, times_linked
-from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted
+from hookmap.pipeline.deliver.references.first_named import FirstNamed
+from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, linked_by, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.wakes import correct, settled_between
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import FormerHolder, NewKeys
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, NewKey
 from hookmap.store.store import Store
 
 
@@ -24,15 +24,15 @@ class FormerHolders:
         self._lookups = lookups
         self._wakes = wakes
         self._rows = RowIdentity(store, bound)
-        self._first_named = FirstNamed(store, bound)
+        self._first_named = FirstNamed(store, bound, lookups)
 
     def of_record(self, record: Record, links: Links, time: int) -> NewKeys:
         found: NewKeys = {}
         left, key = list(filter(self._has_been_left, named_by(record, links))), record.key or ""
         entries = self._rows.state_of(key).entries if left and key else ()
         for wanted in left:
-            times = self._first_named.other_times(wanted, record, entries, time)
-            since = self._first_named.since(wanted, key, entries, times, time)
+            times = self._first_named.other_times(wanted, key, entries, time)
+            since = self._first_named.settle(wanted, key, entries, times, time)
             if holder := self._holder(wanted, since):
                 found[wanted] = holder
                 is_the_first = self._wakes and since == time and times and time < min(times)
@@ -44,18 +44,25 @@ class FormerHolders:
 
     def of_ledger(self, key: str, entries: Sequence[Entry]) -> NewKeys:
         found: NewKeys = {}
-        for wanted in filter(self._has_been_left, {one for entry in entries for one in _wanted_by(entry.links)}):
-            if times := times_linked(entries, wanted):
-                holder = self._holder(wanted, self._first_named.since(wanted, key, entries, times, times[0]))
+        for wanted in filter(self._has_been_left, {one for entry in entries for one in linked_by(entry.links)}):
+            if times := self._first_named.other_times(wanted, key, entries, entries[-1].time):
+                holder = self._holder(wanted, self._first_named.settle(wanted, key, entries, times, times[0]))
                 found |= {wanted: holder} if holder else {}
         return found
 
     def _has_been_left(self, wanted: Wanted) -> bool:
         return any(new.time for new in self._lookups.new_keys(wanted).values())
 
+    def _is_ousted(self, wanted: Wanted, former: NewKey) -> bool:
+        """A test record is no former holder of a key that a live one has taken."""
+        is_live = self._lookups.held_since(wanted) and not self._lookups.is_test_row(wanted)
+        return bool(is_live) and self._lookups.is_test_row(wanted._replace(key=former.key))
+
     def _holder(self, wanted: Wanted, since: int) -> FormerHolder | None:
         left = self._lookups.new_keys(wanted)
-        holders = [(new.time, one) for one, new in left.items() if new.time > since]
+        holders = [
+            (new.time, one) for one, new in left.items() if new.time > since and not self._is_ousted(wanted, new)
+        ]
         had_it = [(time, one) for time, one in holders if 0 < left[one].since <= since]
         if not had_it and (not holders or 0 < self._lookups.held_since(wanted) <= since):
             return None
@@ -66,10 +73,6 @@ class FormerHolders:
                 break
             new = later
         return FormerHolder(holder, new.key, since)
-
-
-def named_by(record: Record, links: Links) -> set[Wanted]:
-    return {*_wanted_by(links), *(Wanted(*one) for one in record.looked_up)}
 
 
 def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[tuple[NewKeys, list[int]]]:
@@ -83,7 +86,3 @@ def grouped(named: Sequence[set[Wanted]], new_keys: Sequence[NewKeys]) -> list[t
         group[0].update(meant)
         group[1].append(place)
     return [({wanted: new for wanted, new in meant.items() if new is not None}, places) for meant, places in groups]
-
-
-def _wanted_by(links: Links) -> Iterator[Wanted]:
-    return (Wanted.of_link(link) for own in links.values() for link in own)

@@ -1,5 +1,7 @@
 """Which records an event links to. Mapping it with keys in place of row ids shows that, in each field's own order."""
 
+from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from hookmap.model.event import Event
@@ -12,6 +14,7 @@ from hookmap.transforms.value_types import items_of
 
 Links = dict[str, tuple[str, ...]]
 """By field, the records that it links to."""
+_MOST_MARKS = 50
 
 
 class Wanted(NamedTuple):
@@ -25,6 +28,11 @@ class Wanted(NamedTuple):
     @property
     def link(self) -> str:
         return f"{self.mapping}:{self.key}"
+
+    @property
+    def mark(self) -> str:
+        """Stands for the key, which may be an address."""
+        return digest(self.key, length=8)
 
 
 class AskedRows:
@@ -51,6 +59,22 @@ def links_of(bound: BoundMapping, event: Event, data: References) -> list[Links]
         return {name: ids for name, ids in cells.items() if ids and all(str(one) in asked.links for one in ids)}
 
     return list(map(links, bound.plan.map(event, asked, on_error=problem_or_raise)))
+
+
+def named_by(record: Record, links: Links) -> set[Wanted]:
+    return {*linked_by(links), *(Wanted(*one) for one in record.looked_up)}
+
+
+def linked_by(links: Links) -> Iterator[Wanted]:
+    return (Wanted.of_link(link) for own in links.values() for link in own)
+
+
+def marks_of_lookups(record: Record) -> dict[str, tuple[str, ...]]:
+    """As `Entry.looked_up` has them."""
+    marks: dict[str, tuple[str, ...]] = {}
+    for wanted in starmap(Wanted, record.looked_up[:_MOST_MARKS]):
+        marks[wanted.mapping] = (*marks.get(wanted.mapping, ()), wanted.mark)
+    return marks
 
 
 def id_read(record: Record, name: str) -> str:

@@ -135,13 +135,19 @@ class Lookups:
         """Of the objects that have had this key."""
         if not (wanted.key and wanted.mapping in self._mappings and self._mapping(wanted.mapping).keys_may_change):
             return {}
+        return self._ledger_of(wanted).new_keys
+
+    def _ledger_of(self, wanted: Wanted) -> RowState:
         if wanted not in self._ledgers:
             self._ledgers[wanted] = RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key)
-        return self._ledgers[wanted].new_keys
+        return self._ledgers[wanted]
+
+    def is_test_row(self, wanted: Wanted) -> bool:
+        return bool(wanted.key) and _is_of_test_mode(self._ledger_of(wanted))
 
     def held_since(self, wanted: Wanted) -> int:
-        """Of a key whose `new_keys` have been asked for: when the objects that have it now first had it, or 0."""
-        state = self._ledgers[wanted]
+        """When the objects that have this key now first had it, or 0."""
+        state = self._ledger_of(wanted)
         return held_since(state, holders_of(state), self._mapping(wanted.mapping).id, wanted.key)
 
     def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:

@@ -38,7 +38,7 @@ def inheriting(copy: SourceCopy, former: SourceCopy, entry: Entry) -> SourceCopy
         return copy
     known = {one.token for one in copy.events}
     own = (one for one in former.events if one.subject in ("", entry.subject) and one.time <= left.time)
-    new = [one for one in own if one.creates and one.token not in known]
+    new = [one for one in own if not one.deletes and one.token not in known]
     paths = copy.paths_by_token | {one.token: former.paths_of(one) for one in new}
     return structs.replace(copy, events=tuple(in_order([*new, *copy.events])), paths_by_token=paths)
 
@@ -58,7 +58,7 @@ def still_there(copy: SourceCopy) -> list[str]:
 
 def last_to_leave(copy: SourceCopy) -> str | None:
     """The live object that had the key last, if none has it now."""
-    events = [entry for entry in copy.events if entry.creates]
+    events = [entry for entry in copy.events if not entry.deletes]
     if not events:
         subject = max(copy.moved, key=lambda one: copy.moved[one].time, default="")
     elif has_left_since(copy, last := events[-1]) and not last.test_mode:

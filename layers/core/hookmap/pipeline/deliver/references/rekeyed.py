@@ -47,15 +47,14 @@ def has_another_view(pending: PendingRecord) -> bool:
 
 
 def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
-    """A correction goes by its event's time. Other runs, but for replays, are not changed by how long they waited."""
-    time = routed.order.time
+    """A correction goes by its event's time. Any other run goes by its first arrival, or its last replay."""
+    started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
+    time = routed.order_since(started).time
     view = View(named_at=time if time >= TIMELESS else None)
     if runs and all(run.is_correction for run in runs):
         return view.at(time)
-    if any(run.is_asked_for for run in runs):
-        return view
-    first_arrival = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
-    return view._replace(arrived=max(time, round(first_arrival * 10**6)))
+    arrived = max([started, *(run.replayed for run in runs)])
+    return view._replace(arrived=max(time, round(arrived * 10**6)))
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:

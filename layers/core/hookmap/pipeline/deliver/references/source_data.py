@@ -67,10 +67,13 @@ class SourceRecords:
         if moved and hops:
             # Another object may turn out to have had this key, so it counts as read.
             self.versions[copy_key(self._mapping.id, key)] = version_of(copy, self._events.data_of(copy), needed)
-            return self.read(moved.key, view._replace(named_at=None, holder=moved), hops - 1) if moved.key else DELETED
+            # From before a merge, the survivor's events would be another record's.
+            arrived = view.arrived if self._events.tells_objects_apart else None
+            onward = view._replace(arrived=arrived, named_at=None, holder=moved)
+            return self.read(moved.key, onward, hops - 1) if moved.key else DELETED
         if not copy.events:
             return None
-        if not any(entry.creates for entry in ordering.since_deletion(copy.events)):
+        if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
             return DELETED
         if not answers(copy.paths, needed):
             lacking = first_few(sorted(needed.difference(copy.paths or ())), 5)

@@ -12,7 +12,7 @@ from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.owners import with_owner
-from hookmap.pipeline.deliver.references.linked_keys import id_read
+from hookmap.pipeline.deliver.references.linked_keys import id_read, marks_of_lookups
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.provenance import with_provenance
@@ -55,6 +55,7 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
         creates=may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
         in_doubt=record.in_doubt and model.on_filtered == "delete",
+        looked_up=marks_of_lookups(record),
         is_numbered=record.item_fields is not None,
         parent=None if deletes and not record.deleted else record.parent,
     )

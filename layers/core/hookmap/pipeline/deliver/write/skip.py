@@ -3,6 +3,7 @@
 from hookmap.mapping.model import MappingFile
 from hookmap.model.event import Phase
 from hookmap.model.problem import Problem
+from hookmap.pipeline.deliver.order.false_times import is_ahead
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.notes import DELETED_SINCE
 from hookmap.store.rows.ledger import RowState
@@ -52,8 +53,14 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
 
 def _is_deleted_since(pending: PendingRecord, state: RowState) -> bool:
     """Then no fix would have it written. It may have failed only for want of the members that went with its record."""
-    if state.record_id or not state.entries or pending.keys or pending.record.deleted:
+    if state.record_id or state.merged_into or not state.entries or pending.keys or pending.record.deleted:
         return False
     last = state.entries[-1]
     is_own = last.parent in (None, pending.record.parent) and last.test_mode == pending.order.test_mode
-    return is_own and last.deletes and last.phase == Phase.DELETED and last.time > pending.order.time
+    return (
+        is_own
+        and last.deletes
+        and last.phase == Phase.DELETED
+        and last.time > pending.order.time
+        and not is_ahead(last)
+    )
