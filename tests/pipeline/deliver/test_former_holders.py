@@ -322,6 +322,7 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         ("kim1a kim3b lee5a bill8a bill2a", "kim"),
         ("bill2a lee4a kim5c kim1a lee6b bill8a", "kim"),
         ("bill2b lee5a kim6b bill8b lee1b", "lee"),
+        ("kim1b kim3c bill4c lee5c kim6c lee7b bill8c", "kim"),
     ],
     ids=[
         "a swap",
@@ -336,6 +337,7 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         "its own first event comes last",
         "the customer's first event comes late",
         "and after the bill's last",
+        "another has come and gone",
     ],
 )
 def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):
@@ -416,3 +418,12 @@ def test_files_with_no_time_pass_an_address_on_too(make_world, tmp_path):
         world.clock.sleep(2)
     world.deliver("stripe", bill(1, A, "lee's"), bill(1, B, "kim's"))
     assert payers(world) == {"lee's": "lee", "kim's": "kim"}
+
+
+@pytest.mark.parametrize(
+    ("story", "warned"), [("lee1a kim3c lee4b kim2a", [A]), ("lee1b kim2b kim5a lee3c", [C]), ("lee1b kim3c kim2a", [])]
+)
+def test_a_late_event_says_so_where_two_have_had_its_address(make_world, story, warned):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", *events_of(story))
+    assert [run.key for run in world.runs() if "key_changed" in codes(run)] == warned

@@ -15,8 +15,11 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import (
     Standing,
     as_one_object,
+    has_had_others,
     held_since,
+    holders_of,
     standing_in,
+    was_left_since,
     was_made_for,
     while_alone,
 )
@@ -31,6 +34,12 @@ _ROW_PASSED_ON = Problem(
     "key_changed",
     "Another record took over this key, and its row, before word came that this one had left it.",
     "move what people typed about this record to its new row",
+    "warning",
+)
+_MAY_BE_EITHERS = Problem(
+    "key_changed",
+    "This event came late, and changes when the record had a key that another record has had too.",
+    "check that the rows which link to either record, or look it up, have the right one",
     "warning",
 )
 
@@ -54,6 +63,7 @@ class ChangedKeys:
     read_again: Callable[[], ChildList]
     rows: RowIdentity
     bound: BoundMapping
+    is_referred_to: bool
 
     def of_object(self, pending: PendingRecord) -> list[PendingRecord]:
         """Where `listed` has the keys of the record's own object."""
@@ -67,7 +77,10 @@ class ChangedKeys:
             changed_at = min(time, change.time)  # It may show that the key had changed before.
         else:
             changed_at = change.time
-        return self._following(pending, _Change(keys, change, changed_at, merged, _outline), self._states_of(keys[1:]))
+        states = self._states_of(keys[1:])
+        if self.is_referred_to and not merged and _may_mislead(pending, states):
+            pending.record.problems.append(_MAY_BE_EITHERS)
+        return self._following(pending, _Change(keys, change, changed_at, merged, _outline), states)
 
     def of_items(self, own: Sequence[PendingRecord], *, removes: bool) -> list[PendingRecord]:
         """Where `listed` has the keys of their parent's items. It `removes` the rows of those that have left."""
@@ -117,15 +130,23 @@ class ChangedKeys:
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
-            state = states[one.record.key or ""]
-            since = held_since(state, [record.parent], self.bound.mapping.id, one.record.key or "")
-            alone = while_alone(state, record.parent, NewKey(newest, 0 if record.item_id else change.time, since))
+            state, place = states[key := one.record.key or ""], (self.bound.mapping.id, key)
+            new_key = NewKey(newest, 0 if record.item_id else change.time, held_since(state, [record.parent], *place))
+            alone = while_alone(state, record.parent, new_key, *place)
             one.child = ListRole(removal, lives_on=True, new_key=alone if alone.time else None)
             passes_on = alone.time == change.time and was_made_for(state, record.parent)
             one.record.problems += [_ROW_PASSED_ON] if passes_on else []
             one.run = structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)
         return [pending, *left]
+
+
+def _may_mislead(pending: PendingRecord, formers: Mapping[str, RowState]) -> bool:
+    """Whether it is late, and what refers to a former key was settled without it."""
+    key, owner, time = pending.record.key or "", pending.record.parent, pending.order.time
+    if key in formers and has_had_others(formers[key], owner):
+        return True
+    return any(was_left_since(state, owner, time) for state in formers.values() if owner in holders_of(state))
 
 
 def keys_in(listed: ChildList) -> list[str]:

@@ -25,6 +25,7 @@ class RowsLeft:
     def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet, routed: RoutedEvent) -> None:
         self._bound = bound
         self._routed = routed
+        self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings)
         self._rows = RowIdentity(store, bound)
 
@@ -104,4 +105,5 @@ class RowsLeft:
             pending.merge = replace(pending.merge, merged_ids=[one for one in others if one and one != parent])
 
     def _changed_keys(self, parent: str) -> ChangedKeys:
-        return ChangedKeys(self._children.listed, partial(self._children.list_of, parent), self._rows, self._bound)
+        read_again = partial(self._children.list_of, parent)
+        return ChangedKeys(self._children.listed, read_again, self._rows, self._bound, self._is_referred_to)

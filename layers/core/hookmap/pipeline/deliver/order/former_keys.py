@@ -45,20 +45,33 @@ def holders_of(state: RowState) -> set[str]:
     return set(ordering.parents_of(state.entries)) - state.new_keys.keys()
 
 
-def while_alone(state: RowState, owner: str | None, left: NewKey) -> NewKey:
+def while_alone(state: RowState, owner: str | None, left: NewKey, mapping_id: str, key: str) -> NewKey:
     """With its time no later than when another of the row's objects came, and none where that was there first."""
     others = holders_of(state) - {owner}
-    first = min((one.time for one in state.entries if one.creates and one.parent in others), default=left.time)
+    first = held_since(state, others, mapping_id, key) or min(_times_of(state, others), default=left.time)
     if first >= left.time:
         return left
-    own = (left.since, *(one.time for one in state.entries if one.creates and one.parent == owner))
-    return left._replace(time=first) if any(0 < time < first for time in own) else NewKey(left.key)
+    was_first = any(0 < time < first for time in (left.since, *_times_of(state, [owner])))
+    return left._replace(time=first) if was_first else NewKey(left.key)
+
+
+def _times_of(state: RowState, owners: Collection[str | None]) -> list[int]:
+    return [entry.time for entry in state.entries if entry.creates and entry.parent in owners]
 
 
 def held_since(state: RowState, owners: Collection[str | None], mapping_id: str, key: str) -> int:
     """When one of them is first known to have had the key, or 0. A row may have come with events of another key."""
     own = (entry for entry in state.entries if entry.creates and entry.parent in owners)
     return min((entry.time for entry in own if is_run_of(entry.token, mapping_id, key)), default=0)
+
+
+def has_had_others(state: RowState, owner: str | None) -> bool:
+    return bool({*holders_of(state), *(one.removesuffix(EARLIER) for one in state.new_keys)} - {owner})
+
+
+def was_left_since(state: RowState, owner: str | None, time: int) -> bool:
+    """By another object, which was then taken to have shared the key."""
+    return any(entry.deletes and entry.parent != owner and entry.time > time for entry in state.entries)
 
 
 def was_made_for(state: RowState, owner: str | None) -> bool:

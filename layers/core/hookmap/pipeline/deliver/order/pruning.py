@@ -39,7 +39,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     }
     landmarks |= {*{field: entry.token for entry in living for field in entry.links}.values()}
     landmarks |= reserve.largest_so_far(living)
-    landmarks |= shared_rows.turning_points(living)
+    landmarks |= shared_rows.turning_points(living) | shared_rows.first_under_new_keys(living)
     landmarks |= alternatives.last_to_rule_out(living)
     of_other_objects = shared_rows.in_reserve(living)
     may_win = {token for token, _ in of_other_objects}.union(entry.token for entry in newest.values())

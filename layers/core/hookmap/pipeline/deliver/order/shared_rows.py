@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hookmap.model.record import FIRST_WINS
 from hookmap.store.rows.ledger import Entry
+from hookmap.store.runs import RECORD_DIGITS
 
 MOST_OBJECTS = 20
 """Of each kind, whose values the ledger keeps for when newer ones are deleted."""
@@ -49,6 +50,16 @@ def turning_points(living: Sequence[Entry]) -> set[str]:
         holds[entry.parent] = now = not (entry.deletes or entry.is_idle) and (was or entry.creates)
         turns |= {(entry.parent, now): entry.token} if now != was else {}
     return set(turns.values())
+
+
+def first_under_new_keys(living: Sequence[Entry]) -> set[str]:
+    """The tokens of the entries with which objects took their present keys. A token starts with a digest of its key."""
+    last, first = dict[str, str](), dict[str, str]()
+    for entry in living:
+        if entry.is_own_parent and entry.parent and not entry.deletes:
+            was, last[entry.parent] = last.get(entry.parent), entry.token[:RECORD_DIGITS]
+            first |= {entry.parent: entry.token} if was not in (None, last[entry.parent]) else {}
+    return set(first.values())
 
 
 def giving_way(living: Sequence[Entry]) -> set[tuple[str, str]]:

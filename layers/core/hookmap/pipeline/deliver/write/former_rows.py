@@ -173,7 +173,7 @@ class FormerRows:
                 left = NewKey("") if key in handover.deleted and pending.record.item_id else left
                 self._leases.commit(lease, RowState(new_keys=_moved(state, pending, left).new_keys), frozenset())
             elif standing is Standing.UNKNOWN:
-                alone = while_alone(state, removal.parent, left)
+                alone = while_alone(state, removal.parent, left, pending.run.mapping_id, key)
                 handover.passed += [key] if state.entries and alone.time else []
                 self._leases.release(lease, _moved(state, pending, alone))
             elif (known := state.new_keys.get(removal.parent or "")) and known.time > left.time:
