@@ -323,6 +323,7 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         ("bill2a lee4a kim5c kim1a lee6b bill8a", "kim"),
         ("bill2b lee5a kim6b bill8b lee1b", "lee"),
         ("kim1b kim3c bill4c lee5c kim6c lee7b bill8c", "kim"),
+        ("kim1a lee2a kim3b bill4a kim6a lee7c bill8a", "lee"),
     ],
     ids=[
         "a swap",
@@ -338,6 +339,7 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         "the customer's first event comes late",
         "and after the bill's last",
         "another has come and gone",
+        "another has gone and come back",
     ],
 )
 def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):

@@ -60,8 +60,9 @@ def _times_of(state: RowState, owners: Collection[str | None]) -> list[int]:
 
 
 def held_since(state: RowState, owners: Collection[str | None], mapping_id: str, key: str) -> int:
-    """When one of them is first known to have had the key, or 0. A row may have come with events of another key."""
-    own = (entry for entry in state.entries if entry.creates and entry.parent in owners)
+    """Since when one of them is known to have had the key, or 0. A row may have come with events of another key."""
+    left = {entry.parent: entry.time for entry in state.entries if entry.deletes}
+    own = (one for one in state.entries if one.creates and one.parent in owners and one.time >= left.get(one.parent, 0))
     return min((entry.time for entry in own if is_run_of(entry.token, mapping_id, key)), default=0)
 
 
