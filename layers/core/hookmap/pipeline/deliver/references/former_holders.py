@@ -33,14 +33,17 @@ class FormerHolders:
         for wanted in left:
             times = self._first_named.other_times(wanted, key, entries, time)
             since = self._first_named.settle(wanted, key, entries, times, time)
-            if holder := self._holder(wanted, since):
-                found[wanted] = holder
-                is_the_first = self._wakes and since == time and times and time < min(times)
-                if is_the_first and holder._replace(since=min(times)) != self._holder(wanted, min(times)):
-                    correct(
-                        self._store, settled_between(self._store, self._mapping_id, key, range(time + 1, sys.maxsize))
-                    )
+            found |= {wanted: holder} if (holder := self._holder(wanted, since)) else {}
+            if self._wakes and since == time < min(times, default=time):
+                self._correct_later_events(key, time, holder, self._holder(wanted, min(times)))
         return found
+
+    def _correct_later_events(
+        self, key: str, time: int, meant: FormerHolder | None, assumed: FormerHolder | None
+    ) -> None:
+        """The record's first event has come after them."""
+        if (meant and meant.id) != (assumed and assumed.id):
+            correct(self._store, settled_between(self._store, self._mapping_id, key, range(time + 1, sys.maxsize)))
 
     def of_ledger(self, key: str, entries: Sequence[Entry]) -> NewKeys:
         found: NewKeys = {}
