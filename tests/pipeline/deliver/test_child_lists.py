@@ -390,3 +390,16 @@ def test_a_list_that_says_it_has_more_removes_nothing(make_world):
     assert (sorted(column(world, "lines", "Line")), world.failures_queue()) == (["a", "b"], [])
     world.deliver("app", made("a") | {"has_more": False})
     assert list(column(world, "lines", "Line")) == ["a"]
+
+
+@pytest.mark.parametrize("first", ["a", ""])
+def test_a_repeat_of_a_list_with_no_time_removes_nothing(make_world, first):
+    connections = CONNECTIONS["connections.yaml"].replace("eventType: type", "eventType: type, eventId: event")
+    source = "connection: app, record: '$.lines[*]', parent: $.order, onRemoved: delete"
+    world = make_world(files={"connections.yaml": connections} | mapped("lines", source, {"Name": "id"}))
+    old, new = (
+        {"type": "saved", "event": f"with {ids}", "order": 1, "lines": [{"id": one} for one in ids]}
+        for ids in (first, "ab")
+    )
+    world.deliver("app", old, new, old)
+    assert column(world, "lines", "Name").keys() == {"a", "b"}

@@ -64,7 +64,10 @@ def test_a_replay_of_an_unmatched_event_reads_the_newest(make_world):
     for event in (lambda at: customer(at, "US"), bill, lambda at: customer(at, "DE")):
         world.deliver("stripe", event(now(world)))
     world.edit("bills", "[other.*]", "[bill.*]")
+    set_paused(world.stack, "bills", True)
     world.replay(runs=[run.id for run in world.runs(status="unmatched")])
+    set_paused(world.stack, "bills", False)
+    world.settle()
     assert column(world, "bills", "Country") == {"in_1": "DE"}
 
 

@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.pipeline.deliver.test_former_holders import LINK, LOOKUP, A, B, C, bill, customer, happened, payers, shop
 from tests.pipeline.deliver.test_members_from_history import expire
-from tests.support.tables import column
+from tests.support.tables import DATED, column, dated, mapped
 from tests.support.world import codes
 
 
@@ -206,3 +206,38 @@ def test_a_late_event_says_so_where_two_have_had_its_address(make_world, story, 
     world = shop(make_world, LINK)
     world.deliver("stripe", *events_of(story))
     assert [run.key for run in world.runs() if "key_changed" in codes(run)] == warned
+
+
+def app_bills(make_world, fields, more=""):
+    customers = mapped("customers", "connection: stripe, events: [customer.*], key: email", {"Name": "name"})
+    return make_world(files=DATED | customers | mapped("bills", "connection: app", fields, more))
+
+
+def app_bill(second, **members):
+    return dated(0, **members) | {"at": f"2025-06-15T15:06:4{second}Z"}
+
+
+def test_an_address_that_is_carried_over_means_its_former_holder_too(make_world):
+    test = "{field: email, steps: [{lookupField: {mapping: customers, path: id}}], op: equals, value: kim}"
+    world = app_bills(make_world, {"Note": "note"}, f"filters: [{test}]\nonFiltered: delete")
+    world.deliver("stripe", customer(1, A))
+    world.deliver("app", app_bill(2, email=A, note="first"))
+    world.deliver("stripe", *events_of("kim3b lee4a"))
+    world.deliver("app", app_bill(5, note="second"))
+    assert column(world, "bills", "Note") == {"1": "second"}
+
+
+def test_an_event_that_leaves_out_one_of_two_addresses_names_no_other_in_its_place(make_world):
+    world = app_bills(make_world, LOOKUP | {"Seller": LOOKUP["Name"].replace("email", "seller")})
+    world.deliver("stripe", *events_of("kim1a max1c"))
+    world.deliver("app", app_bill(2, email=A, seller=C), app_bill(3, seller=C))
+    world.deliver("stripe", *events_of("kim4b lee5a"))
+    world.deliver("app", app_bill(6, email=A, seller=C))
+    assert column(world, "bills", "Name") == {"1": "kim at 4"}
+
+
+def test_a_replay_is_no_late_event(make_world):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", *events_of("kim1a kim2b lee3a"))
+    world.replay(runs=[run.id for run in world.runs()])
+    assert not any("key_changed" in codes(run) for run in world.runs())

@@ -110,6 +110,11 @@ def microseconds_of(time: datetime) -> int:
     return (time - EPOCH) // timedelta(microseconds=1)
 
 
+def time_of_run(run: Run) -> int:
+    """Of its event, as the ledger has times."""
+    return microseconds_of(datetime.fromisoformat(run.event_time))
+
+
 def order_of(arrival: Arrival, event: Event, position: int, source: Source) -> Entry:
     """An entry with no values: just what `ordering.in_order` goes by."""
     arrived = round(arrival.received * 10**6), position

@@ -144,6 +144,8 @@ class ChangedKeys:
 def _may_mislead(pending: PendingRecord, formers: Mapping[str, RowState]) -> bool:
     """Whether it is late, and what refers to a former key was settled without it."""
     key, owner, time = pending.record.key or "", pending.record.parent, pending.order.time
+    if any(run.action for run in pending.routed.redo_runs(pending.run.mapping_id)):  # It was written in its time.
+        return False
     if key in formers and has_had_others(formers[key], owner):
         return True
     return any(was_left_since(state, owner, time) for state in formers.values() if owner in holders_of(state))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.model.event import Event
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
@@ -149,15 +150,27 @@ class RecordMapper:
     def _map_whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
     ) -> None:
-        references = self._references_for(pending.routed, pending.new_keys)
-        if whole := remapped(pending, earlier, members, bound, references):
-            pending.record, pending.whole_event = whole
+        whole = self._whole(pending, earlier, members, bound)
+        if whole and bound.plan.references:  # A member that was carried over may name a former key.
+            holders = FormerHolders(self._store, bound, self._lookups).of_record(whole[0], whole[2], pending.order.time)
+            if holders.keys() - pending.new_keys.keys():
+                pending.new_keys = holders | pending.new_keys
+                whole = self._whole(pending, earlier, members, bound)
+        if whole:
+            pending.record, pending.whole_event, pending.links = whole
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
-            if self._mapping.link_fields and not bound.traits.own_rows:
-                links = links_of(bound, pending.whole_event, references)[0]
-                pending.links = {name: linked for name, linked in links.items() if name in pending.record.inputs}
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))
+
+    def _whole(
+        self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
+    ) -> tuple[Record, Event, Links] | None:
+        references = self._references_for(pending.routed, pending.new_keys)
+        if (whole := remapped(pending, earlier, members, bound, references)) is None:
+            return None
+        record, event = whole
+        links = links_of(bound, event, references)[0] if self._mapping.link_fields and not bound.traits.own_rows else {}
+        return record, event, {name: linked for name, linked in links.items() if name in record.inputs}
 
     def unmapped(self, routed: RoutedEvent) -> list[PendingRecord]:
         """For when the destination cannot be asked what it holds.

@@ -46,11 +46,15 @@ def carried_on(stored: Run | None, new: Run) -> Run:
 
 def pending_records_of(routed: RoutedEvent, mapping: LiveMapping, records: Iterable[Record]) -> list[PendingRecord]:
     places: Counter[str | None] = Counter()
-    pending_records = []
+    pending_records, replayed = [], max((run.replayed for run in routed.message.redo_runs.values()), default=0)
     for record in records:
         run = new_run(routed.arrival, routed.event, mapping, record.key, places[record.key])
         pending_records.append(
-            PendingRecord(routed, record, structs.replace(run, held_back_by=held_back_by(record, mapping.model)))
+            PendingRecord(
+                routed,
+                record,
+                structs.replace(run, held_back_by=held_back_by(record, mapping.model), replayed=replayed),
+            )
         )
         places[record.key] += 1
     return pending_records

@@ -13,6 +13,7 @@ from hookmap.destinations.base import FileCopy
 from hookmap.model.event import Event
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.pipeline.events import time_of_run
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
 from hookmap.store.rows.ledger import Entry, NewKey
@@ -75,13 +76,21 @@ class RoutedEvent:
     relink: Run | None = None
     """The run that it is for, where the arrival and the event only stand in for real ones."""
 
-    def order_since(self, started: float) -> Entry:
-        """A repeat can take the place of a run's arrival, but the first still counts, as a missing time too."""
-        if round(self.arrival.received, 3) == started:
+    @property
+    def is_dated_by_arrival(self) -> bool:
+        return abs(self.order.time - self.order.arrived[0]) <= 1
+
+    def first_arrived(self, time: int) -> Entry:
+        """Its order, where this is a repeat of an event that came at that time."""
+        order = structs.replace(self.order, arrived=(time, self.order.arrived[1]))
+        return structs.replace(order, time=time) if self.is_dated_by_arrival else order
+
+    def order_for(self, run: Run) -> Entry:
+        """A repeat can take the place of a run's arrival, but the first one still counts."""
+        if round(self.arrival.received, 3) == run.started:
             return self.order
-        order, first = self.order, round(started * 10**6)
-        time = first if abs(order.time - order.arrived[0]) <= 1 else order.time
-        return structs.replace(order, time=time, arrived=(first, order.arrived[1]))
+        is_exact = self.is_dated_by_arrival and run.event_time  # `started` is rounded.
+        return self.first_arrived(time_of_run(run) if is_exact else round(run.started * 10**6))
 
     def redo_runs(self, mapping_id: str) -> list[Run]:
         runs = self.message.redo_runs.values()
@@ -188,7 +197,7 @@ class PendingRecord:
 
     @property
     def order(self) -> Entry:
-        order = self.routed.order_since(self.run.started)
+        order = self.routed.order_for(self.run)
         return structs.replace(order, arrived=self.child.arrived) if self.child.arrived else order
 
 

@@ -10,11 +10,10 @@ from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
-from hookmap.pipeline.deliver.references.wakes import time_of_run
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.erasure.age import is_old
-from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event
+from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event, time_of_run
 from hookmap.store.erasures import Erased
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run, is_run_of

@@ -90,7 +90,7 @@ class ChildRows:
         if not (own or whole or deleted or routed.event.merged_keys) or (stand_ins and not source.delete_on):
             return None
         event = structs.replace(
-            routed.order,
+            self._order_of(routed),
             token=digest(routed.event.id),
             phase=Phase.DELETED if deleted else routed.order.phase,
             cells={} if deleted else dict.fromkeys(own, True),
@@ -166,6 +166,15 @@ class ChildRows:
 
         closed = {former: self.revise(former, close) for former in formers}
         return bool(self.revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
+
+    def _order_of(self, routed: RoutedEvent) -> Entry:
+        """A list is stored before its runs show it to be a repeat, and may have none."""
+        arrival, event, store = routed.arrival, routed.event, self._store
+        if not routed.is_dated_by_arrival or arrival.is_snapshot or event.id.startswith(arrival.id):
+            return routed.order
+        expires = int(store.clock.now() + store.history_seconds)
+        first = store.first_times.settle(arrival.connection, event.id, routed.order.time, expires)
+        return routed.order if first == routed.order.time else routed.first_arrived(first)
 
     def _keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
         """Without those that the filters keep from being written, and so from taking their row along."""

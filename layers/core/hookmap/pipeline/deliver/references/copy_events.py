@@ -44,7 +44,7 @@ class CopyEvents:
 
     def has_namesakes(self, copy: SourceCopy) -> bool:
         """Whether several objects have had its key."""
-        return self.tells_objects_apart and len({*copy.moved, *(one.subject for one in copy.events)} - {""}) > 1
+        return self.tells_objects_apart and len(moved_copies.subjects_of(copy)) > 1
 
     def added(self, copy: SourceCopy, entry: Entry, record: Record) -> SourceCopy:
         known = without_future_times(copy.events, entry, self._clock.now())

@@ -1,7 +1,7 @@
 """Since when a record has named another by one key, as an invoice names its customer by an address."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -12,13 +12,14 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted, links_of, named_by
-from hookmap.pipeline.deliver.references.wakes import time_of_run
-from hookmap.pipeline.events import stored_event
+from hookmap.pipeline.events import stored_event, time_of_run
 from hookmap.project.compile import plan_for
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
 from hookmap.store.store import Store
 
+_Marks = tuple[int, Collection[str]]
+"""An event's time, and the marks of the keys that it names in one mapping."""
 _MOST_EVENTS_READ = 20
 _AFTER_ANOTHER = " after another"
 """Marks a time before which the record named something else, so that no late event makes it earlier."""
@@ -32,12 +33,19 @@ class FirstNamed:
         self._named: dict[tuple[str, str], dict[str | None, set[Wanted]]] = {}
         """By stored event, and then by the key of each of its records."""
 
-    def other_times(self, wanted: Wanted, key: str, entries: Sequence[Entry], time: int) -> list[int]:
-        """Of the record's events that are known to have named it, with none since that named another in its place."""
-        times = [*_times_linked(entries, wanted), *_times_looked_up(entries, wanted)]
+    def other_times(
+        self, wanted: Wanted, named: Collection[Wanted], key: str, entries: Sequence[Entry], time: int
+    ) -> list[int]:
+        """Of the record's events that are known to have named it, with none since that named another in its place.
+
+        `named` is all that the record names now.
+        """
+        beside = {one.mark for one in named if one.mapping == wanted.mapping and one != wanted}
+        looked_up = ((one.time, one.looked_up.get(wanted.mapping, ())) for one in reversed(entries))
+        times = [*_times_linked(entries, wanted), *_while_marked(looked_up, wanted, beside)]
         if times and self._store.aliases.get(self._bound.scope, _name_of(wanted, key)):
             return times
-        return times + _while_named(self._in_history(wanted, key, min([time, *times])))
+        return times + _while_marked(self._in_history(wanted.mapping, key, min([time, *times])), wanted, beside)
 
     def settle(self, wanted: Wanted, key: str, entries: Sequence[Entry], others: Sequence[int], time: int) -> int:
         """Gives the first of the times, and notes it, as the ledger and history will forget the `others`."""
@@ -53,7 +61,7 @@ class FirstNamed:
             self._store.aliases.settle(scope, name, note, instead_of=noted)
         return since
 
-    def _in_history(self, wanted: Wanted, key: str, before: int) -> Iterator[tuple[int, bool]]:
+    def _in_history(self, target: str, key: str, before: int) -> Iterator[_Marks]:
         """The newest first. The ledger has only the last events, and none that a filter has held back."""
         runs = (
             run for run in self._store.runs.of_key(self._bound.mapping.id, key) if run.event_time and not run.relink
@@ -62,8 +70,7 @@ class FirstNamed:
         for run in earlier[:_MOST_EVENTS_READ]:
             if (event := (run.arrival_id, run.event_id)) not in self._named:
                 self._named[event] = self._named_in(run)
-            if any(one.mapping == wanted.mapping for one in self._named[event].get(key, ())):
-                yield time_of_run(run), wanted in self._named[event][key]
+            yield time_of_run(run), [one.mark for one in self._named[event].get(key, ()) if one.mapping == target]
 
     def _named_in(self, run: Run) -> dict[str | None, set[Wanted]]:
         named: dict[str | None, set[Wanted]] = {}
@@ -92,9 +99,9 @@ def _times_linked(entries: Sequence[Entry], wanted: Wanted) -> Iterator[int]:
         )
 
 
-def _times_looked_up(entries: Sequence[Entry], wanted: Wanted) -> list[int]:
-    readers = (one for one in reversed(entries) if wanted.mapping in one.looked_up)
-    return _while_named((one.time, wanted.mark in one.looked_up[wanted.mapping]) for one in readers)
+def _while_marked(newest_first: Iterable[_Marks], wanted: Wanted, beside: set[str]) -> list[int]:
+    """An event that names only records which are still named `beside` it may just have left this one out."""
+    return _while_named((time, wanted.mark in marks) for time, marks in newest_first if not beside.issuperset(marks))
 
 
 def _while_named(newest_first: Iterable[tuple[int, bool]]) -> list[int]:

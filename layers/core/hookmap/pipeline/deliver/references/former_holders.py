@@ -28,10 +28,11 @@ class FormerHolders:
 
     def of_record(self, record: Record, links: Links, time: int) -> NewKeys:
         found: NewKeys = {}
-        left, key = list(filter(self._has_been_left, named_by(record, links))), record.key or ""
+        named, key = named_by(record, links), record.key or ""
+        left = list(filter(self._has_been_left, named))
         entries = self._rows.state_of(key).entries if left and key else ()
         for wanted in left:
-            times = self._first_named.other_times(wanted, key, entries, time)
+            times = self._first_named.other_times(wanted, named, key, entries, time)
             since = self._first_named.settle(wanted, key, entries, times, time)
             found |= {wanted: holder} if (holder := self._holder(wanted, since)) else {}
             if self._wakes and since == time < min(times, default=time):
@@ -48,7 +49,7 @@ class FormerHolders:
     def of_ledger(self, key: str, entries: Sequence[Entry]) -> NewKeys:
         found: NewKeys = {}
         for wanted in filter(self._has_been_left, {one for entry in entries for one in linked_by(entry.links)}):
-            if times := self._first_named.other_times(wanted, key, entries, entries[-1].time):
+            if times := self._first_named.other_times(wanted, (), key, entries, entries[-1].time):
                 holder = self._holder(wanted, self._first_named.settle(wanted, key, entries, times, times[0]))
                 found |= {wanted: holder} if holder else {}
         return found

@@ -17,6 +17,11 @@ def subject_of(object_id: str) -> str:
     return digest(object_id, length=8)
 
 
+def subjects_of(copy: SourceCopy) -> set[str]:
+    """All that are known to have had its key."""
+    return {*copy.moved, *(one.subject for one in copy.events)} - {""}
+
+
 def left_by(copy: SourceCopy, entry: Entry, new_key: NewKey, home: str) -> SourceCopy:
     """Its events stay until another object has the key, as a try that breaks off has to find them again."""
     if is_shut_out(copy.events, entry):

@@ -49,7 +49,7 @@ def has_another_view(pending: PendingRecord) -> bool:
 def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     """A correction goes by its event's time. Any other run goes by its first arrival, or its last replay."""
     started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
-    time = routed.order_since(started).time
+    time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
     view = View(named_at=time if time >= TIMELESS else None)
     if runs and all(run.is_correction for run in runs):
         return view.at(time)

@@ -68,7 +68,7 @@ class SourceRecords:
             # Another object may turn out to have had this key, so it counts as read.
             self.versions[copy_key(self._mapping.id, key)] = version_of(copy, self._events.data_of(copy), needed)
             # From before a merge, the survivor's events would be another record's.
-            arrived = view.arrived if self._events.tells_objects_apart else None
+            arrived = None if self._mapping.bare.can_merge and len(moved_copies.subjects_of(copy)) > 1 else view.arrived
             onward = view._replace(arrived=arrived, named_at=None, holder=moved)
             return self.read(moved.key, onward, hops - 1) if moved.key else DELETED
         if not copy.events:

@@ -1,14 +1,13 @@
 """Takes up the runs and links that depend on a record, a page at a time."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from itertools import takewhile
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.references.relink import relink_run
 from hookmap.pipeline.deliver.units import in_parallel
-from hookmap.pipeline.events import microseconds_of
+from hookmap.pipeline.events import time_of_run
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import Run, needs_pin
@@ -86,11 +85,6 @@ def settled_between(store: Store, mapping_id: str, key: str, times: range) -> li
 
 def correct(store: Store, runs: Iterable[Run]) -> None:
     in_parallel(lambda run: _wake(store, run, corrects=True), runs)
-
-
-def time_of_run(run: Run) -> int:
-    """Of its event, as the ledger has times."""
-    return microseconds_of(datetime.fromisoformat(run.event_time))
 
 
 def _wake(store: Store, run: Run | None, *, corrects: bool = False) -> bool:

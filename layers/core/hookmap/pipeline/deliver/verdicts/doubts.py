@@ -9,9 +9,9 @@ from hookmap.pipeline.deliver.references.copy_views import View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
-from hookmap.pipeline.deliver.references.wakes import time_of_run
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
+from hookmap.pipeline.events import time_of_run
 from hookmap.store.rows.carried_copies import carried_key
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import is_run_of

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 
 from hookmap.pipeline.deliver.order.ordering import since_deletion
-from hookmap.pipeline.deliver.references.wakes import correct, time_of_run
+from hookmap.pipeline.deliver.references.wakes import correct
+from hookmap.pipeline.events import time_of_run
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import RECORD_DIGITS, Run
 from hookmap.store.store import Store
