@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 
 from hookmap.model import jsontext
-from tests.support.world import charge, codes
+from tests.support.world import body, charge, codes
 
 TABLES = {
     "airtable": [{"base": "appExample0000001", "table": name} for name in ("Parents", "Children")],
@@ -119,3 +119,11 @@ def test_slacks_verification_token_is_never_stored(world_of, content):
     stored = world.store.arrivals.get(world.runs()[0].arrival_id).with_body(world.store.bucket)
     assert TOKEN.encode() not in stored
     assert world.rows("echo") == [{"text": "hi"}]
+
+
+def test_the_notion_sandbox_keeps_the_options_that_writes_made_when_it_is_seeded_again(make_world):
+    world, opened = make_world("issues"), body("github-issues-opened")
+    opened["issue"]["labels"] = [{"name": "brand new"}]
+    world.deliver("github", opened, event_type="issues")
+    world.sandboxes.seed(world.project)
+    assert [row["Labels"] for row in world.rows("issues")] == [["brand new"]]

@@ -125,3 +125,14 @@ def test_nor_does_one_that_comes_before_a_correction_is_taken_up(make_world):
         world.work()
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_a_change_that_happened_before_the_event_arrived_and_came_after_it_is_left_out(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "US"))
+    set_paused(world.stack, "bills", True)
+    delayed = bill(now(world)), customer(now(world), "FR")
+    world.deliver("stripe", *delayed)
+    set_paused(world.stack, "bills", False)
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "US"}

@@ -243,3 +243,16 @@ def test_an_unanswered_test_write_leaves_no_row_where_live_mode_makes_none_unles
     world.work()
     world.settle()
     assert world.rows("things") == left
+
+
+@pytest.mark.parametrize("order", list(permutations(range(2))))
+def test_a_tie_that_a_filter_decides_goes_by_the_lifecycle_too(make_world, order):
+    only_open = "filters: [{field: status, op: equals, value: open}]\nonFiltered: delete"
+    world = make_world(files=CONNECTIONS | mapped("unpaid", "connection: stripe", {"Status": "status"}, only_open))
+    events = [
+        stripe_event(f"invoice.{action}", {"id": "in_1", "object": "invoice", "status": status})
+        for action, status in (("finalized", "open"), ("paid", "paid"))
+    ]
+    world.deliver("stripe", *(events[place] for place in order))
+    assert world.rows("unpaid") == []
+    assert not [run for run in world.runs() if "ordered_by_arrival" in codes(run)]

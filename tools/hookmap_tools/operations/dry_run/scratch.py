@@ -15,6 +15,7 @@ from hookmap.pipeline.deliver.units import Message
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.carried_copies import CarriedCopies, CarriedCopy
 from hookmap.store.rows.child_lists import ChildList, ChildLists
+from hookmap.store.rows.first_times import FirstTimes
 from hookmap.store.rows.ledger import Lease, Ledger, RowState, Taken
 from hookmap.store.rows.related_rows import Aliases
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
@@ -32,7 +33,7 @@ def scratch_store(store: Store) -> Store:
     scratch = copy(store)
     scratch.runs, scratch.ledger = _Runs(store), _Ledger(store)
     scratch.aliases, scratch.child_lists = _Aliases(store), _ChildLists(store)
-    scratch.carried_copies = _CarriedCopies(store)
+    scratch.carried_copies, scratch.first_times = _CarriedCopies(store), _FirstTimes(store.table)
     return scratch
 
 
@@ -52,6 +53,11 @@ class _Runs(Runs):
     def put(self, run: Run, *, due: float | None = None) -> bool:
         self._changed[run.id] = run
         return True
+
+
+class _FirstTimes(FirstTimes):
+    def settle(self, connection: str, event_id: str, time: int, expires: int) -> int:
+        return self.get(connection, event_id) or time
 
 
 class _Ledger(Ledger):

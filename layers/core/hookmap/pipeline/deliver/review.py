@@ -103,7 +103,7 @@ class Review:
         return is_settled
 
     def _waits_to_read_as_it_was(self, pending: PendingRecord) -> bool:
-        if waits := view_for(pending.routed, pending.run.mapping_id).as_of is None:
+        if waits := not view_for(pending.routed, pending.run.mapping_id).is_as_it_was:
             run = structs.replace(pending.run, replay=True, is_correction=True)
             self._batch.recorder.park(pending.message, run, _AS_IT_WAS)
         return waits

@@ -1,6 +1,6 @@
 """When an event with no time of its own first came, so that a repeat of its list does not pass for a newer one."""
 
-from hookmap.store.aws.table import ONLY, Table
+from hookmap.store.aws.table import ONLY, Key, Table
 from hookmap.store.serialize import digest
 
 
@@ -8,8 +8,15 @@ class FirstTimes:
     def __init__(self, table: Table) -> None:
         self._table = table
 
+    def get(self, connection: str, event_id: str) -> int | None:
+        item = self._table.get(_key(connection, event_id))
+        return int(item["time"]) if item else None
+
     def settle(self, connection: str, event_id: str, time: int, expires: int) -> int:
         """Gives the time that was noted first."""
-        key = f"FIRST#{digest(connection, event_id, length=32)}", ONLY
-        earlier = self._table.put_new(key, {"time": time, "expires": expires})
+        earlier = self._table.put_new(_key(connection, event_id), {"time": time, "expires": expires})
         return int(earlier["time"]) if earlier else time
+
+
+def _key(connection: str, event_id: str) -> Key:
+    return f"FIRST#{digest(connection, event_id, length=32)}", ONLY

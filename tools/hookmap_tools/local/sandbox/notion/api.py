@@ -71,6 +71,10 @@ class Sandbox(App):
             if all(column.type != "title" for column in columns):
                 taken = {column.name for column in columns}
                 columns.append(Property("title", "Page title" if "Title" in taken else "Title", "title"))
+            for column in columns:
+                column.seeded = frozenset(column.options)
+                if known := source.properties.get(column.id):
+                    column.options |= known.options_made(besides=column.options)
             source.properties = {column.id: column for column in columns}
             self.workspace.people |= {person.id: person for person in schema.people if person.active}
 

@@ -41,6 +41,13 @@ class Property:
     """Names by id."""
     related: str | None = None
     number_format: str = "number"
+    seeded: frozenset[str] = frozenset()
+    """The ids of the options that came from a schema's file."""
+
+    def options_made(self, besides: dict[str, str]) -> dict[str, str]:
+        """By writes or by hand. Pages have them, though the file does not."""
+        made = (pair for pair in self.options.items() if pair[0] not in self.seeded)
+        return {one: name for one, name in made if one not in besides and name not in besides.values()}
 
 
 @dataclass

@@ -43,7 +43,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     landmarks |= alternatives.last_to_rule_out(living)
     of_other_objects = shared_rows.in_reserve(living)
     may_win = {token for token, _ in of_other_objects}.union(entry.token for entry in newest.values())
-    moments = {moment_of(entry) for entry in living if entry.token in may_win}
+    moments = {moment_of(entry) for entry in living if entry.token in may_win or entry.deletes}
     contested = [entry for entry in living if moment_of(entry) in moments]
     tied = [entry.token for entry in contested if any(are_tied(entry, other) for other in contested)]
     tied = tied[-MOST_TIED:]

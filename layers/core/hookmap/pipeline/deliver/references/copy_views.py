@@ -22,16 +22,20 @@ class Holder(NamedTuple):
 
 
 class View(NamedTuple):
-    as_of: int | None = None
+    time: int | None = None
+    """Of the event. What happened later is left out, unless it had `arrived`."""
     arrived: int | None = None
-    """Without `as_of`: what has both happened and arrived since then is left out."""
     named_at: int | None = None
     """It means the objects that had the key at this time."""
     holder: Holder | None = None
     """The one that the ledger takes that to be, for when the copies no longer tell."""
 
     def at(self, time: int) -> "View":
-        return self._replace(as_of=time, arrived=None)
+        return self._replace(time=time, arrived=None)
+
+    @property
+    def is_as_it_was(self) -> bool:
+        return self.time is not None and self.arrived is None
 
 
 NEWEST = View()

@@ -78,6 +78,7 @@ class Lookups:
         self._versions: dict[tuple[Wanted, View], Versions] = {}
         self._ledgers: dict[Wanted, RowState] = {}
         self._have_namesakes: set[Wanted] = set()
+        self._last_arrivals: dict[Wanted, int] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
@@ -161,9 +162,9 @@ class Lookups:
         """`NEWEST` where a second read would find the same."""
         if view.holder or wanted in self._have_namesakes:
             return view
-        times = [time for one in self._versions.get((wanted, NEWEST), {}).values() for time in one.events.values()]
-        has_changed = view.arrived is not None and any(time > view.arrived for time in times)
-        return view if has_changed or (times and view.as_of is not None) else NEWEST
+        if view.time is None or not self._versions.get((wanted, NEWEST)):
+            return NEWEST
+        return view if view.arrived is None or view.arrived < self._last_arrivals[wanted] else NEWEST
 
     def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
@@ -261,7 +262,9 @@ class Lookups:
         records = SourceRecords(self._store, mapping, ledger, self._revision, needed, kept, save=self._share)
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
         survivor, *formers = (records.read(key, view) for key in keys)
-        self._have_namesakes |= {wanted} if records.has_namesakes and view == NEWEST else set()
+        if view == NEWEST:
+            self._have_namesakes |= {wanted} if records.has_namesakes else set()
+            self._last_arrivals[wanted] = records.last_arrival
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             return _deletion(rows().state_of(wanted.key)), {}

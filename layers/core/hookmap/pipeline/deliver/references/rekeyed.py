@@ -13,6 +13,9 @@ from hookmap.pipeline.deliver.references.moved_copies import subject_of
 from hookmap.pipeline.deliver.units import NewKeys, PendingRecord, RoutedEvent
 from hookmap.store.runs import NO_MAPPING, Run
 
+_ROUNDING = 500
+"""A run has its start to the millisecond."""
+
 
 @dataclass(frozen=True, slots=True)
 class Rekeyed:
@@ -54,7 +57,7 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     if runs and all(run.is_correction for run in runs):
         return view.at(time)
     arrived = max([started, *(run.replayed for run in runs)])
-    return view._replace(arrived=max(time, round(arrived * 10**6)))
+    return view._replace(time=time, arrived=round(arrived * 10**6) + _ROUNDING)
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:

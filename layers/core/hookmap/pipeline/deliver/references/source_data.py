@@ -17,7 +17,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
-from hookmap.pipeline.deliver.references.copy_views import Holder, View, answers
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, Holder, View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.events import order_of, stored_event
 from hookmap.store.aws.table import ONLY, Key
@@ -55,11 +55,14 @@ class SourceRecords:
         """Of the copies that have been read."""
         self.has_namesakes = False
         """Several objects have had the key of one of them."""
+        self.last_arrival = 0
+        """Of any of their events."""
 
     def read(self, key: str, view: View, hops: int = MOST_HOPS) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record."""
         copy, needed = self._copy_of(key), self._needed
         self.has_namesakes |= self._events.has_namesakes(copy)
+        self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in copy.events)])
         subjects, moved = self._meant(copy, key, view)
         copy = copy_views.of_objects(copy, subjects) if self._events.tells_objects_apart else copy
         if not (moved or subjects) and (left := moved_copies.last_to_leave(copy)):
@@ -68,8 +71,8 @@ class SourceRecords:
             # Another object may turn out to have had this key, so it counts as read.
             self.versions[copy_key(self._mapping.id, key)] = version_of(copy, self._events.data_of(copy), needed)
             # From before a merge, the survivor's events would be another record's.
-            arrived = None if self._mapping.bare.can_merge and len(moved_copies.subjects_of(copy)) > 1 else view.arrived
-            onward = view._replace(arrived=arrived, named_at=None, holder=moved)
+            is_merged = self._mapping.bare.can_merge and len(moved_copies.subjects_of(copy)) > 1
+            onward = (NEWEST if is_merged and not view.is_as_it_was else view)._replace(named_at=None, holder=moved)
             return self.read(moved.key, onward, hops - 1) if moved.key else DELETED
         if not copy.events:
             return None
@@ -91,11 +94,11 @@ class SourceRecords:
 
     def _time_to_read(self, copy: SourceCopy, view: View) -> int | None:
         """None for the newest data, which is also what is read of a record that had none of it on arrival."""
-        if view.arrived is None:
-            return view.as_of
-        if not (known := [one.time for one in copy.events if min(one.time, one.arrived[0]) <= view.arrived]):
+        if view.time is None or view.arrived is None:
+            return view.time
+        if not (known := [one.time for one in copy.events if one.time <= view.time or one.arrived[0] <= view.arrived]):
             return None
-        then = self._events.data_of(copy_views.as_of(copy, time := max(view.arrived, *known), self._needed))
+        then = self._events.data_of(copy_views.as_of(copy, time := max(view.time, *known), self._needed))
         return time if any(value is not ABSENT for value in readings(then, self._needed)) else None
 
     def _copy_of(self, key: str) -> SourceCopy:

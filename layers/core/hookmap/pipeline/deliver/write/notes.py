@@ -11,7 +11,7 @@ from hookmap.store.rows.ledger import Entry
 
 ROW_EXISTS = Problem("row_exists", "The row exists, and the mapping's mode is create.", level="note")
 TEST_MODE = Problem("test_mode", "This is a test event, and the row belongs to live mode.", level="note")
-DELETED_SINCE = Problem("deleted_since", "A newer event has deleted this record.", level="note")
+DELETED_SINCE = Problem("deleted_since", "A newer event has deleted this record, or fails its filters.", level="note")
 OVERTAKEN = Problem("overtaken", "Newer events have set all of these fields.", level="note")
 NOTHING_TO_DELETE = Problem("no_row", "There was no row to delete.", level="note")
 MAKES_NO_ROW = Problem("no_row", "There is no such row, and this event creates none.", level="note")
