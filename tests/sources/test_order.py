@@ -130,7 +130,7 @@ def test_an_issue_is_open_and_then_closed():
 @pytest.mark.parametrize("event_type", ["issues.reopened", "pull_request.reopened", "milestone.opened"])
 def test_opening_again_is_neither_first_nor_ranked(event_type):
     event = github(event_type, {"state": "open"})
-    assert (event.phase, event.stage) == (Phase.UPDATED, None)
+    assert (event.phase, event.stage.rank) == (Phase.UPDATED, ())
 
 
 @pytest.mark.parametrize("name", ["workflow_run", "workflow_job", "check_run", "check_suite"])

@@ -258,16 +258,16 @@ def test_a_tie_that_a_filter_decides_goes_by_the_lifecycle_too(make_world, order
     assert not [run for run in world.runs() if "ordered_by_arrival" in codes(run)]
 
 
-def test_an_event_that_seemed_older_than_a_filters_deletion_counts_once_another_shows_that_it_is_not(make_world):
-    only_open = "filters: [{field: state, op: equals, value: open}]\nonFiltered: delete"
-    world = make_world(files=CONNECTIONS | mapped("issues", "connection: github", {"Title": "title"}, only_open))
+@pytest.mark.parametrize("more", ["", "filters: [{field: state, op: equals, value: open}]\nonFiltered: delete"])
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (2, 0, 1)])
+def test_a_reopening_takes_the_lifecycle_out_of_its_tie(make_world, more, order):
+    world = make_world(files=CONNECTIONS | mapped("issues", "connection: github", {"Title": "title"}, more))
     opened = body("github-issues-opened")
 
     def event(action, state, title, **more):
         return opened | {"action": action, "issue": opened["issue"] | {"state": state, "title": title}, **more}
 
     edited = event("edited", "open", "new", changes={"title": {"from": "old"}})
-    world.deliver(
-        "github", event("closed", "closed", "old"), edited, event("reopened", "open", "old"), event_type="issues"
-    )
+    events = event("closed", "closed", "old"), event("reopened", "open", "old"), edited
+    world.deliver("github", *(events[place] for place in order), event_type="issues")
     assert list(column(world, "issues", "Title").values()) == ["new"]

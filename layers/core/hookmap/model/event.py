@@ -28,6 +28,7 @@ class Stage(NamedTuple):
     subject: str
     """The object, such as `invoice:in_1`. Stages of different objects say nothing about each other."""
     rank: tuple[int, ...]
+    """Empty where the object has gone back, as on a reopening. Then no rank of it counts within that tie."""
     is_time: bool = False
     """The rank is when the object last changed, by a clock that the sender's other objects share."""
 

@@ -40,8 +40,10 @@ _REMOVES = {"unassigned": _ADDS["assigned"], "unlabeled": _ADDS["labeled"], "rev
 
 def stage_of(kind: str, subject: dict[str, Any], event_type: str) -> Stage | None:
     object_id = text_of(subject.get("id"))
-    if kind not in LIFECYCLES or not object_id or event_type.endswith(_GOING_BACK):
+    if kind not in LIFECYCLES or not object_id:
         return None
+    if event_type.endswith(_GOING_BACK):
+        return Stage(f"{kind}:{object_id}", ())
     stage = LIFECYCLES[kind].stage(f"{kind}:{object_id}", subject, event_type.rpartition(".")[2])
     if stage and kind == "workflow_run":
         return stage._replace(rank=(size_of(subject.get("run_attempt")), *stage.rank))

@@ -71,7 +71,8 @@ def in_order(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def _untied(tied: list[Entry]) -> Iterator[Entry]:
-    waiting = {place: _places_before(entry, tied) for place, entry in enumerate(tied)}
+    ranked = _with_valid_stages(tied)
+    waiting = {place: _places_before(entry, ranked) for place, entry in enumerate(ranked)}
     while waiting:
         free = (place for place, before in waiting.items() if before.isdisjoint(waiting))
         # Where a lifecycle and what the events say they followed make a cycle, the events win.
@@ -80,6 +81,12 @@ def _untied(tied: list[Entry]) -> Iterator[Entry]:
         )
         del waiting[first := next(chain(free, unfollowing, waiting))]
         yield tied[first]
+
+
+def _with_valid_stages(tied: Sequence[Entry]) -> Sequence[Entry]:
+    if not (gone_back := {one.stage.subject for one in tied if one.stage and not one.stage.rank}):
+        return tied
+    return [structs.replace(one, stage=None) if one.stage and one.stage.subject in gone_back else one for one in tied]
 
 
 def _places_before(entry: Entry, tied: Sequence[Entry]) -> set[int]:
@@ -97,12 +104,13 @@ def rivals(ordered: Sequence[Entry], entry: Entry) -> list[Entry]:
     tied = [other for other in ordered if moment_of(other) == moment_of(entry) and other.token != entry.token]
     if entry.time < TIMELESS:
         return []
+    own, *ranked = _with_valid_stages([entry, *tied])
 
     def reachable(related: Callable[[Entry, Entry], bool]) -> set[str]:
-        found, pending = set[str](), [entry]
+        found, pending = set[str](), [own]
         while pending:
             start = pending.pop()
-            new = [other for other in tied if other.token not in found and related(start, other)]
+            new = [other for other in ranked if other.token not in found and related(start, other)]
             found.update(other.token for other in new)
             pending += new
         return found
