@@ -136,3 +136,12 @@ def test_a_change_that_happened_before_the_event_arrived_and_came_after_it_is_le
     set_paused(world.stack, "bills", False)
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def test_a_record_of_which_nothing_had_arrived_is_read_as_it_is_though_it_is_older(make_world):
+    world = billing(make_world)
+    made = customer(now(world), None)
+    for event in (bill(now(world)), made, customer(now(world), "DE")):
+        world.post("stripe", event)
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "DE"}

@@ -1,6 +1,6 @@
 """Events with one time, events with a false time, test mode, and copies of one event."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import pytest
 
@@ -258,10 +258,9 @@ def test_a_tie_that_a_filter_decides_goes_by_the_lifecycle_too(make_world, order
     assert not [run for run in world.runs() if "ordered_by_arrival" in codes(run)]
 
 
-@pytest.mark.parametrize("more", ["", "filters: [{field: state, op: equals, value: open}]\nonFiltered: delete"])
 @pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (2, 0, 1)])
-def test_a_reopening_takes_the_lifecycle_out_of_its_tie(make_world, more, order):
-    world = make_world(files=CONNECTIONS | mapped("issues", "connection: github", {"Title": "title"}, more))
+def test_a_reopening_takes_the_lifecycle_out_of_its_tie(make_world, order):
+    world = make_world(files=CONNECTIONS | mapped("issues", "connection: github", {"Title": "title"}))
     opened = body("github-issues-opened")
 
     def event(action, state, title, **more):
@@ -271,3 +270,42 @@ def test_a_reopening_takes_the_lifecycle_out_of_its_tie(make_world, more, order)
     events = event("closed", "closed", "old"), event("reopened", "open", "old"), edited
     world.deliver("github", *(events[place] for place in order), event_type="issues")
     assert list(column(world, "issues", "Title").values()) == ["new"]
+
+
+def changes_of(notes):
+    """Updates of one second, each of which says what it followed."""
+    return [
+        stripe_event("product.updated", {"id": "gold", "name": new}, previous={"name": old})
+        for old, new in pairwise(notes)
+    ]
+
+
+def test_changes_that_end_where_they_began_say_that_arrival_orders_them(make_world):
+    world, events = make_world(files=THINGS), changes_of("abca")
+    world.deliver("stripe", events[2], events[0], events[1])
+    assert "ordered_by_arrival" in codes(world.runs()[-1])
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_a_tie_that_a_filters_deletion_has_cut_up_ends_right_or_says_so(make_world, order):
+    only_a = "filters: [{field: name, op: equals, value: A}]\nonFiltered: delete"
+    world, events = (
+        make_world(files=CONNECTIONS | mapped("things", "connection: stripe", {"Name": "name"}, only_a)),
+        changes_of("vwAxy"),
+    )
+    world.deliver("stripe", *(events[place] for place in order))
+    assert world.rows("things") == [] or any("ordered_by_arrival" in codes(run) for run in world.runs())
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (1, 0, 3, 2)])
+def test_the_events_of_a_payment_make_no_such_tie(make_world, order):
+    only_open = "filters: [{field: status, op: equals, value: open}]\nonFiltered: delete"
+    world = make_world(files=CONNECTIONS | mapped("unpaid", "connection: stripe", {"Status": "status"}, only_open))
+    paid = {"id": "in_1", "object": "invoice", "status": "paid"}
+    events = [
+        stripe_event("invoice.finalized", paid | {"status": "open"}),
+        *(stripe_event(f"invoice.{action}", paid) for action in ("paid", "payment_succeeded")),
+        stripe_event("invoice.updated", paid, previous={"status": "open"}),
+    ]
+    world.deliver("stripe", *(events[place] for place in order))
+    assert (world.rows("unpaid"), [run for run in world.runs() if "ordered_by_arrival" in codes(run)]) == ([], [])

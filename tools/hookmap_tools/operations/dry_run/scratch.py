@@ -56,8 +56,8 @@ class _Runs(Runs):
 
 
 class _FirstTimes(FirstTimes):
-    def settle(self, connection: str, event_id: str, time: int, expires: int) -> int:
-        return self.get(connection, event_id) or time
+    def settle(self, mapping_id: str, event_id: str, time: int, expires: int) -> int:
+        return self.get(mapping_id, event_id) or time
 
 
 class _Ledger(Ledger):

@@ -86,6 +86,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Its time is only its arrival, so its stage counts first."""
     removed_rival: str = ""
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
+    removed_tie: tuple[bool, str] | None = None
+    """Of one of its moment that no lifecycle puts before it, and that is gone too: whether it `creates`, and its id."""
     read_for: dict[str, str] = {}
     """By field id, a digest of the id that a lookup followed, or of the object that the value is a member of."""
     looked_up: dict[str, tuple[str, ...]] = {}

@@ -173,7 +173,7 @@ class ChildRows:
         if not routed.is_dated_by_arrival or arrival.is_snapshot or event.id.startswith(arrival.id):
             return routed.order
         expires = int(store.clock.now() + store.history_seconds)
-        first = store.first_times.settle(arrival.connection, event.id, routed.order.time, expires)
+        first = store.first_times.settle(self._mapping.id, event.id, routed.order.time, expires)
         return routed.order if first == routed.order.time else routed.first_arrived(first)
 
     def _keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:

@@ -58,10 +58,14 @@ def _says_it_followed(first: Entry, second: Entry) -> bool:
 def _precedes(first: Entry, second: Entry) -> bool:
     if (leads := _leads_to(first, second)) != _leads_to(second, first):
         return leads
-    one, other = first.stage, second.stage
-    if one is not None and other is not None and one.subject == other.subject and one.rank != other.rank:
-        return one.rank < other.rank
+    if (is_earlier := is_earlier_stage(first, second)) or is_earlier_stage(second, first):
+        return is_earlier
     return second.confirmed and not first.confirmed
+
+
+def is_earlier_stage(first: Entry, second: Entry) -> bool:
+    one, other = first.stage, second.stage
+    return one is not None and other is not None and one.subject == other.subject and one.rank < other.rank
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
@@ -116,6 +120,8 @@ def rivals(ordered: Sequence[Entry], entry: Entry) -> list[Entry]:
         return found
 
     decided = reachable(_precedes) | reachable(lambda later, earlier: _precedes(earlier, later))
+    # Changes that end where they began make a circle, and only arrival says where that starts.
+    decided -= reachable(_says_it_followed) & reachable(lambda later, earlier: _says_it_followed(earlier, later))
     return [other for other in tied if other.token not in decided and other.event_id != entry.event_id]
 
 
@@ -275,7 +281,9 @@ def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:
     dropped = {field: rule for field, rule in earlier.rules.items() if field in staying and field not in new.cells}
     arrived = NOT_RECORDED if earlier.arrived == NOT_RECORDED and new.time >= TIMELESS else new.arrived
     cells, rules = {**staying, **new.cells}, {**dropped, **new.rules}
-    new = structs.replace(new, removed_rival=earlier.removed_rival, confirmed=earlier.confirmed)
+    new = structs.replace(
+        new, removed_rival=earlier.removed_rival, removed_tie=earlier.removed_tie, confirmed=earlier.confirmed
+    )
     time = min(earlier.time, new.time) if is_ahead(new) else new.time  # It may have been shown false.
     return structs.replace(new, time=time, cells=cells, rules=rules, arrived=arrived)
 

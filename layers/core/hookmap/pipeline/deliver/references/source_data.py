@@ -96,7 +96,7 @@ class SourceRecords:
         """None for the newest data, which is also what is read of a record that had none of it on arrival."""
         if view.time is None or view.arrived is None:
             return view.time
-        if not (known := [one.time for one in copy.events if one.time <= view.time or one.arrived[0] <= view.arrived]):
+        if not (known := [one.time for one in copy.events if one.arrived[0] <= view.arrived]):
             return None
         then = self._events.data_of(copy_views.as_of(copy, time := max(view.time, *known), self._needed))
         return time if any(value is not ABSENT for value in readings(then, self._needed)) else None
