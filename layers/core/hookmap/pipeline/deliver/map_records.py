@@ -97,9 +97,10 @@ class RecordMapper:
                 _Mapped(record, own, new_keys) for record, own in zip(records, chain(links, repeat({})), strict=False)
             ]
 
-        mapped, holders = mapped_with({}), FormerHolders(self._store, bound, self._lookups, wakes=self._wakes)
+        mapped = mapped_with({})
         if not bound.plan.references:
             return mapped
+        holders = FormerHolders(self._store, bound, self._lookups, wakes=self._wakes)
         new_keys = [holders.of_record(one.record, one.links, routed.order.time) for one in mapped]
         for shared, places in grouped([named_by(one.record, one.links) for one in mapped], new_keys):
             again = mapped_with(shared)

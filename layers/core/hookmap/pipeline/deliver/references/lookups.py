@@ -224,7 +224,7 @@ class Lookups:
     def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
         state = self._ledgers[Wanted(bound.mapping.name, key)] = RowIdentity(self._store, bound).state_of(key)
         if state.new_keys and not state.entries and hops:
-            *_, (new_key, *_) = state.new_keys.values()
+            new_key = [*state.new_keys.values()][-1].key
             return _row_by_key_field(bound, key) or (self._find_row(bound, new_key, hops - 1) if new_key else DELETED)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))
