@@ -12,7 +12,6 @@ from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.pipeline.deliver.test_former_holders import LINK, LOOKUP, A, B, C, bill, customer, happened, payers, shop
 from tests.pipeline.deliver.test_members_from_history import expire
 from tests.support.tables import DATED, column, dated, mapped
-from tests.support.world import codes
 
 
 def events_of(story):
@@ -185,6 +184,10 @@ def test_an_event_that_was_held_back_counts_for_what_its_fields_would_have_named
     assert payers(world) == {"old": meant}
 
 
+def now(world):
+    return int(world.clock.now()) - 1_750_000_000
+
+
 def test_files_with_no_time_pass_an_address_on_too(make_world, tmp_path):
     world = shop(make_world, LOOKUP)
     for people in ({"kim": A}, {"lee": A, "kim": B}):
@@ -195,17 +198,8 @@ def test_files_with_no_time_pass_an_address_on_too(make_world, tmp_path):
             backfill.send(checked)
         world.settle()
         world.clock.sleep(2)
-    world.deliver("stripe", bill(1, A, "lee's"), bill(1, B, "kim's"))
+    world.deliver("stripe", bill(now(world), A, "lee's"), bill(now(world), B, "kim's"))
     assert payers(world) == {"lee's": "lee", "kim's": "kim"}
-
-
-@pytest.mark.parametrize(
-    ("story", "warned"), [("lee1a kim3c lee4b kim2a", [A]), ("lee1b kim2b kim5a lee3c", [C]), ("lee1b kim3c kim2a", [])]
-)
-def test_a_late_event_says_so_where_two_have_had_its_address(make_world, story, warned):
-    world = shop(make_world, LINK)
-    world.deliver("stripe", *events_of(story))
-    assert [run.key for run in world.runs() if "key_changed" in codes(run)] == warned
 
 
 def app_bills(make_world, fields, more=""):
@@ -234,10 +228,3 @@ def test_an_event_that_leaves_out_one_of_two_addresses_names_no_other_in_its_pla
     world.deliver("stripe", *events_of("kim4b lee5a"))
     world.deliver("app", app_bill(6, email=A, seller=C))
     assert column(world, "bills", "Name") == {"1": "kim at 4"}
-
-
-def test_a_replay_is_no_late_event(make_world):
-    world = shop(make_world, LINK)
-    world.deliver("stripe", *events_of("kim1a kim2b lee3a"))
-    world.replay(runs=[run.id for run in world.runs()])
-    assert not any("key_changed" in codes(run) for run in world.runs())

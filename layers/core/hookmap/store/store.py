@@ -21,6 +21,7 @@ from hookmap.store.rows.carried_copies import CarriedCopies
 from hookmap.store.rows.child_lists import ChildLists
 from hookmap.store.rows.copy_reads import CopyReads
 from hookmap.store.rows.first_times import FirstTimes
+from hookmap.store.rows.key_holders import KeyHolders
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.rows.related_rows import Aliases, Dependents
 from hookmap.store.rows.source_copies import SourceCopies
@@ -50,6 +51,7 @@ class Store:
         self.wakes = Wakes(table)
         self.documents = Documents(table, self.bucket, self.clock)
         self.child_lists = ChildLists(table, self.documents)
+        self.key_holders = KeyHolders(table)
         self.first_times = FirstTimes(table)
         self.source_copies = SourceCopies(self.documents)
         self.carried_copies = CarriedCopies(self.documents)

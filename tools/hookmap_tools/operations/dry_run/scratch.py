@@ -16,6 +16,7 @@ from hookmap.store.aws.table import Key
 from hookmap.store.rows.carried_copies import CarriedCopies, CarriedCopy
 from hookmap.store.rows.child_lists import ChildList, ChildLists
 from hookmap.store.rows.first_times import FirstTimes
+from hookmap.store.rows.key_holders import KeyHolders, ObjectId
 from hookmap.store.rows.ledger import Lease, Ledger, RowState, Taken
 from hookmap.store.rows.related_rows import Aliases
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
@@ -34,6 +35,7 @@ def scratch_store(store: Store) -> Store:
     scratch.runs, scratch.ledger = _Runs(store), _Ledger(store)
     scratch.aliases, scratch.child_lists = _Aliases(store), _ChildLists(store)
     scratch.carried_copies, scratch.first_times = _CarriedCopies(store), _FirstTimes(store.table)
+    scratch.key_holders = _KeyHolders(store)
     return scratch
 
 
@@ -58,6 +60,19 @@ class _Runs(Runs):
 class _FirstTimes(FirstTimes):
     def settle(self, mapping_id: str, event_id: str, time: int, expires: int) -> int:
         return self.get(mapping_id, event_id) or time
+
+
+class _KeyHolders(KeyHolders):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.table)
+        self._added: dict[tuple[str, str], list[ObjectId]] = {}
+
+    def add(self, mapping_id: str, holders: Iterable[tuple[str, ObjectId]]) -> None:
+        for mark, holder in holders:
+            self._added.setdefault((mapping_id, mark), []).append(holder)
+
+    def of(self, mapping_id: str, mark: str, most: int) -> list[ObjectId]:
+        return list(dict.fromkeys([*super().of(mapping_id, mark, most), *self._added.get((mapping_id, mark), ())]))
 
 
 class _Ledger(Ledger):

@@ -19,6 +19,7 @@ from hookmap.model.problem import InvalidMappingError, ProblemError
 from hookmap.model.references import References, SourceData, Unavailable
 from hookmap.pipeline.deliver.live_mappings import LiveMappings
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.throttle.rate_limiter import SharedRateLimiter
 from hookmap.pipeline.events import events_of
 from hookmap.project.folder import Folder
@@ -220,10 +221,10 @@ class _StackReferences:
         self._lookups = lru_cache(1)(self._open)
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
-        return self._ask(lambda lookups: lookups.row_id(mapping, key))
+        return self._ask(lambda lookups: Rekeyed(lookups, lookups).row_id(mapping, key))
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        return self._ask(lambda lookups: lookups.source_data(mapping, key))
+        return self._ask(lambda lookups: Rekeyed(lookups, lookups).source_data(mapping, key))
 
     def _ask(self, question: Callable[[Lookups], Found]) -> Found:
         try:

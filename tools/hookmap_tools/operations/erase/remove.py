@@ -13,7 +13,7 @@ from hookmap.pipeline.erasure.screen import EMPTIED
 from hookmap.store.alerts import AlertState
 from hookmap.store.aws.bucket import folder_of
 from hookmap.store.aws.table import ONLY, ConditionError, Item
-from hookmap.store.rows.ledger import FORGOTTEN, NewKey, state_in
+from hookmap.store.rows.ledger import FORGOTTEN, state_in
 from hookmap.store.runs import Run
 from hookmap.store.serialize import pack, unpack
 from hookmap.store.store import Store
@@ -136,7 +136,7 @@ def _forgotten(item: Item) -> bytes:
         )
         for entry in state.entries
     )
-    return pack(structs.replace(state, entries=tuple(entries), new_keys=dict.fromkeys(state.new_keys, NewKey(""))))
+    return pack(structs.replace(state, entries=tuple(entries)))
 
 
 def _pruned(node: Any, values: Values) -> Any:

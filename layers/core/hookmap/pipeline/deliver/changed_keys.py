@@ -9,37 +9,22 @@ from msgspec import structs
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.pipeline.deliver.child_lists.timelines import key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.order.former_keys import (
-    Standing,
-    as_one_object,
-    has_had_others,
-    held_since,
-    holders_of,
-    standing_in,
-    was_left_since,
-    was_made_for,
-    while_alone,
-)
+from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, has_passed_on, standing_in
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
-from hookmap.store.rows.child_lists import ChildList
-from hookmap.store.rows.ledger import Entry, NewKey, RowState
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList, Timeline
+from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_FORMER_KEYS = 20
 _ROW_PASSED_ON = Problem(
     "key_changed",
     "Another record took over this key, and its row, before word came that this one had left it.",
     "move what people typed about this record to its new row",
-    "warning",
-)
-_MAY_BE_EITHERS = Problem(
-    "key_changed",
-    "This event came late, and changes when the record had a key that another record has had too.",
-    "check that the rows which link to either record, or look it up, have the right one",
     "warning",
 )
 
@@ -63,7 +48,6 @@ class ChangedKeys:
     read_again: Callable[[], ChildList]
     rows: RowIdentity
     bound: BoundMapping
-    is_referred_to: bool
 
     def of_object(self, pending: PendingRecord) -> list[PendingRecord]:
         """Where `listed` has the keys of the record's own object."""
@@ -78,8 +62,6 @@ class ChangedKeys:
         else:
             changed_at = change.time
         states = self._states_of(keys[1:])
-        if self.is_referred_to and not merged and _may_mislead(pending, states):
-            pending.record.problems.append(_MAY_BE_EITHERS)
         return self._following(pending, _Change(keys, change, changed_at, merged, _outline), states)
 
     def of_items(self, own: Sequence[PendingRecord], *, removes: bool) -> list[PendingRecord]:
@@ -115,7 +97,7 @@ class ChangedKeys:
             key: standing_in(as_one_object(states[key], record.parent, merged_ids), removal) for key in formers
         }
         shared = [key for key in formers if standings[key] is Standing.SHARES]
-        noted = (new.time for key in formers if (new := states[key].new_keys.get(record.parent or "")))
+        noted = (states[key].left.get(record.parent or "", 0) for key in formers)
         pending.keys = KeyHistory(
             formers,
             removal,
@@ -125,30 +107,22 @@ class ChangedKeys:
             shared,
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
+            key_taken(
+                self.listed.timelines.get(record.item_id or ITS_OWN, Timeline()), record.key or "", pending.order
+            ),
         )
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
-            state, place = states[key := one.record.key or ""], (self.bound.mapping.id, key)
-            new_key = NewKey(newest, 0 if record.item_id else change.time, held_since(state, [record.parent], *place))
-            alone = while_alone(state, record.parent, new_key, *place)
-            one.child = ListRole(removal, lives_on=True, new_key=alone if alone.time else None)
-            passes_on = alone.time == change.time and was_made_for(state, record.parent)
-            one.record.problems += [_ROW_PASSED_ON] if passes_on else []
+            key, one.child = one.record.key or "", ListRole(removal, lives_on=True)
+            if not record.item_id and has_passed_on(
+                states[key], record.parent, change.time, self.bound.mapping.id, key
+            ):
+                one.record.problems.append(_ROW_PASSED_ON)
             one.run = structs.replace(one.run, departure=True)
             one.merge = MergeRole(merged_ids=merged_ids)
         return [pending, *left]
-
-
-def _may_mislead(pending: PendingRecord, formers: Mapping[str, RowState]) -> bool:
-    """Whether it is late, and what refers to a former key was settled without it."""
-    key, owner, time = pending.record.key or "", pending.record.parent, pending.order.time
-    if any(run.action for run in pending.routed.redo_runs(pending.run.mapping_id)):  # It was written in its time.
-        return False
-    if key in formers and has_had_others(formers[key], owner):
-        return True
-    return any(was_left_since(state, owner, time) for state in formers.values() if owner in holders_of(state))
 
 
 def keys_in(listed: ChildList) -> list[str]:

@@ -23,15 +23,16 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
+from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped
-from hookmap.pipeline.deliver.references.linked_keys import Links, links_of, named_by
+from hookmap.pipeline.deliver.references.linked_keys import Links, linked_by, links_of, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed, view_for
 from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
-from hookmap.pipeline.deliver.units import NewKeys, PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import Meanings, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
@@ -45,7 +46,8 @@ EARLY_SECONDS = 1.0
 class _Mapped(NamedTuple):
     record: Record
     links: Links
-    new_keys: NewKeys
+    meanings: Meanings
+    since: Since
 
 
 def _placeholder(*, deleted: bool) -> Record:
@@ -75,38 +77,39 @@ class RecordMapper:
         if routed.relink:
             entries = RowIdentity(self._store, bound).state_of(routed.relink.key or "").entries
             references = self._lookups.seen_by(self._mapping, test_mode=any(entry.test_mode for entry in entries))
-            holders = FormerHolders(self._store, bound, self._lookups).of_ledger(routed.relink.key or "", entries)
-            relink = relink_record(routed, bound, entries, Rekeyed(references, self._lookups, holders))
-            return [replace(relink, new_keys=holders)]
+            since, given = FormerHolders(self._store, bound, self._lookups).of_ledger(routed.relink.key or "", entries)
+            rekeyed = Rekeyed(references, self._lookups, given=given)
+            relink = relink_record(routed, bound, entries, rekeyed)
+            return [replace(relink, meanings=rekeyed.meanings(linked_by(relink.links)), named_since=since)]
         own = self._records_of(routed, bound)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
 
-    def _references_for(self, routed: RoutedEvent, new_keys: NewKeys) -> Rekeyed:
+    def _references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
         newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)
-        return Rekeyed(newest, self._lookups, new_keys, view_for(routed, self._mapping.id))
+        return Rekeyed(newest, self._lookups, time_named(routed.order), given, view_for(routed, self._mapping.id))
 
     def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
-        def mapped_with(new_keys: NewKeys) -> list[_Mapped]:
-            references, event = self._references_for(routed, new_keys), routed.event
+        def mapped_with(given: Meanings) -> list[_Mapped]:
+            references, event = self._references_for(routed, given), routed.event
             records = bound.plan.map(event, references, on_error=problem_or_raise)
             has_links = self._mapping.link_fields and not (bound.plan.deletes(event.type) or bound.traits.own_rows)
             links = links_of(bound, event, references) if records and has_links else ()
-            return [
-                _Mapped(record, own, new_keys) for record, own in zip(records, chain(links, repeat({})), strict=False)
-            ]
+            pairs = zip(records, chain(links, repeat({})), strict=False)
+            return [_Mapped(record, own, references.meanings(named_by(record, own)), {}) for record, own in pairs]
 
         mapped = mapped_with({})
         if not bound.plan.references:
             return mapped
         holders = FormerHolders(self._store, bound, self._lookups, wakes=self._wakes)
-        new_keys = [holders.of_record(one.record, one.links, routed.order.time) for one in mapped]
-        for shared, places in grouped([named_by(one.record, one.links) for one in mapped], new_keys):
+        since = [holders.of_record(one.record, one.links, routed.order) for one in mapped]
+        meanings = [holders.differing(own, routed.order) for own in since]
+        for shared, places in grouped([named_by(one.record, one.links) for one in mapped], meanings):
             again = mapped_with(shared)
             for place in (place for place in places if place < len(again)):
                 mapped[place] = again[place]
-        return mapped
+        return [one._replace(since=own) for one, own in zip(mapped, since, strict=True)]
 
     def _records_of(self, routed: RoutedEvent, bound: BoundMapping) -> list[PendingRecord]:
         event, plan = routed.event, bound.plan
@@ -129,7 +132,7 @@ class RecordMapper:
         kept = (record for record in records if record.key is not None or record.failed or not deleted)
         own = pending_records_of(routed, self._mapping, kept)
         for pending, one in zip(own, mapped, strict=False):
-            pending.links, pending.new_keys = one.links, one.new_keys
+            pending.links, pending.meanings, pending.named_since = one.links, one.meanings, one.since
         if parent is not None:
             own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
@@ -153,12 +156,15 @@ class RecordMapper:
     ) -> None:
         whole = self._whole(pending, earlier, members, bound)
         if whole and bound.plan.references:  # A member that was carried over may name a former key.
-            holders = FormerHolders(self._store, bound, self._lookups).of_record(whole[0], whole[2], pending.order.time)
-            if holders.keys() - pending.new_keys.keys():
-                pending.new_keys = holders | pending.new_keys
+            holders = FormerHolders(self._store, bound, self._lookups)
+            pending.named_since = holders.of_record(whole[0], whole[2], pending.order) | pending.named_since
+            if (given := holders.differing(pending.named_since, pending.order)).keys() - pending.meanings.keys():
+                pending.meanings = given | pending.meanings
                 whole = self._whole(pending, earlier, members, bound)
         if whole:
             pending.record, pending.whole_event, pending.links = whole
+            references = self._references_for(pending.routed, pending.meanings)
+            pending.meanings = references.meanings(named_by(pending.record, pending.links))
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))
@@ -166,7 +172,7 @@ class RecordMapper:
     def _whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
     ) -> tuple[Record, Event, Links] | None:
-        references = self._references_for(pending.routed, pending.new_keys)
+        references = self._references_for(pending.routed, pending.meanings)
         if (whole := remapped(pending, earlier, members, bound, references)) is None:
             return None
         record, event = whole

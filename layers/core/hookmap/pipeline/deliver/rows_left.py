@@ -25,7 +25,6 @@ class RowsLeft:
     def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet, routed: RoutedEvent) -> None:
         self._bound = bound
         self._routed = routed
-        self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings)
         self._rows = RowIdentity(store, bound)
 
@@ -106,4 +105,4 @@ class RowsLeft:
 
     def _changed_keys(self, parent: str) -> ChangedKeys:
         read_again = partial(self._children.list_of, parent)
-        return ChangedKeys(self._children.listed, read_again, self._rows, self._bound, self._is_referred_to)
+        return ChangedKeys(self._children.listed, read_again, self._rows, self._bound)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import starmap
 
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from hookmap.pipeline.deliver.batch import Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
+from hookmap.pipeline.deliver.references.first_named import has_named_earlier
 from hookmap.pipeline.deliver.references.late_changes import note_reads
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -43,11 +45,11 @@ class Settler:
         self._close_verdict(pending, bound)
         is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
         is_correctable = not bound.traits.is_final or pending.run.verdict
-        if pending.record.looked_up and is_correctable and not self._note_reads(pending):
+        if is_correctable and not self._still_holds(pending, bound):
             pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
         elif (is_unsent or not bound.traits.every_event) and (
-            wanted := self._lookups.unresolved_for(pending.record, pending.new_keys)
+            wanted := self._lookups.unresolved_for(pending.record, pending.meanings)
         ):
             self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
         else:
@@ -65,16 +67,24 @@ class Settler:
             verdict = structs.replace(verdict, state="counts", creates=run.held_back_by is None)
         pending.run = structs.replace(run, verdict=verdict)
 
-    def _note_reads(self, pending: PendingRecord) -> bool:
-        read = self._lookups.copies_read(lookups_of(pending))
-        return note_reads(self._store, pending.run, pending.order.time, read)
+    def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
+        """Whether what it has read of other records is not outdated yet. Any later change wakes it."""
+        read = self._lookups.copies_read(lookups_of(pending)) if pending.record.looked_up else []
+        return (
+            note_reads(self._store, pending.run, pending.order.time, read)
+            and not self._has_changed_hands(pending)
+            and not has_named_earlier(self._store, bound.scope, pending.record.key or "", pending.named_since)
+        )
+
+    def _has_changed_hands(self, pending: PendingRecord) -> bool:
+        return self._lookups.have_changed_hands(starmap(Wanted, pending.meanings))
 
     def fail(self, pending: PendingRecord) -> None:
         """For a record that failed to map. If only a referenced record is missing, it waits for that one."""
         problems, message = errors(pending.record.problems), pending.message
         codes, wanted = (
             {problem.code for problem in problems},
-            self._lookups.unresolved_for(pending.record, pending.new_keys),
+            self._lookups.unresolved_for(pending.record, pending.meanings),
         )
         if not (wanted and codes <= {"missing_reference", "filtered_reference"}):
             self._recorder.reject(pending)
@@ -94,7 +104,7 @@ class Settler:
     def _still_unresolved(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> bool:
         """Call once the run is stored: a wake that finds no run uses up its waiter, and wakes nothing."""
         self._waiters.wait_for(pending, wanted)
-        return not any(map(self._lookups.has_changed, wanted))
+        return not (any(map(self._lookups.has_changed, wanted)) or self._has_changed_hands(pending))
 
     def hold(self, pending: PendingRecord) -> None:
         with retry_on_error([pending.message]):

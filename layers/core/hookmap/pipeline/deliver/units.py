@@ -16,20 +16,30 @@ from hookmap.model.record import Record
 from hookmap.pipeline.events import time_of_run
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
-from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
 
 
-class FormerHolder(NamedTuple):
-    id: str
+class Meant(NamedTuple):
+    """Whom a link or a lookup means by a key that has changed, or that several objects have had."""
+
     key: str
     """The one that it has now. Empty once it is deleted."""
-    since: int
-    """When the record that means it first named that key."""
+    row_key: str
+    ids: tuple[str, ...]
+    """Its own, or those of all that shared the key. None where it has been merged into another."""
 
 
-NewKeys = dict[tuple[str, str], FormerHolder]
-"""By a mapping's name and a key that one of its records has left."""
+Meanings = dict[tuple[str, str], Meant | None]
+"""By a mapping's name and a key. None for whatever is under that key."""
+Since = dict[tuple[str, str], int]
+"""By the same, when a record first named it. Only for keys whose meaning may depend on that."""
+
+
+class KeyTaken(NamedTuple):
+    time: int
+    key: str
+    former: str | None
 
 
 @dataclass(eq=False)
@@ -110,8 +120,6 @@ class ListRole:
     """Its event's first arrival, where the list has recorded that."""
     lives_on: bool = False
     """Its object has only changed its key, so `removal` takes away its values and never the row."""
-    new_key: NewKey | None = None
-    """Where the row's others came after it, so that what referred to it until then has to follow it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +139,8 @@ class KeyHistory:
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
+    taken: KeyTaken | None
+    """Where this event is the first that shows it to have come to a key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,8 +179,9 @@ class PendingRecord:
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)
     """For a relink, the row that each linked record has now."""
-    new_keys: NewKeys = field(default_factory=dict)
-    """Of the records that it names by a key which they have left."""
+    meanings: Meanings = field(default_factory=dict)
+    """Of the keys that it links to or looks up."""
+    named_since: Since = field(default_factory=dict)
     whole_event: Event | None = None
     """Its event with the members that were carried over from earlier ones."""
     taking_back: Literal["cells", "row"] | None = None
@@ -187,7 +198,7 @@ class PendingRecord:
 
     @property
     def holder_ids(self) -> list[str]:
-        """All that `RowState.new_keys` may know it by. What refers to it follows the last."""
+        """All that `RowState.left` may know it by."""
         return [*self.merge.merged_ids, *dict.fromkeys(filter(None, [self.record.parent, holder_id(self.record)]))]
 
     @property
@@ -203,7 +214,11 @@ class PendingRecord:
 
 def holder_id(record: Record) -> str | None:
     """Of the object that has its key. An item's own may be unique only within its parent."""
-    return f"{record.parent} {record.item_id}" if record.item_id else record.parent
+    return record.parent and holder_id_of(record.parent, record.item_id)
+
+
+def holder_id_of(parent: str, item: str | None) -> str:
+    return f"{parent} {item}" if item else parent
 
 
 DoneStatus = Literal["delivered", "filtered", "stale", "unmatched", "replaced"]
@@ -225,8 +240,8 @@ class Done:
     """In some apps its id changes with its key."""
     joined_keys: Sequence[str] = ()
     """Of the rows that have become part of this one."""
-    passed_keys: Sequence[str] = ()
-    """Those that it turns out to have had before the objects that have them now."""
+    kept_keys: Sequence[str] = ()
+    """Its former ones whose rows have not come along."""
 
 
 Result = Done | DeliveryFailure

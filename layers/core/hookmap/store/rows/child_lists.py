@@ -1,6 +1,7 @@
 """For each parent, the records that a mapping has expanded from its list, such as a product's variants."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -9,6 +10,25 @@ from hookmap.store.documents import Documents
 from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest, unpack
+
+ITS_OWN = ""
+"""In the place of an item's id, the parent itself."""
+NO_KEY = ""
+"""The mark of an object that is deleted, merged, or out of its list."""
+
+
+class Sighting(NamedTuple):
+    time: int
+    mark: str
+    """Of the key that the object had then."""
+    from_file: bool = False
+
+
+class Timeline(Struct, frozen=True, omit_defaults=True):
+    sightings: tuple[Sighting, ...] = ()
+    """The oldest first."""
+    keys: tuple[str, ...] = ()
+    """Those that the marks stand for, the newest first. An erasure takes them out."""
 
 
 class ChildList(Struct, frozen=True, omit_defaults=True):
@@ -26,6 +46,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """Lists with no item in common have come under a parent's id that may be the hook's own."""
     item_keys: dict[str, tuple[str, ...]] = {}
     """By the id of each item whose key may change, those that it has had, the newest first."""
+    timelines: dict[str, Timeline] = {}
+    """By the same id, or `ITS_OWN`, when it had which."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_key: str = ""

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -98,15 +98,6 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """By field id, the records that it links to, each as `mapping:key`."""
 
 
-class NewKey(NamedTuple):
-    key: str
-    """Empty once its object is deleted."""
-    time: int = 0
-    """What named the former key before then meant this object. 0 where that was always another's too."""
-    since: int = 0
-    """When it is first known to have had the former key, or 0."""
-
-
 class RowState(Struct, frozen=True, omit_defaults=True):
     record_id: str | None = None
     url: str | None = None
@@ -122,8 +113,8 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     merged_at: int = 0
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
-    new_keys: dict[str, NewKey] = {}
-    """By the id of each object that had this row's key, the one that it changed to."""
+    left: dict[str, int] = {}
+    """By the id of each object that has changed from this row's key to another, by when it had."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

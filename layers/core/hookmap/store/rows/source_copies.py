@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.documents import Documents
-from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
 
 WHOLE = ""
@@ -24,12 +24,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Those that it can answer. None where nothing has been left out."""
     paths_by_token: dict[str, tuple[str, ...] | None] = {}
     """Of the events that were kept with other paths than those."""
-    moved: dict[str, NewKey] = {}
-    """By a digest of the id of each object that has left this key, the one that it changed to."""
-    homes: dict[str, str] = {}
-    """By the same, the name of the copy that has its events now. It stays when `moved` has to forget the key."""
-    key: str = ""
-    """Its own, once it is such a home."""
+    left: dict[str, int] = {}
+    """By a digest of the id of each object that has changed from this key to another, by when it had."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

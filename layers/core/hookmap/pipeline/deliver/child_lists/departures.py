@@ -10,14 +10,15 @@ from hookmap.model.event import Phase
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.pipeline.deliver.child_lists import gaps, item_keys
+from hookmap.pipeline.deliver.child_lists import gaps, item_keys, timelines
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import absorbing_keys
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.units import RoutedEvent
-from hookmap.store.rows.child_lists import ChildList
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList
+from hookmap.store.rows.key_holders import ObjectId
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 from hookmap.store.runs import run_id
 from hookmap.store.serialize import digest
@@ -64,6 +65,7 @@ class ChildRows:
         self._scope = f"{bound.scope} {source.connection}{named_id}"
         self._settings = digest(source.record, source.key and source.key.model_dump(exclude_unset=True))
         self._mappings = mappings
+        self._follows_keys = bound.follows_keys
         self._follows_item_keys = bound.follows_item_keys
         self.removes = False
         """Whether rows go with their items, as `departures` has found."""
@@ -101,6 +103,7 @@ class ChildRows:
         sent_whole = extent in (Extent.WHOLE, Extent.CUT)
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
         self.removes, items = removes, self._keys_by_item(routed, records)
+        own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and self._follows_keys(routed.event) else {}
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
@@ -111,7 +114,12 @@ class ChildRows:
             cells = event.cells | dict.fromkeys(gaps.stored_keys_of(sent, known) if sent else (), True)
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             known = structs.replace(known, mixed=is_mixed)
-            return self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
+            listed = self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
+            listed = timelines.with_event(listed, counted, own_key or items, from_file=routed.arrival.is_snapshot)
+            # Before the list is stored, which would hide from a second try that they are new.
+            new = timelines.new_holders(known, listed)
+            self._store.key_holders.add(self._mapping.id, [(mark, ObjectId(parent, item)) for mark, item in new])
+            return listed
 
         listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
@@ -162,7 +170,8 @@ class ChildRows:
         """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
 
         def close(known: ChildList) -> ChildList:
-            return structs.replace(known, merged_into=known.merged_into or survivor)
+            ended = timelines.ending_in(known.timelines, {}, time)
+            return structs.replace(known, merged_into=known.merged_into or survivor, timelines=ended)
 
         closed = {former: self.revise(former, close) for former in formers}
         return bool(self.revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
@@ -198,12 +207,14 @@ class ChildRows:
         if known.settings != self._settings and (known.settings or self._shares_table()):
             # Their keys were made in another way, so this list cannot say whether they are still in it.
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
-            known = structs.replace(known, item_keys={})
+            known = structs.replace(known, item_keys={}, timelines={})
         if ordering.is_shut_out(events, event):
             return known
         if fills_up := is_list and event.time < ordering.TIMELESS and bool(events) and not events[-1].deletes:
             # The newest list was cut, and this backfill may bring the rest, so no older whole list counts against it.
             event = structs.replace(events[-1], token=event.token, event_id=event.event_id, cells=event.cells)
+        if not event.test_mode and any(one.test_mode for one in events):  # Live mode takes over.
+            known = structs.replace(known, timelines={})
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)

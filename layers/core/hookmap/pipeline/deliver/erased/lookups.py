@@ -6,12 +6,14 @@ from dataclasses import replace
 from hookmap.api.outcome import DeliveryError, Rejected
 from hookmap.model import jsontext
 from hookmap.model.gaps import ERASED
-from hookmap.model.references import SourceData, Unavailable
+from hookmap.model.references import References, SourceData, Unavailable
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import expands, record_paths, with_erased_items_checked
+from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Lacking, RoutedEvent, in_parallel
 from hookmap.pipeline.erasure.age import erased_since, time_of
@@ -23,8 +25,8 @@ from hookmap.store.erasures import Erased
 class _Trial:
     """`References` that note which keys lead to data that was erased after `time`."""
 
-    def __init__(self, lookups: Lookups, erased: Erased, time: float) -> None:
-        self._lookups = lookups
+    def __init__(self, references: References, erased: Erased, time: float) -> None:
+        self._references = references
         self._erased = erased
         self._time = time
         self.keys: set[str] = set()
@@ -33,7 +35,7 @@ class _Trial:
         return key
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        found = self._lookups.source_data(mapping, key)
+        found = self._references.source_data(mapping, key)
         words = words_in(jsontext.dumps(found.data).decode()) if isinstance(found, SourceData) else ()
         if erased_since(self._erased, self._time, words):
             self.keys.add(key.lower())
@@ -53,7 +55,8 @@ def with_lookups_screened(
     )
 
     def erased_keys(routed: RoutedEvent) -> set[str]:
-        trial = _Trial(lookups, erased, time_of(routed.arrival, routed.event, routed.order))
+        references = Rekeyed(lookups, lookups, time_named(routed.order))
+        trial = _Trial(references, erased, time_of(routed.arrival, routed.event, routed.order))
         mapping.bare.map(routed.event, trial, on_error=problem_or_raise)
         return trial.keys
 

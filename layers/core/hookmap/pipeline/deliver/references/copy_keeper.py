@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.store.rows.copy_reads import CopyChange
-from hookmap.store.rows.ledger import Entry, NewKey
+from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
 from hookmap.store.store import Store
 
@@ -40,7 +40,7 @@ class CopyKeeper:
             copy = moved_copies.held_by(copy, entry) if pending.keys else copy
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            return self._events.added(structs.replace(copy, key=key) if formers else copy, entry, record)
+            return self._events.added(copy, entry, record)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
@@ -68,7 +68,7 @@ class CopyKeeper:
         """Those of its object's former keys, which now say so. None once its row has the new one."""
         if (keys := pending.keys) is None or keys.has_left:
             return []
-        new_key, (home, _) = NewKey(pending.newest_key, keys.changed_at), copy_key(self._mapping.id, pending.newest_key)
+        time = keys.changed_at
 
         def leaving(former: str, copy: SourceCopy) -> SourceCopy:
             """An empty one may yet be filled from history, unless this event is all that history has."""
@@ -76,9 +76,9 @@ class CopyKeeper:
                 map(moved_copies.subject_of, pending.merge.merged_ids)
             )
             for subject in sorted(absorbed if self._mapping.bare.can_merge else ()):
-                copy = moved_copies.left_by(copy, structs.replace(entry, subject=subject), new_key, home)
+                copy = moved_copies.left_by(copy, structs.replace(entry, subject=subject), time)
             is_known = copy.events or former == pending.record.key
-            return moved_copies.left_by(copy, entry, new_key, home) if is_known else copy
+            return moved_copies.left_by(copy, entry, time) if is_known else copy
 
         revise = partial(self._store.source_copies.revise, self._mapping.id)
         return [revise(former, partial(leaving, former)) for former in keys.formers]

@@ -18,19 +18,18 @@ from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, Sour
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
-from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
-from hookmap.pipeline.deliver.order.former_keys import held_since, holders_of
 from hookmap.pipeline.deliver.references.copy_members import filled_from
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
+from hookmap.pipeline.deliver.references.key_holders import HolderReader
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import NewKeys
+from hookmap.pipeline.deliver.units import Meanings, Meant
 from hookmap.pipeline.reading.connect import open_reader, reader_type
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
-from hookmap.store.rows.ledger import Entry, NewKey, RowState
+from hookmap.store.rows.ledger import Entry, RowState
 from hookmap.store.store import Store
 
 
@@ -77,7 +76,7 @@ class Lookups:
         self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, View], Versions] = {}
         self._ledgers: dict[Wanted, RowState] = {}
-        self._have_namesakes: set[Wanted] = set()
+        self._holders: dict[str, HolderReader] = {}
         self._last_arrivals: dict[Wanted, int] = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
@@ -90,6 +89,8 @@ class Lookups:
         """From now on, ask the destination whether the rows that the ledger names are still there."""
         self._verifying = True
         self._ids.clear()
+        self._ledgers.clear()
+        self._holders.clear()
         self._test_rows.clear()
 
     def read_ahead(self, plan: Plan, events: Sequence[Event]) -> None:
@@ -132,39 +133,45 @@ class Lookups:
                 self._data[wanted] = fetched
         return self._data[wanted]
 
-    def new_keys(self, wanted: Wanted) -> dict[str, NewKey]:
-        """Of the objects that have had this key."""
-        if not (wanted.key and wanted.mapping in self._mappings and self._mapping(wanted.mapping).keys_may_change):
-            return {}
-        return self._ledger_of(wanted).new_keys
+    def is_plain(self, wanted: Wanted) -> bool:
+        """Whether it means what is under its key, whenever that was named."""
+        return not (holders := self._holders_of(wanted)) or holders.is_plain(wanted.key)
 
-    def _ledger_of(self, wanted: Wanted) -> RowState:
-        if wanted not in self._ledgers:
-            self._ledgers[wanted] = RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key)
+    def meant(self, wanted: Wanted, since: int, time: int) -> Meant | None:
+        """By an event of that `time`, whose record has named the key `since` then."""
+        return holders.meant(wanted.key, since, time) if (holders := self._holders_of(wanted)) else None
+
+    def have_changed_hands(self, named: Iterable[Wanted]) -> bool:
+        """Whether any of these keys may now mean another object, or one that is elsewhere, than when it was read."""
+        read = ((wanted, holders) for wanted in named if (holders := self._holders.get(wanted.mapping)))
+        return any(holders.is_outdated(wanted.key) for wanted, holders in read)
+
+    def _holders_of(self, wanted: Wanted) -> HolderReader | None:
+        name = wanted.mapping
+        if name not in self._holders and name in self._mappings and self._mapping(name).keys_may_change:
+            ledger = partial(self._ledger_of, name)
+            self._holders[name] = HolderReader(self._store, self._bound(name), self._mappings, ledger)
+        return self._holders.get(name)
+
+    def _ledger_of(self, mapping: str, key: str) -> RowState:
+        if (wanted := Wanted(mapping, key)) not in self._ledgers:
+            self._ledgers[wanted] = RowIdentity(self._store, self._bound(mapping)).state_of(key)
         return self._ledgers[wanted]
 
-    def is_test_row(self, wanted: Wanted) -> bool:
-        return bool(wanted.key) and _is_of_test_mode(self._ledger_of(wanted))
-
-    def held_since(self, wanted: Wanted) -> int:
-        """When the objects that have this key now first had it, or 0."""
-        state = self._ledger_of(wanted)
-        return held_since(state, holders_of(state), self._mapping(wanted.mapping).id, wanted.key)
-
     def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:
-        """Of a record whose newest data has been read. None where that is not from a copy, or is the same."""
-        asked = wanted, self._narrowing(wanted, view)
-        if asked not in self._versions and asked[1] != NEWEST:
+        """Of a record whose newest data has been read."""
+        if (asked := (wanted, self._narrowing(wanted, view)))[1] == NEWEST:
+            return self._data.get(wanted)
+        if asked not in self._viewed:
             self._viewed[asked], self._versions[asked] = self._stored_data(*asked)
-        return self._viewed.get(asked)
+        return self._viewed[asked]
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
-        if view.holder or wanted in self._have_namesakes:
-            return view
-        if view.time is None or not self._versions.get((wanted, NEWEST)):
+        if not self._versions.get((wanted, NEWEST)):
             return NEWEST
-        return view if view.arrived is None or view.arrived < self._last_arrivals[wanted] else NEWEST
+        is_earlier = view.time is not None and (view.arrived is None or view.arrived < self._last_arrivals[wanted])
+        return view if is_earlier or view.subjects else NEWEST
 
     def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
@@ -173,13 +180,15 @@ class Lookups:
         asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in lookups)
         return [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
 
-    def unresolved_for(self, record: Record, new_keys: NewKeys) -> list[Wanted]:
+    def unresolved_for(self, record: Record, meanings: Meanings) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
         keys = {str(problem.value) for problem in record.problems if problem.code in UNRESOLVED_CODES}
         if not keys:
             return []
-        keys |= {new.key for (_, former), new in new_keys.items() if former in keys}
-        asked = [*self._ids.items(), *self._data.items()]
+        meant = [one for (_, key), one in meanings.items() if one and key in keys]
+        keys |= {key for one in meant for key in (one.key, one.row_key)}
+        viewed = ((wanted, found) for (wanted, _), found in list(self._viewed.items()))
+        asked = [*self._ids.items(), *self._data.items(), *viewed]
         unresolved = (
             wanted for wanted, found in asked if _is_unresolved(found) or self.is_test_record(wanted, self._reader)
         )
@@ -209,8 +218,6 @@ class Lookups:
         state = RowIdentity(self._store, bound).state_of(wanted.key)
         if state.record_id and state.record_id not in self._dead_ids:
             return True
-        if state.new_keys != self._ledgers[wanted].new_keys:
-            return True
         return (_deletion(state) or self._held_back(bound.mapping, wanted.key, state)) != was
 
     def _mapping(self, name: str) -> LiveMapping:
@@ -221,11 +228,8 @@ class Lookups:
     def _bound(self, name: str) -> BoundMapping:
         return self._live_mappings.bind(self._mapping(name), self._limiter, share=self._share)
 
-    def _find_row(self, bound: BoundMapping, key: str, hops: int = MOST_HOPS) -> str | Unavailable | None:
-        state = self._ledgers[Wanted(bound.mapping.name, key)] = RowIdentity(self._store, bound).state_of(key)
-        if state.new_keys and not state.entries and hops:
-            new_key = [*state.new_keys.values()][-1].key
-            return _row_by_key_field(bound, key) or (self._find_row(bound, new_key, hops - 1) if new_key else DELETED)
+    def _find_row(self, bound: BoundMapping, key: str) -> str | Unavailable | None:
+        state = self._ledger_of(bound.mapping.name, key)
         if _is_of_test_mode(state):
             self._test_rows.add(Wanted(bound.mapping.name, key))
         if record_id := state.record_id:
@@ -263,7 +267,6 @@ class Lookups:
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
         survivor, *formers = (records.read(key, view) for key in keys)
         if view == NEWEST:
-            self._have_namesakes |= {wanted} if records.has_namesakes else set()
             self._last_arrivals[wanted] = records.last_arrival
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.

@@ -1,16 +1,16 @@
 """References as one event means them: to the keys that their records have changed to, and as of its time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import starmap
 
 from hookmap.model.references import DELETED, References, SourceData, Unavailable
-from hookmap.pipeline.deliver.order.ordering import TIMELESS
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, Holder, View
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.moved_copies import subject_of
-from hookmap.pipeline.deliver.units import NewKeys, PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import Meanings, Meant, PendingRecord, RoutedEvent
 from hookmap.store.runs import NO_MAPPING, Run
 
 _ROUNDING = 500
@@ -21,19 +21,24 @@ _ROUNDING = 500
 class Rekeyed:
     newest: References
     lookups: Lookups
-    new_keys: NewKeys
+    time: int = sys.maxsize
+    """Of the event. A key means whoever had it then, unless it is among the `given`."""
+    given: Meanings = field(default_factory=dict)
     view: View = NEWEST
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
-        return self.newest.row_id(mapping, now) if (now := self._key_of(mapping, key)) else DELETED
+        now = meant.row_key if (meant := self.meant(Wanted(mapping, key))) else key
+        return self.newest.row_id(mapping, now) if now else DELETED
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        wanted = Wanted(mapping, key)
-        found = self.newest.source_data(mapping, now) if (now := self._key_of(mapping, key)) else DELETED
-        return found and (self.lookups.data_in(wanted, _view_of(wanted, self.new_keys, self.view)) or found)
+        now, view = _copy_meant(Wanted(mapping, key), self.meant(Wanted(mapping, key)), self.view)
+        return (self.newest.source_data(*now) and self.lookups.data_in(now, view)) if now.key else DELETED
 
-    def _key_of(self, mapping: str, key: str) -> str:
-        return holder.key if (holder := self.new_keys.get((mapping, key))) else key
+    def meant(self, wanted: Wanted) -> Meant | None:
+        return self.given[wanted] if wanted in self.given else self.lookups.meant(wanted, self.time, self.time)
+
+    def meanings(self, named: Iterable[Wanted]) -> Meanings:
+        return {wanted: self.meant(wanted) for wanted in named}
 
 
 def view_for(routed: RoutedEvent, mapping_id: str) -> View:
@@ -53,19 +58,20 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     """A correction goes by its event's time. Any other run goes by its first arrival, or its last replay."""
     started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
     time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
-    view = View(named_at=time if time >= TIMELESS else None)
     if runs and all(run.is_correction for run in runs):
-        return view.at(time)
+        return View(time)
     arrived = max([started, *(run.replayed for run in runs)])
-    return view._replace(time=time, arrived=round(arrived * 10**6) + _ROUNDING)
+    return View(time, round(arrived * 10**6) + _ROUNDING)
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
     view, named = view_for(pending.routed, pending.run.mapping_id), starmap(Wanted, pending.record.looked_up)
-    return [(wanted, _view_of(wanted, pending.new_keys, view)) for wanted in named]
+    return [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
 
 
-def _view_of(wanted: Wanted, new_keys: NewKeys, view: View) -> View:
-    if (former := new_keys.get(wanted)) is None:
-        return view
-    return view._replace(named_at=former.since, holder=Holder(subject_of(former.id), former.key))
+def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted, View]:
+    if meant is None:
+        return wanted, view
+    if not (meant.ids or view.is_as_it_was):  # From before a merge, the survivor's events would be another record's.
+        view = NEWEST
+    return wanted._replace(key=meant.key), view._replace(subjects=tuple(map(subject_of, meant.ids)))

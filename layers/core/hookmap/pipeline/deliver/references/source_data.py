@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 
 from msgspec import structs
@@ -12,15 +11,14 @@ from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.model.values import ABSENT
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, Holder, View, answers
+from hookmap.pipeline.deliver.references.copy_views import View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.events import order_of, stored_event
-from hookmap.store.aws.table import ONLY, Key
+from hookmap.store.aws.table import Key
 from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
@@ -53,27 +51,18 @@ class SourceRecords:
         self._events = CopyEvents(mapping, kept, store.clock)
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
-        self.has_namesakes = False
-        """Several objects have had the key of one of them."""
         self.last_arrival = 0
         """Of any of their events."""
 
-    def read(self, key: str, view: View, hops: int = MOST_HOPS) -> SourceData | Unavailable | None:
+    def read(self, key: str, view: View) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record."""
         copy, needed = self._copy_of(key), self._needed
-        self.has_namesakes |= self._events.has_namesakes(copy)
         self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in copy.events)])
-        subjects, moved = self._meant(copy, key, view)
-        copy = copy_views.of_objects(copy, subjects) if self._events.tells_objects_apart else copy
-        if not (moved or subjects) and (left := moved_copies.last_to_leave(copy)):
-            moved = Holder(left, copy.moved[left].key)
-        if moved and hops:
-            # Another object may turn out to have had this key, so it counts as read.
-            self.versions[copy_key(self._mapping.id, key)] = version_of(copy, self._events.data_of(copy), needed)
-            # From before a merge, the survivor's events would be another record's.
-            is_merged = self._mapping.bare.can_merge and len(moved_copies.subjects_of(copy)) > 1
-            onward = (NEWEST if is_merged and not view.is_as_it_was else view)._replace(named_at=None, holder=moved)
-            return self.read(moved.key, onward, hops - 1) if moved.key else DELETED
+        if self._events.tells_objects_apart:
+            known = {one.subject for one in copy.events} - {""}
+            if view.subjects and known and known.isdisjoint(view.subjects):  # Its events are on their way here.
+                return None
+            copy = copy_views.of_objects(copy, view.subjects or moved_copies.still_there(copy))
         if not copy.events:
             return None
         if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
@@ -114,29 +103,6 @@ class SourceRecords:
 
         return self._store.source_copies.revise(self._mapping.id, key, checked, save=self._saves)
 
-    def _meant(self, copy: SourceCopy, key: str, view: View) -> tuple[list[str], Holder | None]:
-        """The subjects that are meant in this copy, or else the object that has gone to another. Neither, for all."""
-        if view.named_at is not None and self._events.tells_objects_apart:
-            homes = self._homes_of(copy)
-            holders = copy_views.holders_at(view.named_at, copy, homes, lambda one: self._is_under(key, one))
-            newest_of_each_kind = {one.kind: one.subject for one in reversed(holders)}.values()
-            if moved := next((subject for subject in newest_of_each_kind if subject in homes), None):
-                return [], Holder(moved, homes[moved].key)
-            if holders:
-                return [one.subject for one in holders], None
-        if view.holder is None:
-            return moved_copies.still_there(copy), None
-        if view.holder.key != key:
-            return [], view.holder
-        if (new := copy.moved.get(subject := view.holder.subject)) and new.key:
-            return [], Holder(subject, new.key)
-        return [subject], None
-
-    def _homes_of(self, copy: SourceCopy) -> dict[str, SourceCopy]:
-        read = partial(self._store.source_copies.revise_item, change=lambda same: same, save=False)
-        homes = ((subject, read((name, ONLY))) for subject, name in copy.homes.items() if subject in copy.moved)
-        return {subject: home for subject, home in homes if home.key}
-
     def _is_under(self, key: str, entry: Entry) -> bool:
         return is_run_of(entry.token, self._mapping.id, key)
 
@@ -171,7 +137,7 @@ class SourceRecords:
 
     def _misses_an_event(self, copy: SourceCopy, key: str) -> bool:
         """Whether the ledger has had a newer event of this record, which has since left history."""
-        now, newest = self._store.clock.now(), max([copy.events[-1].time, *(new.time for new in copy.moved.values())])
+        now, newest = self._store.clock.now(), max([copy.events[-1].time, *copy.left.values()])
         own = (entry for entry in self._ledger(key) if self._is_under(key, entry) and not entry.deletes)
         newer = (entry for entry in own if entry.time > newest and not is_from_the_future(entry, now))
         return not all(ordering.is_shut_out(copy.events, entry) for entry in newer)

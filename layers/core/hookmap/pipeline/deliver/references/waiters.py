@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
+from hookmap.pipeline.deliver.references.key_holders import HolderReader
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import Done, PendingRecord
+from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, holder_id_of
 from hookmap.store.formats import DAY
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.related_rows import Linker
@@ -49,8 +51,11 @@ class Waiters:
         """So that the record is linked again if a row that it links to is replaced. One item serves all its events."""
         if linker := _linker(pending):
             links = dict.fromkeys(link for links in pending.links.values() for link in links)
-            now = (one._replace(key=pending.new_keys.get(one, one).key) for one in map(Wanted.of_link, links))
-            linked = filter(self._lookups.has_found_row, now)
+            linked: dict[Wanted, None] = {}
+            for wanted in map(Wanted.of_link, links):
+                meant = pending.meanings.get(wanted)
+                now = [wanted._replace(key=key) for key in (meant.row_key, meant.key) if key] if meant else [wanted]
+                linked |= dict.fromkeys(now if any(map(self._lookups.has_found_row, now)) else ())
             record_name = pending.run.id[:RECORD_DIGITS]
             self._store.linkers.add(self._by_mapping_id(linked), record_name, linker, self._expiry(pending))
 
@@ -68,15 +73,12 @@ class Waiters:
         self._wake_waiters(pending)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
             self._wake_linkers(key)
-        for passed in [key] if pending.child.new_key else done.passed_keys:
-            self._wake_linkers(passed)
-            wake_readers(
-                self._store, copy_key(self._mapping.id, passed), CopyChange(f"left {pending.run.id}", TIMELESS)
-            )
+        if self._mapping.keys_may_change and _is_news(pending, done):
+            self._wake_those_who_may_mean_another(pending, done, bound)
         if done.former_key:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
-        for joined in done.joined_keys:
-            self._wake_linkers(joined)
+        for former in (*done.joined_keys, *done.kept_keys):
+            self._wake_linkers(former)
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             for merged in RowIdentity(self._store, bound).absorbed_by(key):
@@ -86,6 +88,23 @@ class Waiters:
             formers = RowIdentity(self._store, bound).absorbed_by(key) if pending.merge.is_leftover else [key]
             for former in formers:
                 self._wake_linkers(former)
+
+    def _wake_those_who_may_mean_another(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
+        """Where its object has come to a key, or left one, that others have had too."""
+        made = KeyTaken(pending.order.time, pending.record.key or "", None) if done.action == "created" else None
+        if (taken := (pending.keys and pending.keys.taken) or made) is None:
+            return
+        holders, own = HolderReader(self._store, bound, self._mappings), holder_id(pending.record)
+        for key in filter(None, (taken.key, taken.former)):
+            tenancy = holders.tenancy(key)
+            if pending.keys and all(holder_id_of(*one.id) == own for one in tenancy.holders):
+                continue
+            change = CopyChange(f"{pending.run.id} {mark_of(key)}", max(TIMELESS, tenancy.vacant_before(taken.time)))
+            for other in dict.fromkeys(other for one in tenancy.holders for other in (key, *one.keys)):
+                wake_readers(self._store, copy_key(self._mapping.id, other), change)
+                if tenancy.has_been_left or taken.former:
+                    self._wake_linkers(other)
+                    wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, other)))
 
     def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
         """Or a record that takes up the former key would get them."""
@@ -100,6 +119,12 @@ class Waiters:
 
     def _wake_waiters(self, pending: PendingRecord) -> None:
         wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))
+
+
+def _is_news(pending: PendingRecord, done: Done) -> bool:
+    """A run that has been woken must not wake others in its turn, or two could do so for ever."""
+    run = pending.run
+    return not (run.action or run.is_correction or (run.replay and run.awaiting_since and not done.action))
 
 
 def _linker(pending: PendingRecord) -> Linker | None:

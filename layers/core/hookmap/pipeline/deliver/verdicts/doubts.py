@@ -47,7 +47,7 @@ class Doubts:
         if not self._bound.follows_keys(pending.routed.event):
             return False
         own = (entry.token for entry in state.entries if entry.parent == record.parent)
-        return record.parent in state.new_keys or not all(
+        return record.parent in state.left or not all(
             is_run_of(token, pending.run.mapping_id, record.key or "") for token in own
         )
 
@@ -59,7 +59,7 @@ class Doubts:
             if not (isinstance(data, SourceData) and data.is_as_it_was):
                 return False
             is_test_record = data.test_mode and not pending.routed.event.test_mode
-            runs = self._store.runs.of_key(self._mappings[wanted.mapping].id, (view.holder or wanted).key)
+            runs = self._store.runs.of_key(self._mappings[wanted.mapping].id, wanted.key)
             return not (is_test_record or any(run.is_erased for run in runs))
 
         tests_links = any(one.links_rows for one in self._rule.references)

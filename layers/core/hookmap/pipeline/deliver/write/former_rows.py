@@ -4,7 +4,7 @@ The former ledger is stored first. Until then it still names the row, so a try t
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
@@ -14,21 +14,13 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import gap_fillers
 from hookmap.pipeline.deliver.merge.leftover_cells import carry_over
-from hookmap.pipeline.deliver.order.former_keys import (
-    Standing,
-    held_since,
-    left_for,
-    moved_on,
-    outlasts_deletion,
-    standing_in,
-    while_alone,
-)
+from hookmap.pipeline.deliver.order.former_keys import Standing, left_by, outlasts_deletion, standing_in
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object
-from hookmap.store.rows.ledger import Entry, Lease, NewKey, RowState
+from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.serialize import digest
 
 MAP_AGAIN = Wait(2, "what its row is found by has just changed", "row")
@@ -54,8 +46,6 @@ class Handover:
     """The key whose row is to get the new one."""
     kept: list[str] = field(default_factory=list)
     """The keys whose rows stay as they are."""
-    passed: list[str] = field(default_factory=list)
-    """The keys that others have taken since."""
     deleted: list[str] = field(default_factory=list)
     """The keys whose rows are deleted, as the record has another."""
 
@@ -93,14 +83,13 @@ class FormerRows:
     def spare(self, pending: PendingRecord, lease: Lease, entry: Entry) -> Lease | Done:
         """Releases the row of a former key, where a deletion has nothing to take from it."""
         if pending.child.lives_on and self._bound.joins_by_match and standing_in(lease.state, entry) is Standing.OWNS:
-            self._leases.release(lease, _kept(lease.state, entry.parent, NewKey("")))
+            self._leases.release(lease, _kept(lease.state, entry.parent, 0))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
         if pending.child.lives_on:
             is_spared = standing_in(lease.state, entry) is not Standing.SHARES
-        elif is_spared := pending.record.deleted and entry.parent in lease.state.new_keys:
-            is_spared = outlasts_deletion(lease.state, entry)
-            gone = lease.state.new_keys[entry.parent or ""]._replace(key="")
-            lease = replace(lease, state=left_for(lease.state, entry.parent, gone))
+        else:
+            has_left = pending.record.deleted and entry.parent in lease.state.left
+            is_spared = has_left and outlasts_deletion(lease.state, entry)
         if not is_spared:
             return lease
         self._leases.release(lease)
@@ -110,7 +99,7 @@ class FormerRows:
         """None where there is nothing to hand over."""
         assert pending.keys
         keys = pending.keys
-        if keys.has_left and keys.removal.parent not in own.new_keys:
+        if keys.has_left and keys.removal.parent not in own.left:
             return None
         handover = Handover({})
         for key in keys.formers:
@@ -162,24 +151,18 @@ class FormerRows:
 
     def complete(self, pending: PendingRecord, handover: Handover) -> None:
         assert pending.keys
-        removal = pending.keys.removal
+        removal, time = pending.keys.removal, pending.keys.changed_at
         for key, lease in handover.leases.items():
-            standing, left = _standing(lease, removal), _new_key(pending, key, lease.state)
-            state = moved_on(lease.state, pending.holder_ids[-1:], pending.newest_key)
+            standing, state = _standing(lease, removal), lease.state
+            # Under all of its ids, as a write of a merged object may be on its way.
+            moved = left_by(state, pending.holder_ids, time)
             if key in handover.kept:
-                left = left if standing is Standing.OWNS else NewKey(left.key)
-                self._leases.release(lease, _kept(state, removal.parent, left))
+                self._leases.release(lease, _kept(state, removal.parent, time))
             elif standing is Standing.OWNS:
-                left = NewKey("") if key in handover.deleted and pending.record.item_id else left
-                self._leases.commit(lease, RowState(new_keys=_moved(state, pending, left).new_keys), frozenset())
-            elif standing is Standing.UNKNOWN:
-                alone = while_alone(state, removal.parent, left, pending.run.mapping_id, key)
-                handover.passed += [key] if state.entries and alone.time else []
-                self._leases.release(lease, _moved(state, pending, alone))
-            elif (known := state.new_keys.get(removal.parent or "")) and known.time > left.time:
-                self._leases.release(lease, left_for(state, removal.parent, known._replace(time=left.time)))
+                self._leases.commit(lease, RowState(left=moved.left), frozenset())
             else:
-                self._leases.release(lease, state)
+                has_left = standing is Standing.UNKNOWN or removal.parent in state.left
+                self._leases.release(lease, moved if has_left else state)
 
     def release(self, handover: Handover, closed_until: float | None = None) -> None:
         for lease in handover.leases.values():
@@ -195,31 +178,15 @@ def _standing(lease: Lease, removal: Entry) -> Standing:
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
 
 
-def _new_key(pending: PendingRecord, former: str, state: RowState) -> NewKey:
-    """A late event may be the only one that had the `former` key."""
-    assert pending.keys
-    since = held_since(state, [pending.record.parent], pending.run.mapping_id, former)
-    own = pending.order.time if pending.record.key == former else 0
-    return NewKey(pending.newest_key, pending.keys.changed_at, since or own)
-
-
 def _with_row(former: RowState, row: Row, own: RowState) -> RowState:
     """The former key's ledger, as the new key's. One with no entries is of a row that an unanswered write made."""
     made = former.made or not former.entries
-    return structs.replace(former, record_id=row.id, url=row.url or former.url, made=made, new_keys=own.new_keys)
+    return structs.replace(former, record_id=row.id, url=row.url or former.url, made=made, left=own.left)
 
 
-def _kept(state: RowState, owner: str | None, new_key: NewKey) -> RowState:
+def _kept(state: RowState, owner: str | None, time: int) -> RowState:
     """The object's values stay, and no longer hold the row, or count against another object's."""
     entries = (
         structs.replace(one, is_idle=True, gives_way=True) if one.parent == owner else one for one in state.entries
     )
-    return structs.replace(left_for(state, owner, new_key), entries=tuple(entries))
-
-
-def _moved(state: RowState, pending: PendingRecord, new_key: NewKey) -> RowState:
-    """Under all of its ids, as a write of a merged object may be on its way."""
-    *others, own = pending.holder_ids
-    for other in others:
-        state = left_for(state, other, NewKey(new_key.key))
-    return left_for(state, own, new_key)
+    return structs.replace(left_by(state, [owner], time), entries=tuple(entries))

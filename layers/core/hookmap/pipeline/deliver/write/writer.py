@@ -22,7 +22,7 @@ from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import absorbing
-from hookmap.pipeline.deliver.order.former_keys import held_by, left_for
+from hookmap.pipeline.deliver.order.former_keys import held_by
 from hookmap.pipeline.deliver.order.old_entries import completed, kept_apart
 from hookmap.pipeline.deliver.order.ordering import at_one_moment
 from hookmap.pipeline.deliver.order.relinked import relinked
@@ -129,12 +129,7 @@ class Writer:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)
             is_back = self._bound.joins_by_match and not entry.deletes
-            state = (
-                held_by(state, [entry.parent, *pending.holder_ids], pending.newest_key)
-                if pending.keys or is_back
-                else state
-            )
-            state = left_for(state, entry.parent, pending.child.new_key) if pending.child.new_key else state
+            state = held_by(state, [entry.parent, *pending.holder_ids]) if pending.keys or is_back else state
             removal = removal_of(pending, self._bound)
             added = [removal] if removal and not pending.record.deleted else []
             return _Write(pending, lease, self._decision(pending, entry, lease, state, added), formers=formers)
@@ -329,7 +324,7 @@ class Writer:
             former_key=handover.taken,
             former_id=former_id,
             joined_keys=handover.deleted,
-            passed_keys=handover.passed,
+            kept_keys=handover.kept,
         )
 
 
