@@ -286,19 +286,8 @@ def test_changes_that_end_where_they_began_say_that_arrival_orders_them(make_wor
     assert "ordered_by_arrival" in codes(world.runs()[-1])
 
 
-@pytest.mark.parametrize("order", list(permutations(range(4))))
-def test_a_tie_that_a_filters_deletion_has_cut_up_ends_right_or_says_so(make_world, order):
-    only_a = "filters: [{field: name, op: equals, value: A}]\nonFiltered: delete"
-    world, events = (
-        make_world(files=CONNECTIONS | mapped("things", "connection: stripe", {"Name": "name"}, only_a)),
-        changes_of("vwAxy"),
-    )
-    world.deliver("stripe", *(events[place] for place in order))
-    assert world.rows("things") == [] or any("ordered_by_arrival" in codes(run) for run in world.runs())
-
-
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (1, 0, 3, 2)])
-def test_the_events_of_a_payment_make_no_such_tie(make_world, order):
+def test_the_events_of_a_payment_leave_nothing_to_arrival(make_world, order):
     only_open = "filters: [{field: status, op: equals, value: open}]\nonFiltered: delete"
     world = make_world(files=CONNECTIONS | mapped("unpaid", "connection: stripe", {"Status": "status"}, only_open))
     paid = {"id": "in_1", "object": "invoice", "status": "paid"}

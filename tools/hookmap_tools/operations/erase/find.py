@@ -27,7 +27,7 @@ from hookmap.store.aws.clients import error_code
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.carried_copies import CARRIED
-from hookmap.store.rows.ledger import FORGOTTEN, state_in
+from hookmap.store.rows.ledger import FORGOTTEN, state_in, unfolded
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -284,6 +284,7 @@ def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], No
             if any(entry.token in runs for entry in copies.open(item).events):
                 yield item
         elif kind == "ROW":
-            cells = (cell for entry in state_in(item).entries if entry.token in runs for cell in entry.cells.values())
+            entries = unfolded(state_in(item).entries)
+            cells = (cell for entry in entries if entry.token in runs for cell in entry.cells.values())
             if any(cell not in (None, FORGOTTEN) for cell in cells):
                 yield item

@@ -133,6 +133,7 @@ def _forgotten(item: Item) -> bytes:
             cells={name: None if cell is None else FORGOTTEN for name, cell in entry.cells.items()},
             stage=None,
             links={},
+            set_aside=(),
         )
         for entry in state.entries
     )

@@ -6,7 +6,7 @@ claim ---- write ---- no answer ---- commit      nobody may claim until a late w
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -86,8 +86,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Its time is only its arrival, so its stage counts first."""
     removed_rival: str = ""
     """The id of an event that this deletion outranks by arrival alone, and so has taken out of the ledger."""
-    removed_tie: tuple[bool, str] | None = None
-    """Of one of its moment that no lifecycle puts before it, and that is gone too: whether it `creates`, and its id."""
+    set_aside: tuple["Entry", ...] = ()
+    """Those of its moment that came before this filter's deletion. A further one may yet put them after it."""
     read_for: dict[str, str] = {}
     """By field id, a digest of the id that a lookup followed, or of the object that the value is a member of."""
     looked_up: dict[str, tuple[str, ...]] = {}
@@ -141,6 +141,20 @@ class Taken:
     """A worker has it, and will most likely let go long before `until`."""
 
 
+def unfolded(entries: Iterable[Entry]) -> list[Entry]:
+    """With those that a deletion has set aside back in their place."""
+    return [
+        one
+        for entry in entries
+        for one in ((*entry.set_aside, structs.replace(entry, set_aside=())) if entry.set_aside else (entry,))
+    ]
+
+
+def each_revised(entries: Iterable[Entry], revise: Callable[[Entry], Entry]) -> tuple[Entry, ...]:
+    """Those that are set aside too."""
+    return tuple(structs.replace(revise(one), set_aside=tuple(map(revise, one.set_aside))) for one in entries)
+
+
 def row_key(scope: str, key: str) -> Key:
     return f"ROW#{digest(scope, key, length=32)}", ONLY
 
@@ -155,16 +169,14 @@ def _lease(row: Key, owner: str, item: Item, now: float) -> Lease:
 
 def _fitted(state: RowState) -> bytes:
     packed, largest = pack(state), MAX_PACKED_BYTES
+
+    def smaller(entry: Entry) -> Entry:
+        cells = {name: FORGOTTEN if len(pack(cell)) > largest else cell for name, cell in entry.cells.items()}
+        return structs.replace(entry, cells=cells)
+
     while len(packed) > MAX_PACKED_BYTES and largest > 100:
         largest //= 4
-        entries = tuple(
-            structs.replace(
-                entry,
-                cells={name: FORGOTTEN if len(pack(cell)) > largest else cell for name, cell in entry.cells.items()},
-            )
-            for entry in state.entries
-        )
-        packed = pack(structs.replace(state, entries=entries))
+        packed = pack(structs.replace(state, entries=each_revised(state.entries, smaller)))
     return packed
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.rows.ledger import Entry, RowState, each_revised
 
 _Held = TypeVar("_Held")
 
@@ -37,7 +37,7 @@ def _renamed(state: RowState, names: Mapping[str, str]) -> RowState:
         """None for a dropped column whose name another has now."""
         return None if field in taken else names.get(field, field)
 
-    return structs.replace(state, entries=tuple(_renamed_entry(entry, rename) for entry in state.entries))
+    return structs.replace(state, entries=each_revised(state.entries, lambda entry: _renamed_entry(entry, rename)))
 
 
 def _renamed_entry(entry: Entry, rename: Callable[[str], str | None]) -> Entry:

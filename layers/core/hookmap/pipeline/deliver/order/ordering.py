@@ -19,7 +19,7 @@ from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
-from hookmap.store.rows.ledger import NOT_RECORDED, Entry
+from hookmap.store.rows.ledger import NOT_RECORDED, Entry, unfolded
 
 TIMELESS = 10**11
 """Times below this, a day after 1970, mark backfilled records that say nothing of when they changed."""
@@ -233,7 +233,7 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: 
 
     It then takes back its values of the `mapped` fields for which it now has none.
     """
-    entries = [entry for entry in entries if new.test_mode or not entry.test_mode]  # Live mode takes over.
+    entries = [entry for entry in unfolded(entries) if new.test_mode or not entry.test_mode]  # Live mode takes over.
     others = [entry for entry in entries if entry.token != new.token]
     place = len(others)
     if earlier := next((entry for entry in entries if entry.token == new.token), None):
@@ -281,9 +281,7 @@ def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:
     dropped = {field: rule for field, rule in earlier.rules.items() if field in staying and field not in new.cells}
     arrived = NOT_RECORDED if earlier.arrived == NOT_RECORDED and new.time >= TIMELESS else new.arrived
     cells, rules = {**staying, **new.cells}, {**dropped, **new.rules}
-    new = structs.replace(
-        new, removed_rival=earlier.removed_rival, removed_tie=earlier.removed_tie, confirmed=earlier.confirmed
-    )
+    new = structs.replace(new, removed_rival=earlier.removed_rival, confirmed=earlier.confirmed)
     time = min(earlier.time, new.time) if is_ahead(new) else new.time  # It may have been shown false.
     return structs.replace(new, time=time, cells=cells, rules=rules, arrived=arrived)
 

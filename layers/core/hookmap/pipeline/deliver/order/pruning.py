@@ -5,25 +5,58 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.model.record import FIRST_WINS
 from hookmap.pipeline.deliver.order import alternatives, false_times, reserve, shared_rows
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
     are_tied,
+    at_one_moment,
     cells_of,
     contests_of,
+    is_earlier_stage,
     merged_values,
     moment_of,
+    outlived_deletions,
     since_deletion,
     with_cells,
 )
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, unfolded
 
 MOST_TIED = 50
 MOST_RUNNERS_UP = 12
 OTHER_PARENTS = "other parents"
 """Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
+
+
+def ledger_of(ordered: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
+    """What is stored of a row's events."""
+    if not ordered:
+        return ()
+    living, set_aside = since_deletion(ordered), _set_aside(ordered)
+    kept = (
+        structs.replace(entry, set_aside=set_aside) if entry.token == living[0].token else entry
+        for entry in pruned(living, *at_hand)
+    )
+    tokens = {entry.token for entry in set_aside}
+    outlived = (entry for entry in outlived_deletions(ordered) if entry.token not in tokens)
+    return (*outlived, *kept)
+
+
+def _set_aside(ordered: Sequence[Entry]) -> tuple[Entry, ...]:
+    """A real deletion is the last of its second. A filter's is one of its updates, whose order may yet change."""
+    deletion, *later = since_deletion(ordered)
+    is_a_filters = deletion.deletes and deletion.phase != Phase.DELETED and (deletion.is_idle or not deletion.parent)
+    is_outdated = any(one.deletes and one.parent == deletion.parent and one.time > deletion.time for one in later)
+    if not (is_a_filters and deletion.succession) or is_outdated:
+        return ()
+
+    def may_follow(one: Entry) -> bool:
+        return bool(one.succession and one.succession.changes) or not is_earlier_stage(one, deletion)
+
+    tied = (one for one in unfolded(ordered[: ordered.index(deletion) + 1])[:-1] if at_one_moment(one, deletion))
+    return tuple(filter(may_follow, tied))[-MOST_TIED:]
 
 
 def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import structs
 
-from hookmap.model.event import Phase
 from hookmap.model.problem import Problem
 from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
@@ -59,32 +58,9 @@ def time_warning_for(ordered: Sequence[Entry], entry: Entry) -> Problem | None:
 def with_removed_rivals(ordered: Sequence[Entry]) -> list[Entry]:
     """The ledger forgets what came before a deletion, and a retry of that deletion still has to warn."""
     return [
-        structs.replace(
-            entry, removed_rival=_rival_for_existence(ordered, entry), removed_tie=_tie_before(ordered, entry)
-        )
-        if entry.deletes
-        else entry
+        structs.replace(entry, removed_rival=_rival_for_existence(ordered, entry)) if entry.deletes else entry
         for entry in ordered
     ]
-
-
-def _tie_before(ordered: Sequence[Entry], deletion: Entry) -> tuple[bool, str] | None:
-    """A real deletion is always the last of its second."""
-    if deletion.phase == Phase.DELETED or not deletion.succession:
-        return None
-    tied = [one for one in ordered if ordering.at_one_moment(one, deletion)]
-    unranked = (one for one in tied[: tied.index(deletion)] if not ordering.is_earlier_stage(one, deletion))
-    removed = [(one.creates, one.event_id) for one in unranked if one.succession]
-    return max([*removed, *(one.removed_tie for one in tied if one.removed_tie)], default=None)
-
-
-def forgotten_tie_warning(known: Sequence[Entry], entry: Entry) -> Problem | None:
-    """For an event that joins a tie which a filter's deletion has cut up. Among deletions, order changes nothing."""
-    is_new = entry.succession and all(one.token != entry.token for one in known)
-    tied = (one for one in known if ordering.at_one_moment(one, entry) and not ordering.is_earlier_stage(entry, one))
-    removed = (one.removed_tie for one in tied if is_new and one.removed_tie)
-    others = (event_id for creates, event_id in removed if creates or entry.creates)
-    return next((by_arrival(other, "what the row should hold") for other in others), None)
 
 
 def _rival_for_existence(ordered: Sequence[Entry], entry: Entry) -> str:

@@ -23,7 +23,7 @@ from hookmap.pipeline.deliver.write.replays import times_to_replay
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
 from hookmap.pipeline.deliver.write.warnings import position_clash_of, tie_warnings_of, warnings_of
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.store.rows.ledger import Entry, RowState, unfolded
 from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import digest, untagged
 
@@ -56,7 +56,8 @@ class WriteDecision:
     def _play(self) -> Played:
         facts, known = self.facts, self.state.entries
         self.entry = without_repeated(self.entry, facts.carried, known, if_equal=facts.record.is_let_through)
-        return played(known, self.entry, self.added, facts, is_final=self.settings.traits.is_final)
+        is_final = self.settings.traits.is_final
+        return played(known, self.entry, self.added, facts, is_final=is_final, was_tried=self._may_have_landed)
 
     @cached_property
     def _stray_fields(self) -> list[str]:
@@ -68,6 +69,8 @@ class WriteDecision:
         if self._played.is_barred and self.settings.traits.own_rows:
             return []  # What it holds cannot be read, and may be live mode's.
         fields = strays.unreplaced(self.entry, self._played.ordered, self._played.after)
+        if not (self.settings.traits.is_final or self._played.is_barred):
+            fields += strays.reordered(self.entry, self._played.ordered, self._played.after)
         if self.facts.reads_copies and not self.settings.traits.own_rows:
             fields += strays.undone(self.entry, self.unconfirmed, self._played.after)
         return fields
@@ -90,7 +93,7 @@ class WriteDecision:
         makes_none = self.entry.in_doubt or (self.facts.is_correction and self.facts.only_key)
         made_it = makes_none and any(one.token == self.entry.token and one.creates for one in self.state.entries)
         is_due = (self.added or made_too_late or made_it) and self._played.living[0].deletes and self.state.record_id
-        return self.entry.deletes or bool(is_due)
+        return self.entry.deletes or self._played.turns_the_row or bool(is_due)
 
     @cached_property
     def _other_parents(self) -> list[str]:
@@ -207,7 +210,7 @@ class WriteDecision:
         """The fingerprints of what hookmap may have put in this cell."""
         values = [was.value] if (was := self._played.before.get(field)) and not self._new_row else []
         if self.unconfirmed:  # A write can carry other events' values along with its own.
-            values += [entry.cells[field] for entry in self.state.entries if field in entry.cells]
+            values += [entry.cells[field] for entry in unfolded(self.state.entries) if field in entry.cells]
         return {one for write in self.unconfirmed for one in write.fingerprints} | {
             fingerprint(field, untagged(value)) for value in values
         }
@@ -229,16 +232,23 @@ class WriteDecision:
             if self.state.record_id is None and not may_be_there:
                 return self._done("delivered", () if self._played.is_repeat else (notes.NOTHING_TO_DELETE,))
             return self._change({}, delete=True)
-        if self.state.record_id is None and not (self._played.should_exist and not self.entry.deletes):
+        if self.state.record_id is None and not self._makes_row:
             return self._no_row()
         if self.facts.is_correction and self._was_deleted_by_hand:
             return self._done("stale", (notes.MAKES_NO_ROW,))
         return self._update()
 
     @property
+    def _makes_row(self) -> bool:
+        """A deletion makes one only by showing that another event came last."""
+        played = self._played
+        revives = played.turns_the_row and (self._may_have_landed or not played.existed)
+        return played.should_exist and (revives or not self.entry.deletes)
+
+    @property
     def _was_deleted_by_hand(self) -> bool:
-        had_one = any(entry.creates for entry in ordering.since_deletion(self.state.entries))
-        return had_one and self.state.record_id is None and not (self.unconfirmed or self.settings.traits.own_rows)
+        is_missing = self._played.existed and self.state.record_id is None
+        return is_missing and not (self.unconfirmed or self.settings.traits.own_rows)
 
     @property
     def _may_be_a_stray_row(self) -> bool:
@@ -329,7 +339,7 @@ class WriteDecision:
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
-            self._request_token(),
+            self._request_token(delete=delete),
             record_id=self.state.record_id,
             delete=delete,
             key_field=settings.key_field,
@@ -345,9 +355,10 @@ class WriteDecision:
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
         )
 
-    def _request_token(self) -> str:
+    def _request_token(self, *, delete: bool) -> str:
         """A receiver ignores a token that it knows, so a request that has to take effect anew needs a new one."""
-        token = self.entry.token
+        # In a tie, one try of an event may write the row and the next delete it.
+        token = self.entry.token + ("" if delete == self.entry.deletes else digest(delete, length=8))
         if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
             return token + digest(self.claim, length=8)
         corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
@@ -376,12 +387,10 @@ class WriteDecision:
         return structs.replace(state, made=state.made or bool(record_id and created), posted=posted)
 
     def _stored(self, ordered: Sequence[Entry], record_id: str | None, url: str | None) -> RowState:
-        ordered = ties.with_removed_rivals(ordered)
-        kept = pruning.pruned(ordering.since_deletion(ordered), self._played.contests) if ordered else ()
         return structs.replace(
             self.state,
             record_id=record_id,
             url=url if record_id else None,
             made=bool(record_id) and self.state.made,
-            entries=(*ordering.outlived_deletions(ordered), *kept),
+            entries=pruning.ledger_of(ties.with_removed_rivals(ordered), self._played.contests),
         )

@@ -8,6 +8,7 @@ from hookmap.model.record import Rule
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import Cell
+from hookmap.pipeline.deliver.write import strays
 from hookmap.pipeline.deliver.write.facts import RecordFacts
 from hookmap.store.rows.ledger import Entry
 
@@ -23,6 +24,8 @@ class Played:
     is_overtaken: bool = False
     """By a deletion."""
     ends_a_life: bool = False
+    turns_the_row: bool = False
+    """It changes the row by moving others of its moment past a deletion, wherever it comes itself."""
 
     @cached_property
     def living(self) -> Sequence[Entry]:
@@ -52,6 +55,10 @@ class Played:
     def should_exist(self) -> bool:
         return any(one.creates for one in self.living)
 
+    @cached_property
+    def existed(self) -> bool:
+        return any(one.creates for one in ordering.since_deletion(self.known))
+
     @property
     def takes_over(self) -> bool:
         """From test mode."""
@@ -59,12 +66,18 @@ class Played:
 
 
 def played(
-    stored: Sequence[Entry], entry: Entry, added: Sequence[Entry], facts: RecordFacts, *, is_final: bool
+    stored: Sequence[Entry],
+    entry: Entry,
+    added: Sequence[Entry],
+    facts: RecordFacts,
+    *,
+    is_final: bool,
+    was_tried: bool,
 ) -> Played:
-    """`added` come along with the entry."""
+    """`added` come along with the entry. It `was_tried` if an earlier write of it may have landed."""
     known = stored
     for one in added:
-        known = ordering.joined(known, one, corrects=False)
+        known = ordering.with_event(known, one, corrects=False)
     if is_barred := ordering.is_shut_out(stored, entry):
         result = Played(entry, stored, known, is_barred)
     else:
@@ -80,8 +93,21 @@ def played(
     counts = same_deletion or frees or any(one.token == entry.token for one in living)
     # What comes along with it enters the ledger, and so has to reach the row.
     brings_a_change = bool(added) and result.should_exist and result.before != result.after
-    ends_a_life = (same_deletion or frees) and not is_barred
-    return replace(result, is_overtaken=not (counts or brings_a_change), ends_a_life=ends_a_life)
+    joins_a_deletion = not is_barred and living[0].deletes and ordering.at_one_moment(living[0], entry)
+    reorders = joins_a_deletion and _others_tied(ordering.since_deletion(known), entry) != _others_tied(living, entry)
+    differs = reorders and (result.existed != result.should_exist or (result.existed and result.before != result.after))
+    may_have_differed = joins_a_deletion and was_tried and strays.may_have_had_another_order(entry, result.ordered)
+    turns_the_row = differs or may_have_differed
+    return replace(
+        result,
+        is_overtaken=not (counts or brings_a_change or turns_the_row),
+        ends_a_life=(same_deletion or frees or reorders) and not is_barred,
+        turns_the_row=turns_the_row,
+    )
+
+
+def _others_tied(living: Sequence[Entry], entry: Entry) -> set[str]:
+    return {one.token for one in living if ordering.at_one_moment(one, entry) and not one.deletes} - {entry.token}
 
 
 def _fills_in(known: Sequence[Entry], entry: Entry) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from hookmap.model.record import Rule
 from hookmap.model.values import Value
 from hookmap.pipeline.deliver.order import shared_rows
-from hookmap.pipeline.deliver.order.ordering import Cell, tokens_before
+from hookmap.pipeline.deliver.order.ordering import Cell, at_one_moment, tokens_before
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.unconfirmed import Unconfirmed
@@ -20,6 +20,18 @@ def unreplaced(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]
     gone = shared_rows.of_deleted_objects(ordered)
     others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != entry.token)
     return [field for field, cell in others if not cell or cell.rule or (entry.token, field) in gone]
+
+
+def may_have_had_another_order(entry: Entry, ordered: Sequence[Entry]) -> bool:
+    """Whether the order of its moment may have been another at that try, before a third event came."""
+    return sum(at_one_moment(one, entry) and bool(one.succession) for one in ordered if one.token != entry.token) > 1
+
+
+def reordered(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]) -> list[str]:
+    """That try may have gone by another order of the events of its moment."""
+    tied = [one for one in ordered if at_one_moment(one, entry)] if may_have_had_another_order(entry, ordered) else []
+    tokens, fields = {one.token for one in tied}, dict.fromkeys(field for one in tied for field in one.cells)
+    return [field for field in fields if field not in cells or cells[field].token in tokens or cells[field].rule]
 
 
 def undone(entry: Entry, unconfirmed: Unconfirmed, cells: Mapping[str, Cell]) -> list[str]:

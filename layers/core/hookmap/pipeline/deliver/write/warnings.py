@@ -29,7 +29,6 @@ def tie_warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings)
     if not _is_ordered(played, settings) or any(one.code == ties.BY_ARRIVAL for one in facts.record.problems):
         return ()
     warning = ties.warning_for(played.ordered, played.entry, settings.schema)
-    warning = warning or ties.forgotten_tie_warning(played.known, played.entry)
     return (warning,) if warning else ()
 
 
