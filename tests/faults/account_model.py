@@ -44,6 +44,15 @@ def members(events):
     return {("members", whole["id"]): row}
 
 
+def seats(events):
+    row = {}
+    for record in (happening.record for happening in events):
+        row = (
+            {"origin": record["title"], **row, "qty": record["qty"], "title": record["title"]} if record["qty"] else {}
+        )
+    return {("seats", events[0].record["id"]): row} if row else {}
+
+
 def payers(events):
     last = events[-1]
     if last.verb == "deleted":

@@ -73,6 +73,20 @@ class Accounts:
             "points": number,
         }
 
+    def seat(self, key):
+        """Runs of updates in one second, which say what they followed, and of which some fail the filter."""
+        random, life = self._random, []
+        for _ in range(random.randint(3, 6)):
+            number = next(self._numbers)
+            values = {"qty": random.choice([0, number]), "title": f"t{number}"}
+            new = Happening("seat", "updated", self._time_after(life, "updated", 0.8), event_id(random), {"id": key})
+            was = life[-1].record if life else {"qty": 0, "title": "at first"}
+            new.record |= values
+            new.previous = {name: was[name] for name in values if was[name] != values[name]}
+            new.step = 0, sum(one.time == new.time for one in life)
+            life.append(new)
+        return life
+
     def payer(self, key):
         """A customer whose address changes, at times back to an earlier one. No other customer has any of them."""
         random, life = self._random, []

@@ -45,7 +45,7 @@ def wrong_rows(world, story):
 
 def wrong_warnings(world, story):
     """A row that a tie has decided says so in a run, and no run says so of two events that something else orders."""
-    rivals, warned = model.left_to_arrival(story), set()
+    rivals, warned = model.left_to_arrival(story) | model.linked_only_by_others(story), set()
     addresses = {one.record["id"]: one.record["email"] for one in story.happenings if one.kind == "lead"}
     for run in world.runs():
         for problem in run.problems:

@@ -139,6 +139,9 @@ fields:
     cases:
       - when: [{{field: plan, op: equals, value: pro}}, {{field: seats, op: greaterThan, value: 5}}]
         value: Large"""
+_SEATS = _mapping(
+    "seat", _into("Seats"), "{qty: qty, title: title, origin: {from: title, write: onCreate}}", IN_STOCK + "delete"
+)
 _PAYERS = f"""source:
   {{connection: billing, events: [customer.created, customer.updated], deleteOn: [customer.deleted], key: email}}
 destination: {{{_into("Payers")}}}
@@ -205,6 +208,7 @@ MAPPINGS = {
     "order-posts": (_slack("order", "post"), None),
     "subscribers": (_SUBSCRIBERS, _airtable("Subscribers")),
     "members": (_MEMBERS, _airtable("Members")),
+    "seats": (_SEATS, _airtable("Seats")),
     "payers": (_PAYERS, _airtable("Payers")),
     "stock": (_STOCK, _airtable("Stock")),
 }

@@ -99,6 +99,7 @@ _PLAYS = {
     "subscription": account_model.subscribers,
     "bill": account_model.subscribers,
     "member": account_model.members,
+    "seat": account_model.seats,
     "payer": account_model.payers,
     "stock": account_model.stock,
 }
@@ -143,6 +144,16 @@ def left_to_arrival(story):
     """By event id, the ids of the events that nothing else puts before or after it."""
     ties = ({one.id for one in tied} for events in _histories(story) for tied in _ties(events))
     return {one: tied - {one} for tied in ties for one in tied}
+
+
+def linked_only_by_others(story):
+    """By event id, those of its chain that are not next to it. Only arrival orders them until the rest has come."""
+    chains = [events for events in _histories(story) if events[0].kind == "seat"]
+    return {
+        one.id: {other.id for other in events if other.time == one.time and abs(other.step[1] - one.step[1]) > 1}
+        for events in chains
+        for one in events
+    }
 
 
 def _posts(events):

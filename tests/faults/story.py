@@ -11,8 +11,8 @@ POISON = "kills-until-fixed"
 """A title that kills the worker that sends it."""
 KINDS = (
     *("task", "page", "order", "product", "widget", "invoice", "gadget", "lead", "line"),
-    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member", "payer", "member"),
-    "stock",
+    *("task", "order", "ticket", "signup", "contact", "line", "unheard", "subscriber", "member", "seat"),
+    *("payer", "member", "stock"),
 )
 _SPOILED = ({"status": "Paused"}, {"status": "Open", "title": POISON}, {"title": REFUSED})
 _INVOICE_STATES = ("draft", "open", "uncollectible", "paid")
@@ -55,7 +55,7 @@ class Story:
                 return self._merged_contacts()
             case "invoice" | "ticket":
                 return self._with_customers(kind, key)
-            case "subscriber" | "member" | "payer" | "stock":
+            case "subscriber" | "member" | "payer" | "stock" | "seat":
                 return getattr(self._accounts, kind)(key)
             case "widget" | "gadget":
                 return self._with_test_events(kind, key)

@@ -8,7 +8,7 @@ from hookmap.engine.field import cases
 from hookmap.pipeline.deliver import map_records
 from hookmap.pipeline.deliver.changed_keys import ChangedKeys
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.order import ordering, shared_rows
+from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
 from hookmap.pipeline.deliver.references import copy_keeper
 from hookmap.sources.stripe import source
 from hookmap.store.rows.ledger import Ledger
@@ -66,6 +66,11 @@ def test_it_fails_without_the_order_check(monkeypatch):
 def test_it_fails_with_lifecycles_ignored(monkeypatch):
     monkeypatch.setattr(source, "stage_of", lambda record, event_type: None)
     assert complains("invoice", of="wrong row in invoices")
+
+
+def test_it_fails_where_a_filters_deletion_forgets_its_tie(monkeypatch):
+    monkeypatch.setattr(pruning, "_set_aside", lambda ordered: ())
+    assert complains("seat", of="wrong row in seats")
 
 
 def test_it_fails_with_child_removal_off(monkeypatch):
