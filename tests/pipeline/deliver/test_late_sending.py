@@ -3,6 +3,7 @@
 import pytest
 
 from hookmap.model import jsontext
+from hookmap_tools.local.sandbox.app import Fault
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME
 from tests.pipeline.deliver.test_references import customer
 from tests.pipeline.deliver.test_taking_back import (
@@ -121,9 +122,30 @@ def test_a_patch_that_was_held_back_on_old_members_is_sent(make_world):
     assert [jsontext.loads(call.body)["name"] for call in world.apps["http"].received] == ["Kim Lee", "Kim Park"]
 
 
+OPEN = "filters: [{field: status, op: equals, value: open}]\nonFiltered: update"
+
+
+@pytest.mark.parametrize("method", ["PATCH", "POST"])
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_a_first_patch_has_the_fields_of_events_that_could_make_no_record(make_world, order):
-    world = sending(make_world, "PATCH", "filters: [{field: status, op: equals, value: open}]\nonFiltered: update")
+def test_a_first_request_has_the_fields_of_events_that_could_make_no_record(make_world, method, order):
+    world = sending(make_world, method, OPEN)
     story = [bill(3), bill(5, "void", note="late")]
     world.deliver("stripe", customer(1, "DE"), *(story[step] for step in order))
     assert jsontext.loads(world.apps["http"].received[-1].body) == {"status": "void", "note": "late", "country": "DE"}
+
+
+@pytest.mark.parametrize("method", ["PATCH", "POST", "PUT"])
+@pytest.mark.parametrize(("order", "statuses"), [((0, 1), ["open", "void"]), ((1, 0), ["void"])])
+def test_an_unanswered_first_request_takes_a_new_key_only_for_such_an_event_since(make_world, method, order, statuses):
+    world = sending(make_world, method, OPEN)
+    world.deliver("stripe", customer(1, "DE"))
+    story = [bill(3), bill(5, "void")]
+    world.apps["http"].fail(Fault(lands=True))
+    for step in order:
+        world.post("stripe", story[step])
+        world.work()
+        world.clock.sleep(31)
+        for retry in world.queues.held("EventsQueue"):
+            retry.visible_at = world.clock.now() + 100
+    world.settle()
+    assert [jsontext.loads(call.body)["status"] for call in world.apps["http"].received] == statuses

@@ -334,8 +334,6 @@ class WriteDecision:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
         row = {field: cell for field, cell in self._played.after.items() if not self._has_nothing_to_clear(field, cell)}
-        # Events that could make no record have sent nothing.
-        is_first_request = self._new_row and settings.traits.own_rows and not settings.traits.is_final
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -345,7 +343,7 @@ class WriteDecision:
             key_field=settings.key_field,
             match_field=settings.match_field,
             row=values if self._posts_every_event else self._values(row),
-            mentioned=list({**self.entry.cells, **cells} if is_first_request else self.entry.cells),
+            mentioned=list({**self.entry.cells, **cells} if self._is_first_request else self.entry.cells),
             new_options=settings.new_options,
             files=facts.files,
             former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
@@ -355,12 +353,19 @@ class WriteDecision:
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
         )
 
+    @property
+    def _is_first_request(self) -> bool:
+        """It also speaks for the events that could make no record, and so have sent nothing."""
+        return self._new_row and self.settings.traits.own_rows and not self._posts_every_event
+
     def _request_token(self, *, delete: bool) -> str:
         """A receiver ignores a token that it knows, so a request that has to take effect anew needs a new one."""
         # In a tie, one try of an event may write the row and the next delete it.
         token = self.entry.token + ("" if delete == self.entry.deletes else digest(delete, length=8))
         if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
             return token + digest(self.claim, length=8)
+        others = {cell.token for cell in self._played.after.values()} - {self.entry.token}
+        token += digest(sorted(others), length=8) if others and self._is_first_request else ""
         corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
         return token + digest(self.entry.cells, length=8) if corrects else token
 
