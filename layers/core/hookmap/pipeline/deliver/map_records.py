@@ -146,7 +146,7 @@ class RecordMapper:
         if (members := carried_by(pending, bound)) is None:
             return
         rows_left = RowsLeft(self._store, bound, self._mappings, pending.routed)
-        earlier = self._members.add(pending, bound, rows_left.keys_of_object(pending), in_batch)
+        earlier = self._members.add(pending, members, bound, rows_left.keys_of_object(pending), in_batch)
         if earlier and not (pending.record.deleted or pending.routed.event.abridged):
             self._map_whole(pending, earlier, members, bound)
         rows_left.let_through(pending)

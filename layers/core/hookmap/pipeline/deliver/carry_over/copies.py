@@ -47,11 +47,14 @@ class MemberHistory:
         self._wakes = wakes
 
     def add(
-        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], in_batch: Collection[str]
+        self,
+        pending: PendingRecord,
+        members: CarriedMembers,
+        bound: BoundMapping,
+        keys: Sequence[str],
+        in_batch: Collection[str],
     ) -> Earlier | None:
         """The members move to the first of `keys`. `in_batch` are the ids of the record's runs in this batch."""
-        if (members := carried_by(pending, bound)) is None:
-            return None
         mapping, needed = self._mapping, {digest(route, length=6): route for route in sorted(members.needed)}
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
         added = self._entries(pending, members)
