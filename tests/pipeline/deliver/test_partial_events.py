@@ -241,3 +241,29 @@ def test_an_event_in_doubt_posts_no_message(make_world):
     world = make_world(files=CONNECTIONS | {"urgent.yaml": mapping})
     world.deliver("app", {"id": 1, "name": "a", "urgent": True}, {"id": 1, "name": "b"})
     assert len(world.rows("urgent")) == 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "{money: {currency: properties.code, unit: major}}",
+        "{toMinorUnits: {currency: properties.code}}",
+        "{add: {value: 1}}, {money: {currency: properties.code, unit: major}}",
+    ],
+)
+def test_a_currency_in_another_property_asks_for_a_token(make_world, steps):
+    world = contacts(make_world, {"Total": f"{{from: properties.total, steps: [{steps}]}}"})
+    world.deliver("hubspot", change(1, 1, "code", "EUR"), change(2, 1, "total", "49"))
+    problem = world.runs(status="failed")[0].problems[0]
+    assert problem.code == "unknown_currency"
+    assert "only the property that changed" in problem.message and "a token" in problem.fix
+    world.let_read("hubspot")
+    world.replay()
+    assert world.statuses()[-1] == "delivered"
+
+
+def test_but_not_where_the_token_finds_none(make_world):
+    spec = "{from: properties.total, steps: [{money: {currency: properties.code, unit: major}}]}"
+    world = contacts(make_world, {"Total": spec}, token=True)
+    world.deliver("hubspot", change(1, 1, "total", "49"))
+    assert [problem.message for problem in world.runs()[0].problems] == ["The amount comes with no currency."]

@@ -41,7 +41,18 @@ def currency_reader(currency: str | None, context: Context) -> Callable[[Scope],
         else:
             return lambda scope: currency
     read = context.operand(currency).read
-    return lambda scope: read(scope).value
+
+    def read_code(scope: Scope) -> Value:
+        if (operand := read(scope)).is_unsent:
+            raise ProblemError(
+                "unknown_currency",
+                f"The event holds only the property that changed, and the currency is another: {currency}.",
+                fix="give the source's connection a token, so that hookmap fetches it; then replay. Or map the amount "
+                "and the currency as two plain fields",
+            )
+        return operand.value
+
+    return read_code
 
 
 def _read_amount(value: Value, code: Value, context: Context, scope: Scope) -> tuple[int | Decimal, bool]:
