@@ -1,9 +1,14 @@
 """A late list that has an erased person in it leaves no other row behind silently, and takes none of theirs."""
 
+from unittest.mock import patch
+
 import pytest
 
 from hookmap.model import jsontext
 from hookmap.model.gaps import GAP, SHORTENED
+from hookmap_tools.operations.erase.erasure import Erasure
+from hookmap_tools.operations.erase.values import Values
+from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import JO, KIM, erase, where
 from tests.support.tables import DATED, column, mapped
 from tests.support.world import codes
@@ -128,6 +133,27 @@ def test_a_total_that_stays_behind_is_named(make_world, others):
     (run,) = warned(world, "row_outdated")
     assert (run.mapping, run.record_id, run.problems[0].value) == ("teams", *world.rows_by_id("teams"), "t1")
     assert (column(world, "teams", "Total"), where(world, f'"{KIM}')) == ({"t1": "61"}, set())
+
+
+@pytest.mark.parametrize("others", [{}, members()], ids=["alone", "beside its items"])
+@pytest.mark.parametrize("held_up", ["paused", "failed", "queued"])
+@pytest.mark.parametrize("first", [("kim", "al"), ("al",)])
+def test_so_is_one_whose_event_the_erasure_discards(make_world, others, held_up, first):
+    world = make_world(files=APP | TEAMS | others)
+    world.deliver("app", team(1, *first))
+    set_paused(world.stack, "teams", held_up == "paused")
+    world.post("app", team(2, "kim", PEOPLE["jo"] | {"fee": "lots" if held_up == "failed" else 40}))
+    if held_up != "queued":
+        world.settle()
+    for _ in range(2):
+        erasure = Erasure(world.store, Values([KIM]))
+        with patch.object(world.store.clock, "sleep", side_effect=lambda seconds: world.work()):
+            erasure.remove(erasure.find())
+    set_paused(world.stack, "teams", False)
+    world.settle()
+    (run,) = (run for run in warned(world, "row_outdated") if run.mapping == "teams")
+    assert [run.record_id] == list(world.rows_by_id("teams"))
+    assert where(world, f'"{KIM}') == set()
 
 
 def test_but_not_by_a_key_that_was_erased(make_world):

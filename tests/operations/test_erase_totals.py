@@ -31,7 +31,7 @@ def test_a_replay_writes_no_total_of_what_is_left(make_world, cli, plan):
     assert cli(world, "replay", run.id, "--dry-run", "--json").lines == []
     world.replay(runs=(run.id,))
     assert [row["total"] for row in world.rows("teams")] == ([60] if plan == 1 else [])
-    assert (world.runs(mapping="teams"), codes(run)) == ([run], ["erased"])
+    assert (world.runs(mapping="teams"), codes(run)) == ([run], ["erased"] if plan == 1 else ["row_outdated", "erased"])
 
 
 @pytest.mark.parametrize("path", ["$..fee", "$.*[*].fee"])

@@ -27,7 +27,7 @@ from hookmap.store.aws.clients import error_code
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.carried_copies import CARRIED
-from hookmap.store.rows.ledger import FORGOTTEN, state_in, unfolded
+from hookmap.store.rows.ledger import FORGOTTEN, RowState, state_in, unfolded
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -53,6 +53,8 @@ class FoundEvent:
 class Found:
     events: list[FoundEvent] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
+    rows: dict[str, RowState] = field(default_factory=dict)
+    """The ledgers of those runs' records that have a row, by the first digits of the runs' ids."""
     items: dict[Key, Item] = field(default_factory=dict)
     """Of every other kind."""
     objects: set[str] = field(default_factory=set)
@@ -104,7 +106,7 @@ def find(store: Store, values: Values, until: float, progress: Callable[[int], N
     if found.runs:
         _add_carried_runs(store, found, until)
         _add_alerts(store, found)
-        found.items |= {(item["pk"], item["sk"]): item for item in _written_by(store, found.runs, progress)}
+        _add_what_runs_wrote(store, found, progress)
     return found
 
 
@@ -272,19 +274,20 @@ def _body_of(store: Store, arrival: Arrival) -> bytes:
         return b""
 
 
-def _written_by(store: Store, runs: dict[str, Run], progress: Callable[[int], None]) -> Iterator[Item]:
+def _add_what_runs_wrote(store: Store, found: Found, progress: Callable[[int], None]) -> None:
     """The ledger's rows and the source copies of these runs, which may have a name and not the address."""
-    records = {run_id[:RECORD_DIGITS] for run_id in runs}
+    runs, records = found.runs, {run_id[:RECORD_DIGITS] for run_id in found.runs}
     for item in _items(store, progress):
         kind, _, name = item["pk"].partition("#")
-        if kind == "SOURCE" and name[:RECORD_DIGITS] in records:
-            yield item
-        elif kind == "SOURCE":  # It may be under a key that the record has had since.
+        is_theirs = kind == "SOURCE" and name[:RECORD_DIGITS] in records
+        if kind == "SOURCE" and not is_theirs:  # It may be under a key that the record has had since.
             copies = store.carried_copies if item["sk"] == CARRIED else store.source_copies
-            if any(entry.token in runs for entry in copies.open(item).events):
-                yield item
+            is_theirs = any(entry.token in runs for entry in copies.open(item).events)
         elif kind == "ROW":
-            entries = unfolded(state_in(item).entries)
-            cells = (cell for entry in entries if entry.token in runs for cell in entry.cells.values())
-            if any(cell not in (None, FORGOTTEN) for cell in cells):
-                yield item
+            state = state_in(item)
+            cells = (cell for entry in unfolded(state.entries) if entry.token in runs for cell in entry.cells.values())
+            is_theirs = any(cell not in (None, FORGOTTEN) for cell in cells)
+            writers = records.intersection(entry.token[:RECORD_DIGITS] for entry in state.entries)
+            found.rows |= dict.fromkeys(writers if state.record_id else (), state)
+        if is_theirs:
+            found.items[item["pk"], item["sk"]] = item

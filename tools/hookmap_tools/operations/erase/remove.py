@@ -8,13 +8,14 @@ from msgspec import structs
 
 from hookmap.model.gaps import ERASED
 from hookmap.pipeline.alerts.failures import without_values_of
+from hookmap.pipeline.deliver.erased.outdated_rows import ROW_OUTDATED
 from hookmap.pipeline.deliver.units import in_parallel
 from hookmap.pipeline.erasure.screen import EMPTIED
 from hookmap.store.alerts import AlertState
 from hookmap.store.aws.bucket import folder_of
 from hookmap.store.aws.table import ONLY, ConditionError, Item
 from hookmap.store.rows.ledger import FORGOTTEN, state_in
-from hookmap.store.runs import Run
+from hookmap.store.runs import RECORD_DIGITS, Run
 from hookmap.store.serialize import pack, unpack
 from hookmap.store.store import Store
 from hookmap_tools.operations.erase.cutter import Cutter
@@ -30,7 +31,7 @@ def remove(store: Store, values: Values, found: Found) -> bool:
     """False where a worker changed something meanwhile."""
     if not all(in_parallel(lambda item: _remove_item(store, values, item, found.runs), found.items.values())):
         return False
-    if not all(in_parallel(lambda run: store.runs.put(_emptied(run, values)), found.runs.values())):
+    if not all(in_parallel(lambda run: store.runs.put(_emptied(run, values, found)), found.runs.values())):
         return False
     in_parallel(lambda event: _remove_event(store, event, found.objects), found.events)
     rewritten = {folder_of(event.arrival.id) + "body" for event in found.events if event.rest is not None}
@@ -50,15 +51,19 @@ def _shorten_queued_body(store: Store, cutter: Cutter, name: str) -> None:
         store.bucket.put(name, rest or EMPTIED)
 
 
-def _emptied(run: Run, values: Values) -> Run:
+def _emptied(run: Run, values: Values, found: Found) -> Run:
     """The run stays, since that is how a repeat is known, and its link leads to the row in the destination."""
 
     def unless_theirs(text: str | None) -> str | None:
         return None if text is None or values.in_text(text) else text
 
+    is_open, row = run.status in ("failed", "waiting"), found.rows.get(run.id[:RECORD_DIGITS])
+    # A record that has written no row may still share one, or have it under a former key.
+    is_outdated = is_open or any(problem.code == ROW_OUTDATED.code for problem in run.problems)
+    linked = row if is_open and row else run
     return Run(
         id=run.id,
-        status="discarded" if run.status in ("failed", "waiting") else run.status,
+        status="discarded" if is_open else run.status,
         mapping_id=run.mapping_id,
         mapping=run.mapping,
         version=run.version,
@@ -71,10 +76,10 @@ def _emptied(run: Run, values: Values) -> Run:
         started=run.started,
         updated=run.updated,
         revision=run.revision + 1,
-        problems=(ERASED,),
+        problems=(ROW_OUTDATED, ERASED) if is_outdated else (ERASED,),
         action=run.action,
-        record_id=unless_theirs(run.record_id),
-        url=unless_theirs(run.url),
+        record_id=unless_theirs(linked.record_id),
+        url=unless_theirs(linked.url),
     )
 
 

@@ -20,9 +20,9 @@ from hookmap.store.erasures import Erased
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import Run
 
-_OUTDATED = Problem(
+ROW_OUTDATED = Problem(
     "row_outdated",
-    "An event of this record has an erased person in a list, and was not written. Its row may hold older values.",
+    "An event of this record names an erased person, and was not written. Any row of it may hold older values.",
     "have the source send the record again without them, or correct the row by hand; delete it if it is theirs",
     "warning",
 )
@@ -37,7 +37,7 @@ def outdated_rows(
         if record.key is None or record.key == event.id:
             continue
         run = new_run(routed.arrival, None, mapping, None, f"{event.id} {record.key}")
-        warning = _OUTDATED.at(value=None if has_erased_value(erased, record.key) else record.key)
+        warning = ROW_OUTDATED.at(value=None if has_erased_value(erased, record.key) else record.key)
         try:
             bound = batch.live_mappings.bind(mapping, SharedRateLimiter(batch.store, batch.deadline), share=False)
         except (DeliveryError, ProblemError):  # Without the schema, nothing shows whether there is a row.
