@@ -1,5 +1,8 @@
 """A record's earlier events may have passed before their members were stored, as under release 0.1.0."""
 
+import json
+from datetime import datetime
+
 import pytest
 
 from hookmap_tools.operations.ingest.backfill import Backfiller
@@ -8,7 +11,7 @@ from tests.formats.test_old_entries import age_the_ledger
 from tests.operations.test_erase import erase, where
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, people
 from tests.pipeline.deliver.test_deal_currency import FIELDS, WHOLE, deals, shown
-from tests.support.tables import column, dated
+from tests.support.tables import DATED, column, dated
 from tests.support.world import codes
 
 MONEY = "{from: total, steps: [{money: {unit: major}}]}"
@@ -92,21 +95,107 @@ def test_an_event_does_not_stand_in_for_a_newer_one_that_is_gone(make_world, is_
     assert shown(world) == {(60, "EUR")}
 
 
+def backfill(world, tmp_path, record, as_of=None):
+    (file := tmp_path / "all.json").write_text(json.dumps(record))
+    backfiller = Backfiller(world.stack, "people", file, time=None, event_type=None, as_of=as_of)
+    with backfiller.checked() as (_, records):
+        backfiller.send(records)
+    world.settle()
+
+
 def test_a_backfill_gives_them(make_world, tmp_path):
     world = people(make_world, {"Total": MONEY, "Name": "{from: [nickname, name]}"})
     world.deliver("app", dated(1, **WHOLE))
     as_the_first_release_left_it(world)
     expire(world, world.runs())
-    (file := tmp_path / "all.json").write_text(
-        '{"id": 1, "total": 49, "currency": "EUR", "nickname": null, "name": "K"}'
-    )
-    backfill = Backfiller(world.stack, "people", file, time=None, event_type=None)
-    with backfill.checked() as (_, records):
-        backfill.send(records)
-    world.settle()
-    assert not warns(world, dated(2, currency="GBP"))
+    record = {"id": 1, "total": 49, "currency": "EUR", "nickname": None, "name": "K"}
+    backfill(world, tmp_path, record, datetime.fromisoformat(dated(2)["at"]).timestamp())
+    assert not warns(world, dated(3, currency="GBP"))
     assert column(world, "people", "Total") == {"1": "£49.00"}
-    assert not warns(world, dated(3, name="Kim"))
+    assert not warns(world, dated(4, name="Kim"))
+
+
+@pytest.mark.parametrize(
+    ("spec", "change", "cell"),
+    [(NAME, {"last": "Park"}, "Kim Lee"), (MONEY, {"currency": "GBP"}, "€49.00"), (MONEY, {"total": 60}, "€49.00")],
+)
+def test_one_with_no_time_may_be_older_than_what_is_gone(make_world, tmp_path, spec, change, cell):
+    world = people(make_world, {"Cell": spec})
+    world.deliver("app", dated(1, **WHOLE, **KIM))
+    as_the_first_release_left_it(world)
+    expire(world, world.runs())
+    backfill(world, tmp_path, WHOLE | KIM | {"id": 1, "first": "Old", "total": 5, "currency": "USD"})
+    assert warns(world, dated(2, **change))
+    assert column(world, "people", "Cell") == {"1": cell}
+    world.replay(runs=[run.id for run in world.runs()])
+    assert column(world, "people", "Cell") == {"1": cell}
+
+
+def test_so_it_deletes_no_row(make_world, tmp_path):
+    world = people(make_world, {"Last": "last"}, f"{ACTIVE}onFiltered: delete")
+    world.deliver("app", dated(1, **KIM, active=True))
+    as_the_first_release_left_it(world)
+    expire(world, world.runs())
+    backfill(world, tmp_path, KIM | {"id": 1, "active": False})
+    assert warns(world, dated(2, last="Park"))
+    assert list(column(world, "people", "Last")) == ["1"]
+
+
+def test_but_it_counts_where_nothing_is_gone(make_world, tmp_path):
+    world = people(make_world, {"Name": NAME})
+    backfill(world, tmp_path, KIM | {"id": 1})
+    assert not warns(world, dated(2, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+@pytest.mark.parametrize("in_history", [True, False])
+def test_events_that_the_filters_held_back_count_too(make_world, in_history):
+    world = people(make_world, {"Name": "last"}, ACTIVE)
+    world.deliver("app", dated(1, **KIM, active=False))
+    expire(world, [] if in_history else world.runs())
+    world.edit("people", "Name: last", f"Name: {NAME}")
+    assert warns(world, dated(2, active=True)) is not in_history
+    assert column(world, "people", "Name") == {"1": "Kim Lee" if in_history else "Lee"}
+
+
+def test_a_new_field_is_not_filled_from_half_of_its_members(make_world):
+    world = people(make_world, {"Was": "{template: '{last} {spend}'}", "Note": "note", "Name": "never"})
+    world.deliver("app", dated(1, **KIM))
+    expire(world, world.runs())
+    world.edit("people", "Name: never", f"Name: {NAME}")
+    world.deliver("app", dated(2, note="later"))
+    assert world.rows("people") == [{"Id": "1", "Was": "Lee 5000", "Note": "later"}]
+
+
+def test_a_member_that_was_kept_for_a_plain_field_is_not_lost(make_world):
+    world = people(make_world, {"First": "first", "Name": "last"}, ACTIVE)
+    world.deliver("app", dated(1, **KIM, active=True))
+    expire(world, world.runs())
+    world.edit("people", "Name: last", f"Name: {NAME}")
+    assert not warns(world, dated(2, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+def test_a_change_shows_that_an_event_came_before(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE, settings=", wholeRecords: false")
+    world.deliver("app", first := dated(1, type="user.created", **KIM, active=False))
+    forget_the_members(world)
+    expire(world, world.runs())
+    assert warns(world, dated(2, type="user.updated", last="Park", active=True))
+    assert not warns(world, dated(2, type="user.created", id=2, last="Cho", active=True))
+    world.deliver("app", first)
+    assert column(world, "people", "Name") == {"1": "Kim Park", "2": "Cho"}
+    assert not any("partial_event" in codes(run) for run in world.runs())
+
+
+def test_what_passed_while_the_connection_said_whole_is_not_overlooked(make_world):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(1, **KIM))
+    world.push({"connections.yaml": DATED["connections.yaml"].replace("at}", "at, wholeRecords: true}")})
+    world.deliver("app", dated(2, **KIM | {"first": "Jo"}))
+    world.push(DATED)
+    assert not warns(world, dated(3, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Jo Park"}
 
 
 def test_the_first_of_many_small_events_counts(make_world):

@@ -19,6 +19,11 @@ def digest(*parts: object, length: int = 20) -> str:
     return hashlib.sha256(jsontext.dumps(parts)).hexdigest()[:length]
 
 
+def setting_digest(value: Any) -> str:
+    """As the catalog notes what a connection's setting was before an edit."""
+    return digest(value, length=8)
+
+
 def pack(value: Any) -> bytes:
     return zlib.compress(jsontext.dumps(value))
 

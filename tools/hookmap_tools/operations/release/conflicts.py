@@ -11,7 +11,7 @@ from hookmap.project.compile import Connections
 from hookmap.project.load import LoadedMapping
 from hookmap.store.mappings.catalog import Catalog
 from hookmap.store.mappings.versions import Version
-from hookmap.store.serialize import digest
+from hookmap.store.serialize import setting_digest
 from hookmap_tools.operations.release.versions import operator
 from hookmap_tools.operations.stack import Stack
 
@@ -22,7 +22,7 @@ _LATELY_SECONDS = 14 * 86_400
 
 def checkout_of(directory: Path) -> str:
     """One person's second clone or worktree can be as far behind as a colleague's."""
-    return _short(str(directory.resolve()))
+    return setting_digest(str(directory.resolve()))
 
 
 def _is_own(by: str, theirs: str, checkout: str) -> bool:
@@ -96,7 +96,7 @@ def refuse_if_connection_behind(catalog: Catalog, name: str, settings: Mapping[s
         if _is_own(*made, checkout):
             return
         for key, was in edit["was"].items():
-            if _short(settings.get(key)) == was != _short(live.get(key)):
+            if setting_digest(settings.get(key)) == was != setting_digest(live.get(key)):
                 message = (
                     f"This file would undo a change to {key} of the connection {name}, by {_who(*made, checkout)}."
                 )
@@ -111,11 +111,9 @@ def connection_edits(
     edits = {name: own for name, own in catalog.connection_edits.items() if name in connections}
     for name, after in connections.items():
         before = catalog.connections.get(name, after)
-        if was := {key: _short(before.get(key)) for key in {**before, **after} if before.get(key) != after.get(key)}:
+        if was := {
+            key: setting_digest(before.get(key)) for key in {**before, **after} if before.get(key) != after.get(key)
+        }:
             edit = {"by": operator(), "checkout": checkout, "at": int(now), "was": was}
             edits[name] = [edit, *edits.get(name, ())][:_EDITS_KEPT]
     return edits
-
-
-def _short(value: Any) -> str:
-    return digest(value, length=8)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from msgspec import structs
+
 from hookmap.model import jsontext
 from hookmap.model.problem import Problem
 from hookmap.model.schema import Schema
@@ -103,7 +105,7 @@ def _change(
         was.id, was.version + 1, mapping.name, mapping.text, mapping.data, now, operator(), "", pulled, checkout
     )
     if before is None:
-        return MappingChange(mapping.name, "new", None, after)
+        return MappingChange(mapping.name, "new", None, structs.replace(after, follows_removal=was.version > 0))
     return MappingChange(mapping.name, "changed" if before.name == mapping.name else "renamed", before, after)
 
 
@@ -121,7 +123,9 @@ def _applied(changes: Iterable[MappingChange], catalog: Catalog) -> Catalog:
 
 def publish(stack: Stack, plan: PushPlan) -> None:
     if not plan.empty:
-        stack.store.versions.publish(plan.catalog, [change.after for change in plan.changes if change.after])
+        now = stack.store.clock.now()  # The plan may have waited long for a yes.
+        versions = [structs.replace(change.after, pushed=now) for change in plan.changes if change.after]
+        stack.store.versions.publish(plan.catalog, versions)
     with suppress(*AWS_ERRORS):  # The push has happened, and a mapping works without its outline.
         update_outlines(stack.store, plan.catalog)
 

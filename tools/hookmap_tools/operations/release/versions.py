@@ -90,6 +90,7 @@ def rollback(stack: Stack, name: str, number: int | None = None) -> MappingChang
         pushed=stack.store.clock.now(),
         by=operator(),
         checkout="",
+        follows_removal=False,
         note=f"rolled back to version {number}",
     )
     if stack.is_deployed:

@@ -38,9 +38,12 @@ class CarriedMembers:
     def needed(self) -> set[Route]:
         return set(self.tested).union(*self.inputs.values())
 
+    def read_by(self, field: str) -> set[Route]:
+        return {*self.by_field.get(field, ()), *self.inputs.get(field, ()), *self.currencies.get(field, ())}
+
     def tells_of(self, data: Value, route: Route) -> bool:
         """Whether it has that member, or an object that comes whole and lacks it. One with an amount may be a part."""
-        is_money = any(route in self.by_field[name] for name in self.currencies)
+        is_money = any(route in self.read_by(name) for name in self.currencies)
         return (self.at_any_depth() if is_money else self)._replaces(data, data, route)
 
     def names_currency(self, data: Value, field: str) -> bool:

@@ -16,6 +16,7 @@ from hookmap.pipeline.stored_mapping import OutlinedMapping, Referral, StoredMap
 from hookmap.project.compile import adapter_for
 from hookmap.store.aws.secrets import CACHE_SECONDS
 from hookmap.store.mappings.catalog import Catalog, Listing
+from hookmap.store.mappings.versions import Version
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
@@ -111,6 +112,10 @@ class MappingSet(Mapping[str, LiveMapping]):
     def version(self, name: str, number: int) -> LiveMapping:
         """Also of one that has been removed. Raises `ProblemError`."""
         return self._live_mappings.get(self.catalog, name, number)
+
+    def pushed(self, name: str, number: int) -> Version | None:
+        """None where it is damaged."""
+        return self._live_mappings.stored({name: Listing(self.stored[name].id, number)})[name].version
 
     def read_ahead(self, names: Iterable[str]) -> None:
         """In one call, rather than one each."""

@@ -32,6 +32,8 @@ class Version(Struct, frozen=True):
     """The table's id and the bindings, from the schema file that it was checked against."""
     checkout: str = ""
     """A digest of the folder that it was pushed from."""
+    follows_removal: bool = False
+    """Until it was pushed, the mapping had been removed, and so took no events."""
 
 
 def _key(mapping_id: str, number: int) -> Key:

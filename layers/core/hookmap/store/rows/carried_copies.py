@@ -22,10 +22,14 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True):
     has_amounts: bool = False
     """The destination's schema may ask for them, which the mapping alone does not show."""
     lost_until: dict[str, int] = {}
-    """By a digest of each needed member's route: the time of the last event whose value of it is not known, or 0.
+    """By a digest of each member's route: the time of the last event whose value of it is not known, or 0.
 
     History has yet to be read for a member that is not here.
     """
+    missed_until: int = 0
+    """Until then, events that the mapping did not take may have changed any member."""
+    resumed: int = 0
+    """When its connection had last ceased to have `wholeRecords: true`, as of the last event."""
 
 
 def carried_key(mapping_id: str, record: str) -> Key:

@@ -1,16 +1,15 @@
 """Stores the members that a record's events had, and has a later event played again when an earlier one comes late."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
 from hookmap.engine.record.carried_members import CarriedMembers
 from hookmap.engine.record.inputs import member_count
-from hookmap.model.event import Phase
+from hookmap.model.event import Event, Phase
 from hookmap.model.names import split_words
-from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.carry_over.continuity import Continuity
 from hookmap.pipeline.deliver.carry_over.history import Past, RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
@@ -26,8 +25,8 @@ from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
-MOST_VERSIONS = 20
-_SAVING = re.compile("add(ed)?|(chang|creat|replac|sav|updat)ed?|(edit|insert|patch|sync|upsert)(ed)?|modif(y|ied)|new")
+_CHANGING = re.compile("(chang|updat)ed?|(edit|patch)(ed)?|modif(y|ied)")
+_MAKING = re.compile("(creat|replac|sav)ed?|(add|insert|sync|upsert)(ed)?|new")
 
 
 def carried_by(pending: PendingRecord, bound: BoundMapping) -> CarriedMembers | None:
@@ -45,6 +44,7 @@ class MemberHistory:
         self._mapping = mapping
         self._mappings = mappings
         self._wakes = wakes
+        self._continuity = Continuity(store, mapping, mappings)
 
     def add(
         self,
@@ -55,34 +55,40 @@ class MemberHistory:
         in_batch: Collection[str],
     ) -> Earlier | None:
         """The members move to the first of `keys`. `in_batch` are the ids of the record's runs in this batch."""
-        mapping, needed = self._mapping, {digest(route, length=6): route for route in sorted(members.needed)}
+        mapping, continuity = self._mapping, self._continuity
+        routes = {digest(route, length=6): route for route in sorted(members.routes)}
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
         added = self._entries(pending, members)
         entry, (key, *formers) = added[0], [carried_key(mapping.id, one) for one in keys]
-        left = [self._copy_at(former, members) for former in formers]
-        inherited = [one for copy in left for one in copy.events if one.subject == entry.subject]
-        recovered = cache(lambda: self._recovered(pending, bound, keys, entry.subject))
+        at_formers = [self._store.carried_copies.revise(former, lambda same: same, save=False) for former in formers]
+        left = [copy for copy in at_formers if continuity.has_kept_up(copy, members)]
+        inherited = [one for copy in left for one in _of_object(copy, entry)]
         # An earlier try may have stored the copy, and got no further.
         is_new = pending.message.received.receives > 1 or pending.message.suspect
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
-            current = self._if_kept_up(copy, members)
+            current = copy if continuity.has_kept_up(copy, members) else CarriedCopy()
             known = {one.token: one for one in (*inherited, *current.events)}.values()
             # A member that the mapping has stopped reading is no longer kept up to date.
             events = tuple(structs.replace(one, cells=along(one.cells, members.routes)) for one in known)
-            noted = (pair for one in (*left, current) for pair in one.lost_until.items() if pair[0] in needed)
-            lost_until, earlier = dict(sorted(noted)), list[Entry]()
-            if len(lost_until) < len(needed) and not entry.deletes:
-                earlier, time = recovered()
-                lost_until = dict.fromkeys(needed, time) | lost_until
+            noted = (pair for one in (*left, current) for pair in one.lost_until.items() if pair[0] in routes)
+            lost_until, past = dict(sorted(noted)), Past([], 0)
+            if members.needed and len(lost_until) < len(routes) and not entry.deletes:
+                own_events = (one for each in (*at_formers, copy) for one in _of_object(each, entry))
+                settled = [one for one in own_events if not (one.deletes or one.token in in_batch)]
+                past = self._recovered(pending, bound, keys, entry.subject, settled)
+                lost_until = dict.fromkeys(routes, past.lost_until) | lost_until
+            missed_until = self._missed_until([current, *(one for one in left if _of_object(one, entry))], past)
             # An event that is gone may have replaced the members of one that happened before it.
-            outdated = {needed[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
-            own = structs.replace(entry, cells=along(entry.cells, members.routes - outdated) or {})
-            for one in (*earlier, own, *added[1:]):
+            replaced = {routes[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
+            own = structs.replace(entry, cells=along(entry.cells, members.routes - (replaced & members.needed)) or {})
+            for one in (*past.entries, own, *added[1:]):
                 events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
-            return CarriedCopy(events, mapping.id, mapping.version, bool(members.amounts), lost_until)
+            return CarriedCopy(
+                events, mapping.id, mapping.version, bool(members.amounts), lost_until, missed_until, continuity.resumed
+            )
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         stored = self._store.carried_copies.revise(key, with_event, save=is_live)
@@ -95,36 +101,38 @@ class MemberHistory:
         before_each = states.before_each(events)
         if (earlier := before_each.get(entry.token)) is None:
             return None
-        if losses := {needed[mark]: time for mark, time in stored.lost_until.items() if time}:
-            earlier = states.with_losses(earlier, events, entry, losses)
+        losses = {routes[mark]: time for mark, time in stored.lost_until.items() if time}
+        if losses or stored.missed_until:
+            earlier = states.with_losses(events, entry, before_each, losses, stored.missed_until)
+        if states.sends_changes and _lacks_its_start(events, entry, pending.routed.event):
+            earlier = earlier._replace(lost=frozenset(members.needed))
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
 
-    def _recovered(self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str) -> Past:
+    def _recovered(
+        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str, noted: Sequence[Entry]
+    ) -> Past:
         """Other objects' members stay under a former key."""
 
         def entries_of(earlier: PendingRecord) -> list[Entry]:
             entries = self._entries(earlier, members) if (members := carried_by(earlier, bound)) else []
             return [entry for entry in entries if earlier.record.key == keys[0] or entry.subject == subject]
 
-        return RecordHistory(self._store, bound, self._has_heard_all_since).besides(pending, keys, entries_of)
+        return RecordHistory(self._store, bound, self._continuity).besides(pending, keys, entries_of, noted)
 
-    def _copy_at(self, key: Key, members: CarriedMembers) -> CarriedCopy:
-        return self._if_kept_up(self._store.carried_copies.revise(key, lambda same: same, save=False), members)
+    def _missed_until(self, copies: Sequence[CarriedCopy], past: Past) -> int:
+        """No earlier than the events that had come by then, as their sender's clock may be ahead."""
+        version = min((copy.version for copy in copies if copy.version), default=past.first_version)
+        times = [copy.missed_until for copy in copies]
+        if until := self._continuity.missed_until(version):
+            entries = (*past.entries, *(one for copy in copies for one in copy.events))
+            times += [until, *(one.time for one in entries if one.arrived[0] <= until)]
+        return max(times)
 
     def _remove(self, key: Key, moved: Collection[Entry]) -> None:
         self._store.carried_copies.revise(
             key, lambda copy: structs.replace(copy, events=tuple(one for one in copy.events if one not in moved))
         )
-
-    def _if_kept_up(self, copy: CarriedCopy, members: CarriedMembers) -> CarriedCopy:
-        """A version that carried nothing over has let events pass unrecorded."""
-
-        def carries(one: LiveMapping) -> bool:
-            # Only a schema shows that a field is such an amount.
-            return one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
-
-        return copy if self._has_heard_all_since(copy.version, carries) else CarriedCopy()
 
     def _entries(self, pending: PendingRecord, members: CarriedMembers) -> list[Entry]:
         """Its own, and then its object's deletion, if that came first and could not find the key."""
@@ -156,18 +164,21 @@ class MemberHistory:
         )
         return [own, deletion(removal, removal.token)] if removal and removal.phase == Phase.DELETED else [own]
 
-    def _has_heard_all_since(self, version: int, also: Callable[[LiveMapping], bool] = lambda one: True) -> bool:
-        """Whether the versions in between took the same events."""
-        mapping = self._mapping
-        between = range(version + 1, mapping.version) if version else ()
-        versions = (self._mappings.version(mapping.name, number) for number in between)
-        keep_up = (one.model.source == mapping.model.source and also(one) for one in versions)
-        try:
-            return len(between) <= MOST_VERSIONS and all(keep_up)
-        except ProblemError:
-            return False
+
+def _of_object(copy: CarriedCopy, entry: Entry) -> list[Entry]:
+    return [one for one in copy.events if one.subject == entry.subject]
+
+
+def _lacks_its_start(events: Sequence[Entry], own: Entry, event: Event) -> bool:
+    """A change has had an event before it, even if that has left no trace."""
+    first = next(one for one in events if one.subject in ("", own.subject))
+    return first.token == own.token and _has_word(event.type, _CHANGING)
 
 
 def _saves(event_type: str) -> bool:
     """Whether such an event tells of its record being made or changed, and of no particular action."""
-    return not event_type or any(_SAVING.fullmatch(word.lower()) for word in split_words(event_type))
+    return not event_type or _has_word(event_type, _CHANGING) or _has_word(event_type, _MAKING)
+
+
+def _has_word(event_type: str, pattern: re.Pattern[str]) -> bool:
+    return any(pattern.fullmatch(word.lower()) for word in split_words(event_type))

@@ -28,25 +28,46 @@ def carried_over(own: Record, whole: Record, *, is_declared: bool) -> Problem:
     return Problem("carried_over", message, _FIX, "warning")
 
 
+def made_from_outdated(record: Record, earlier: Earlier, members: CarriedMembers) -> list[str]:
+    """The fields that read a member which was carried over, and which an unknown event may have changed."""
+    carried = _outdated_in(record, earlier, members)
+    return [name for name in members.by_field | members.inputs if not carried.isdisjoint(members.read_by(name))]
+
+
+def tests_outdated(record: Record, earlier: Earlier, members: CarriedMembers) -> bool:
+    return not _outdated_in(record, earlier, members).isdisjoint(members.tested)
+
+
+def _outdated_in(record: Record, earlier: Earlier, members: CarriedMembers) -> set[Route]:
+    return {route for route in earlier.outdated if members.tells_of(record.data, route)}
+
+
 def no_longer_known(own: Record, record: Record, earlier: Earlier, members: CarriedMembers) -> list[Problem]:
     """`record` is `own` with what was carried over."""
+
+    repeated = frozenset() if record.is_let_through else record.carried
 
     def is_unknown(route: Route) -> bool:
         return route in earlier.unsure or (route in earlier.lost and not members.tells_of(record.data, route))
 
     def is_changed(name: str) -> bool:
-        is_written = name in (*record.fields, *record.withdrawn) and name not in (*record.defaults, *record.carried)
+        is_written = name in (*record.fields, *record.withdrawn) and name not in (*record.defaults, *repeated)
         is_named = any(members.tells_of(own.data, route) for route in members.inputs[name])
         return is_written or is_named or members.names_currency(own.data, name)
 
     names = [name for name, read in members.inputs.items() if any(map(is_unknown, read)) and is_changed(name)]
-    at_stake = ["the filters"] if any(map(is_unknown, members.tested)) else []
+    outdated = made_from_outdated(record, earlier, members)
+    names += [name for name in outdated if name not in (*names, *repeated)]
+    is_tested = any(map(is_unknown, members.tested)) or tests_outdated(record, earlier, members)
+    at_stake = ["the filters"] if is_tested else []
     if not (at_stake := at_stake + ([] if record.filtered and not record.fields else names)):
         return []
-    message = (
-        "The event lacks a member that an earlier one may have had, and that one is no longer stored. "
-        f"These may be wrong: {first_few(at_stake, 10)}."
-    )
+    left_alone = [name for name in at_stake if name in outdated and name not in record.inputs]
+    message = "The event lacks a member that an earlier one may have had, which was not taken or is no longer stored."
+    if left_alone:
+        message += f" These were left alone: {first_few(left_alone, 10)}."
+    if others := [name for name in at_stake if name not in left_alone]:
+        message += f" These may be wrong: {first_few(others, 10)}."
     fix = (
         "backfill the record with `--as-of`, with a null for each member that it lacks; or, if the sender leaves out "
         "only what is empty, give its connection `wholeRecords: true`"

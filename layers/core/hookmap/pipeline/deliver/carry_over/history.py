@@ -8,6 +8,7 @@ from hookmap.model.event import Phase
 from hookmap.model.gaps import has_gap
 from hookmap.model.record import Record
 from hookmap.pipeline.bugs import problem_or_raise
+from hookmap.pipeline.deliver.carry_over.continuity import Continuity
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.row_identity import RowIdentity
@@ -27,19 +28,27 @@ class Past(NamedTuple):
     """Only those after the last event that is gone, which may have replaced the members of any before it."""
     lost_until: int
     """The time of that event. 0 where none is known of, or the record has been deleted since."""
+    first_version: int = 0
+    """The oldest version of the mapping that took one of the record's events in history."""
 
 
 class RecordHistory:
-    def __init__(self, store: Store, bound: BoundMapping, has_heard_all_since: Callable[[int], bool]) -> None:
-        """`has_heard_all_since` takes a version of the mapping."""
+    def __init__(self, store: Store, bound: BoundMapping, continuity: Continuity) -> None:
         self._store = store
         self._bound = bound
-        self._has_heard_all_since = has_heard_all_since
+        self._continuity = continuity
 
     def besides(
-        self, pending: PendingRecord, keys: Sequence[str], entries_of: Callable[[PendingRecord], Iterable[Entry]]
+        self,
+        pending: PendingRecord,
+        keys: Sequence[str],
+        entries_of: Callable[[PendingRecord], Iterable[Entry]],
+        noted: Iterable[Entry],
     ) -> Past:
-        """The record's other events, under any of these keys."""
+        """The record's other events, under any of these keys.
+
+        Those that are `noted` with its members show what has left history even where the ledger never had it.
+        """
         store, mapping_id, now = self._store, self._bound.mapping.id, self._store.clock.now()
         runs = [run for key in keys for run in store.runs.of_key(mapping_id, key) if run.id != pending.run.id]
         dated = sorted((run for run in runs if run.event_time and not run.relink), key=time_of_run)
@@ -47,18 +56,22 @@ class RecordHistory:
         oldest = max([now - store.history_seconds, *(run.updated for run in runs if run.is_erased)])
         found, lost, erased = list[Entry](), list[tuple[int, bool]](), store.erasures.read() if dated else None
         for place, run in enumerate(reversed(dated)):
-            is_usable = place < MOST_RUNS_READ and run.started > oldest and self._has_heard_all_since(run.version)
+            is_usable = (
+                place < MOST_RUNS_READ and run.started > oldest and self._continuity.has_same_records(run.version)
+            )
             if is_usable and (records := self._records_of(run, pending, erased)) is not None:
                 found[:0] = [entry for record in records for entry in entries_of(record)]
             else:
                 lost.append((time_of_run(run), False))
                 break
         seen = {pending.run.id, *(run.id for run in runs)}
+        lost += [(one.time, False) for one in noted if one.token not in seen and not is_from_the_future(one, now)]
         for key, state in zip(keys, RowIdentity(store, self._bound).states_of(keys), strict=True):
             own = (one for one in state.entries if is_run_of(one.token, mapping_id, key) and one.token not in seen)
             lost += [(one.time, one.phase == Phase.DELETED) for one in own if not is_from_the_future(one, now)]
         time, is_a_deletion = max(lost, default=(0, False))
-        return Past([one for one in found if one.time > time], 0 if is_a_deletion else time)
+        versions = (run.first_version or run.version for run in (pending.run, *dated))
+        return Past([one for one in found if one.time > time], 0 if is_a_deletion else time, min(versions))
 
     def _records_of(self, run: Run, cause: PendingRecord, erased: Erased | None) -> list[PendingRecord] | None:
         """None where its event is gone, or cannot be used."""

@@ -9,7 +9,13 @@ from hookmap.model.record import Record
 from hookmap.model.references import References
 from hookmap.model.values import Value
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.carry_over.doubt import carried_over, no_longer_known, taken_for_empty
+from hookmap.pipeline.deliver.carry_over.doubt import (
+    carried_over,
+    made_from_outdated,
+    no_longer_known,
+    taken_for_empty,
+    tests_outdated,
+)
 from hookmap.pipeline.deliver.carry_over.states import Earlier
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -22,7 +28,8 @@ def remapped(
     """None where the record stays as its event has it, and at most gains a warning."""
     whole = _with_earlier(pending, earlier, members, bound, references)
     record = whole[0] if whole else pending.record
-    record.problems += no_longer_known(pending.record, record, earlier, members) if earlier.lost else []
+    if earlier.lost or earlier.outdated:
+        record.problems += no_longer_known(pending.record, record, earlier, members)
     return whole
 
 
@@ -53,6 +60,22 @@ def _with_earlier(
     whole.is_let_through = bool(model.filters) and not whole.filtered and with_members(earlier.possible)[0].filtered
     if not whole.is_let_through:  # Then the run of the event that brought them has said what is wrong with them.
         whole.leave_out(whole.carried.intersection(problem.field for problem in whole.problems))
+    if earlier.outdated:
+        _withhold_outdated(whole, pending, earlier, members)
     if whole.data != own.data:
         whole.problems.append(carried_over(own, whole, is_declared=bound.plan.dialect.absent_means == "unchanged"))
     return whole, whole_event
+
+
+def _withhold_outdated(whole: Record, pending: PendingRecord, earlier: Earlier, members: CarriedMembers) -> None:
+    """A member that may have changed since replaces no cell, and deletes no row."""
+    own, run = pending.record, pending.run
+    # To leave out of a replay what its run has written would put an older value back.
+    written = {field.name for field in run.fields if run.action}
+    outdated = made_from_outdated(whole, earlier, members)
+    names = {name for name in outdated if name not in own.fields or own.fields[name] != whole.fields.get(name)}
+    if not whole.is_let_through:  # These would fill an empty cell, and no run would warn of it.
+        names |= {name for name in whole.carried if not earlier.unsure.isdisjoint(members.read_by(name))}
+    whole.leave_out(names - written)
+    if whole.filtered and tests_outdated(whole, earlier, members):
+        whole.in_doubt = own.in_doubt

@@ -7,7 +7,6 @@ An entry's cells are the members that its event had. Its `kind` is set where the
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec import structs
@@ -37,7 +36,9 @@ class Earlier(NamedTuple):
     lost: frozenset[Route] = frozenset()
     """The members that an event may have had whose values are not known."""
     unsure: frozenset[Route] = frozenset()
-    """Those of them that no event since has told of."""
+    """Those that such an event, or one that the mapping did not take, may have had, and none since has told of."""
+    outdated: frozenset[Route] = frozenset()
+    """The members for which a value in `possible` is from before such an event."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,20 +107,31 @@ class RecordStates:
         return next(filter(disagrees, rivals), None)
 
     def with_losses(
-        self, earlier: Earlier, entries: Sequence[Entry], own: Entry, lost_until: Mapping[Route, int]
+        self,
+        entries: Sequence[Entry],
+        own: Entry,
+        found: Mapping[str, Earlier],
+        lost_until: Mapping[Route, int],
+        missed_until: int,
     ) -> Earlier:
-        """A backfill with no time counts as the oldest, but has the members as they were when it was loaded."""
+        """A backfill with no time counts as the oldest, as its file may be older than what is lost."""
         before = ordering.tokens_before(entries, own)
         past = [one for one in entries if one.token in before and one.subject in ("", own.subject)]
         deleted = max((one.time for one in past if one.deletes), default=0)
-        lost = {route: time for route, time in lost_until.items() if time > deleted}
 
-        def is_known(route: Route) -> bool:
-            loaded = (one for one in past if one.time < ordering.TIMELESS and one.arrived <= own.arrived)
-            since = (own, *loaded, *(one for one in past if one.time > lost[route]))
-            return any(self.members.tells_of(one.cells, route) for one in since)
+        def since(time: int) -> list[Entry]:
+            return [own, *(one for one in past if one.time > time)]
 
-        return earlier._replace(lost=frozenset(lost), unsure=frozenset(filterfalse(is_known, lost)))
+        def is_untold(route: Route, time: int) -> bool:
+            return time > deleted and not any(self.members.tells_of(one.cells, route) for one in since(time))
+
+        needed, routes = self.members.needed, self.members.routes
+        lost = {route for route in needed if lost_until.get(route, 0) > deleted}
+        outdated = {route for route in routes if is_untold(route, max(lost_until.get(route, 0), missed_until))}
+        # A whole event shows what the record lacks. Beside a lost one, nothing shows that an event is whole.
+        is_renewed = any(found[one.token].is_whole for one in since(missed_until))
+        unsure = {route for route in lost if is_untold(route, lost_until[route])} if is_renewed else outdated & needed
+        return found[own.token]._replace(lost=frozenset(lost), unsure=frozenset(unsure), outdated=frozenset(outdated))
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
         """The tokens of those that have no member which a later one lacks. The largest shows what is small."""

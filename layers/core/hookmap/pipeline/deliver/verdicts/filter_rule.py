@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.carry_over.copies import MOST_VERSIONS
+from hookmap.pipeline.deliver.carry_over.continuity import MOST_VERSIONS
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.store.runs import Verdict

@@ -1,0 +1,93 @@
+"""Whether a mapping has taken all of a record's events, and kept their members, since an earlier version of it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
+from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.observe import MAX_EVENT_TYPES
+from hookmap.store.rows.carried_copies import CarriedCopy
+from hookmap.store.serialize import setting_digest
+from hookmap.store.store import Store
+
+MOST_VERSIONS = 20
+_BATCH_SECONDS = 120
+"""For so long after a push, a worker may still go by the version before."""
+
+
+class Continuity:
+    def __init__(self, store: Store, mapping: LiveMapping, mappings: MappingSet) -> None:
+        self._store = store
+        self._mapping = mapping
+        self._mappings = mappings
+        self._missed_until: dict[int, int] = {}
+
+    def has_same_records(self, version: int, also: Callable[[LiveMapping], bool] = lambda one: True) -> bool:
+        """Whether the versions in between found an event's record, and its key, as this one does."""
+        between = range(version + 1, self._mapping.version) if version else ()
+        alike = (_record_rule(one) == _record_rule(self._mapping) and also(one) for one in map(self._version, between))
+        try:
+            return len(between) <= MOST_VERSIONS and all(alike)
+        except ProblemError:
+            return False
+
+    def has_kept_up(self, copy: CarriedCopy, members: CarriedMembers) -> bool:
+        """A version that carried nothing over has let events pass unrecorded, and so has `wholeRecords: true`."""
+
+        def carries(one: LiveMapping) -> bool:
+            # Only a schema shows that a field is such an amount.
+            return one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
+
+        return copy.resumed >= self.resumed and self.has_same_records(copy.version, carries)
+
+    @cached_property
+    def resumed(self) -> int:
+        """When its connection last ceased to have `wholeRecords: true`, or 0."""
+        edits = self._mappings.catalog.connection_edits.get(self._mapping.model.source.connection, ())
+        return max((edit["at"] for edit in edits if edit["was"].get("wholeRecords") == setting_digest(True)), default=0)
+
+    def missed_until(self, version: int) -> int:
+        """Until when, from that version on, events may have passed it by that it now takes. 0 where none have."""
+        if version not in self._missed_until:
+            last, numbers = self._mapping.version, range(self._mapping.version, version, -1) if version else ()
+            times = (self._end_of_gap(number, is_assumed=last - number > MOST_VERSIONS) for number in numbers)
+            self._missed_until[version] = round(next(filter(None, times), 0) * 10**6)
+        return self._missed_until[version]
+
+    def _end_of_gap(self, number: int, *, is_assumed: bool) -> float:
+        """When that version was pushed, if events were missed just before. Else 0."""
+        pushed = self._mappings.pushed(self._mapping.name, number)
+        if pushed is None:
+            return self._store.clock.now()
+        try:
+            before = None if pushed.follows_removal or is_assumed else self._version(number - 1)
+        except ProblemError:
+            before = None
+        if before is None or before.model.source.connection != self._mapping.model.source.connection:
+            return pushed.pushed
+        return pushed.pushed if self._is_wider_than(before) and self._was_sent_more(before, pushed.pushed) else 0
+
+    def _is_wider_than(self, other: LiveMapping) -> bool:
+        """True also where only the types that are sent can show whether one pattern takes more than another."""
+        own, others = self._mapping.model.source, other.model.source
+        added = {*(own.events or ["*"]), *own.delete_on} - {*others.events, *others.delete_on}
+        return bool(others.events and added)
+
+    def _was_sent_more(self, than: LiveMapping, until: float) -> bool:
+        """Whether the connection had by then sent a type of event that only this version takes."""
+        drift, connection = self._store.drift, self._mapping.model.source.connection
+        known = drift.event_types.get(connection).document.known
+        added = [(connection, one) for one in known if self._mapping.bare.listens(one) and not than.bare.listens(one)]
+        shapes = drift.shapes.get_many(added)
+        first_seen = (min((one.first_seen for one in shape.fields), default=0) for shape in shapes.values())
+        is_incomplete = len(known) >= MAX_EVENT_TYPES or len(shapes) < len(added)
+        return is_incomplete or any(time <= until + _BATCH_SECONDS for time in first_seen)
+
+    def _version(self, number: int) -> LiveMapping:
+        return self._mappings.version(self._mapping.name, number)
+
+
+def _record_rule(mapping: LiveMapping) -> object:
+    return mapping.model.source.model_dump(exclude={"events", "delete_on"})
