@@ -21,6 +21,11 @@ MOST_HOLDERS = 20
 """A key that more have had is a placeholder, such as none@example.com, and means its row."""
 
 
+def next_holder_of(key: str) -> str:
+    """What a run waits for where the key may yet turn out to mean another object. It stands in the place of a key."""
+    return f"holder of {mark_of(key)}"
+
+
 class HolderReader:
     """It remembers what it reads."""
 

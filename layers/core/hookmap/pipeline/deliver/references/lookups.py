@@ -20,7 +20,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.references.copy_members import filled_from
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
-from hookmap.pipeline.deliver.references.key_holders import HolderReader
+from hookmap.pipeline.deliver.references.key_holders import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.source_data import SourceRecords
@@ -185,14 +185,15 @@ class Lookups:
         keys = {str(problem.value) for problem in record.problems if problem.code in UNRESOLVED_CODES}
         if not keys:
             return []
-        meant = [one for (_, key), one in meanings.items() if one and key in keys]
-        keys |= {key for one in meant for key in (one.key, one.row_key)}
+        meant = {Wanted(*named): one for named, one in meanings.items() if one and named[1] in keys}
+        keys |= {key for one in meant.values() for key in (one.key, one.row_key)}
         viewed = ((wanted, found) for (wanted, _), found in list(self._viewed.items()))
         asked = [*self._ids.items(), *self._data.items(), *viewed]
         unresolved = (
             wanted for wanted, found in asked if _is_unresolved(found) or self.is_test_record(wanted, self._reader)
         )
-        return list(dict.fromkeys(wanted for wanted in unresolved if wanted.key in keys))
+        found = (wanted for wanted in unresolved if wanted.key in keys)
+        return list(dict.fromkeys([*found, *(named._replace(key=next_holder_of(named.key)) for named in meant)]))
 
     def is_test_record(self, wanted: Wanted, reader: LiveMapping | None) -> bool:
         """Of one that has been looked for. Another connection's modes say nothing of the reader's."""

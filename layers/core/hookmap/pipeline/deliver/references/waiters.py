@@ -8,7 +8,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
-from hookmap.pipeline.deliver.references.key_holders import HolderReader
+from hookmap.pipeline.deliver.references.key_holders import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -40,7 +40,7 @@ class Waiters:
 
     def share_source_data(self, pending: PendingRecord) -> None:
         CopyKeeper(self._store, self._mapping, self._mappings.paths_read(self._mapping.name)).keep(pending)
-        self._wake_waiters(pending)
+        self._wake_waiters(pending.record.key or "")
 
     def wait_for(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> None:
         linker = None if pending.record.failed else _linker(pending)
@@ -70,7 +70,7 @@ class Waiters:
         """Call before the run is stored: a crash after that would leave them waiting."""
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
-        self._wake_waiters(pending)
+        self._wake_waiters(key)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
             self._wake_linkers(key)
         if self._mapping.keys_may_change and _is_news(pending, done):
@@ -94,6 +94,8 @@ class Waiters:
         made = KeyTaken(pending.order.time, pending.record.key or "", None) if done.action == "created" else None
         if (taken := (pending.keys and pending.keys.taken) or made) is None:
             return
+        if taken.former:
+            self._wake_waiters(taken.former)
         holders, own = HolderReader(self._store, bound, self._mappings), holder_id(pending.record)
         for key in filter(None, (taken.key, taken.former)):
             tenancy = holders.tenancy(key)
@@ -104,7 +106,7 @@ class Waiters:
                 wake_readers(self._store, copy_key(self._mapping.id, other), change)
                 if tenancy.has_been_left or taken.former:
                     self._wake_linkers(other)
-                    wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, other)))
+            self._wake_waiters(next_holder_of(key))
 
     def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
         """Or a record that takes up the former key would get them."""
@@ -117,8 +119,8 @@ class Waiters:
     def _wake_linkers(self, key: str) -> None:
         wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, key)))
 
-    def _wake_waiters(self, pending: PendingRecord) -> None:
-        wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, pending.record.key or "")))
+    def _wake_waiters(self, key: str) -> None:
+        wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, key)))
 
 
 def _is_news(pending: PendingRecord, done: Done) -> bool:
