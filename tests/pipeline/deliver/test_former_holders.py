@@ -13,13 +13,17 @@ LINK = {"Customer": "{from: email, steps: [{foreignKey: {mapping: customers}}]}"
 LOOKUP = {"Name": "{from: email, steps: [{lookupField: {mapping: customers, path: name}}]}"}
 
 
-def shop(make_world, fields, bills="", more=""):
+def shop_files(fields, bills="", more=""):
     source = "connection: stripe, events: [customer.*], key: email, deleteOn: [customer.deleted]"
     files = mapped("customers", source, {"Name": "name"})
     files |= mapped(
         "bills", f"connection: stripe, events: [bill.*]{bills}", fields, more, links={"Customer": "customers"}
     )
-    return make_world(files=CONNECTIONS | files)
+    return CONNECTIONS | files
+
+
+def shop(make_world, fields, bills="", more=""):
+    return make_world(files=shop_files(fields, bills, more))
 
 
 def happened(kind, second, **record):

@@ -228,7 +228,7 @@ class MappingWorker:
                 elif not fresh and rejection_needs_refresh(self._store, result, bound, self._batch.started):
                     outdated.append(pending)
                 else:
-                    self._batch.recorder.settle(pending, result)
+                    self._settler.not_written(pending, result)
 
         if records and bound.read_at < self._batch.started and not bound.traits.own_rows:
             self._batch.live_mappings.schemas.reread_later(bound)

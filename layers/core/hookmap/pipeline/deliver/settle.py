@@ -6,7 +6,7 @@ from itertools import starmap
 
 from msgspec import structs
 
-from hookmap.api.outcome import DeliveryFailure, Wait
+from hookmap.api.outcome import DeliveryFailure, Rejected, Wait
 from hookmap.model.problem import errors
 from hookmap.pipeline.deliver.batch import Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -24,6 +24,7 @@ from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_
 from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
+_LINK_OUTDATED = Wait(2, "a record that it refers to has just changed", "row")
 _PARKED_ONE_BY_ONE = 50
 
 
@@ -100,6 +101,11 @@ class Settler:
             self._recorder.reject(pending, awaits=True)
         if not self._still_unresolved(pending, wanted):  # It landed while the child was being parked.
             wake_run(self._store, pending.run.id)
+
+    def not_written(self, pending: PendingRecord, failure: DeliveryFailure) -> None:
+        """The app may have refused a link to a row that has just gone."""
+        is_outdated = isinstance(failure, Rejected) and self._has_changed_hands(pending)
+        self._recorder.settle(pending, _LINK_OUTDATED if is_outdated else failure)
 
     def _still_unresolved(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> bool:
         """Call once the run is stored: a wake that finds no run uses up its waiter, and wakes nothing."""
