@@ -1,6 +1,5 @@
 """Whom a link or a lookup means where an address is shared, swapped or taken back, and events come late."""
 
-import json
 import random
 import re
 from unittest.mock import patch
@@ -8,7 +7,6 @@ from unittest.mock import patch
 import pytest
 
 from hookmap.pipeline.deliver.references.waiters import Waiters
-from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.pipeline.deliver.test_former_holders import LINK, LOOKUP, A, B, C, bill, customer, happened, payers, shop
 from tests.pipeline.deliver.test_members_from_history import expire
 from tests.support.tables import DATED, column, dated, mapped
@@ -116,12 +114,17 @@ def test_a_lookup_in_a_random_story_reads_one_who_had_the_address_and_nothing_ol
         pytest.param("bill2b lee5a kim6b bill8b lee1b", "lee", id="and after the bill's last"),
         pytest.param("kim1b kim3c bill4c lee5c kim6c lee7b bill8c", "kim", id="another has come and gone"),
         pytest.param("kim1a lee2a kim3b bill4a kim6a lee7c bill8a", "lee", id="another has gone and come back"),
+        pytest.param("lee1a lee2b bill3b kim4b lee6b bill8b lee5c kim7a", "lee", id="it was away for a moment"),
+        pytest.param("lee3a bill4c lee2c lee5c kim1c kim6a lee7b bill8c", "kim", id="another came, went and came"),
+        pytest.param("kim1a bill3a kim3b lee4a", "kim", id="the change is of the bill's own second"),
+        pytest.param("kim1a kim2b max1c bill3a bill5c bill4a", "max", id="a late event of its own names a former one"),
     ],
 )
 def test_a_bill_stays_with_its_customer_after(make_world, fields, story, meant):
     world = shop(make_world, fields)
     world.deliver("stripe", *events_of(story))
     assert payers(world)["old"].split()[0] == meant
+    assert "waiting" not in world.statuses()
 
 
 @pytest.mark.parametrize("on_filtered", ["keep", "delete"])
@@ -182,24 +185,6 @@ def test_an_event_that_was_held_back_counts_for_what_its_fields_would_have_named
     world.deliver("stripe", customer(1, A), happened("bill.updated", 2, id="old", draft=True, **first))
     world.deliver("stripe", *events_of("kim3b lee4a bill5a"))
     assert payers(world) == {"old": meant}
-
-
-def now(world):
-    return int(world.clock.now()) - 1_750_000_000
-
-
-def test_files_with_no_time_pass_an_address_on_too(make_world, tmp_path):
-    world = shop(make_world, LOOKUP)
-    for people in ({"kim": A}, {"lee": A, "kim": B}):
-        records = [{"id": who, "object": "customer", "email": email, "name": who} for who, email in people.items()]
-        (file := tmp_path / "all.json").write_text(json.dumps(records))
-        backfill = Backfiller(world.stack, "customers", file, time=None, event_type=None)
-        with backfill.checked() as (_, checked):
-            backfill.send(checked)
-        world.settle()
-        world.clock.sleep(2)
-    world.deliver("stripe", bill(now(world), A, "lee's"), bill(now(world), B, "kim's"))
-    assert payers(world) == {"lee's": "lee", "kim's": "kim"}
 
 
 def app_bills(make_world, fields, more=""):

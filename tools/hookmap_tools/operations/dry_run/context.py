@@ -13,7 +13,7 @@ from hookmap.model.values import ABSENT
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings
 from hookmap.pipeline.deliver.reading.completing import Completer, explain
-from hookmap.pipeline.deliver.references.first_named import time_named
+from hookmap.pipeline.deliver.references.first_named import occasion_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.route import wants
@@ -118,7 +118,7 @@ class DryRun:
             return [Record(None, {}, [routed.event.unreadable], failed=True)]
         (routed,) = self.completer.completed({mapping: [routed]}, self.catalog.connections)[mapping]
         newest = self._lookups.seen_by(mapping, test_mode=routed.event.test_mode)
-        references = Rekeyed(newest, self._lookups, time_named(routed.order))
+        references = Rekeyed(newest, self._lookups, occasion_of(routed.order))
         records = self.bind(mapping).plan.map(routed.event, references)
         if routed.lacking:
             explain(records, routed.lacking)

@@ -14,9 +14,9 @@ from hookmap.pipeline.deliver.outcome.record_run import RunRecorder
 from hookmap.pipeline.deliver.units import Message
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.carried_copies import CarriedCopies, CarriedCopy
-from hookmap.store.rows.child_lists import ChildList, ChildLists
+from hookmap.store.rows.child_lists import ChildList, ChildLists, list_name
 from hookmap.store.rows.first_times import FirstTimes
-from hookmap.store.rows.key_holders import KeyHolders, ObjectId
+from hookmap.store.rows.key_holders import Holding, KeyHolders
 from hookmap.store.rows.ledger import Lease, Ledger, RowState, Taken
 from hookmap.store.rows.related_rows import Aliases
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
@@ -65,14 +65,14 @@ class _FirstTimes(FirstTimes):
 class _KeyHolders(KeyHolders):
     def __init__(self, store: Store) -> None:
         super().__init__(store.table)
-        self._added: dict[tuple[str, str], list[ObjectId]] = {}
+        self._added: dict[str, list[Holding]] = {}
 
-    def add(self, mapping_id: str, holders: Iterable[tuple[str, ObjectId]]) -> None:
-        for mark, holder in holders:
-            self._added.setdefault((mapping_id, mark), []).append(holder)
+    def add(self, holdings: Iterable[tuple[str, Holding]]) -> None:
+        for name, holding in holdings:
+            self._added.setdefault(name, []).append(holding)
 
-    def of(self, mapping_id: str, mark: str, most: int) -> list[ObjectId]:
-        return list(dict.fromkeys([*super().of(mapping_id, mark, most), *self._added.get((mapping_id, mark), ())]))
+    def of(self, name: str, most: int) -> list[Holding]:
+        return list(dict.fromkeys([*super().of(name, most), *self._added.get(name, ())]))
 
 
 class _Ledger(Ledger):
@@ -117,14 +117,17 @@ class _Aliases(Aliases):
 class _ChildLists(ChildLists):
     def __init__(self, store: Store) -> None:
         super().__init__(store.table, store.documents)
-        self._changed: dict[tuple[str, str, str], ChildList] = {}
+        self._changed: dict[str, ChildList] = {}
+
+    def get(self, name: str) -> ChildList:
+        return self._changed.get(name) or super().get(name)
 
     def revise(
         self, scope: str, mapping_id: str, parent: str, change: Callable[[ChildList], ChildList], *, save: bool = True
     ) -> ChildList:
-        key = scope, mapping_id, parent
-        self._changed[key] = super().revise(*key, lambda stored: change(self._changed.get(key, stored)), save=False)
-        return self._changed[key]
+        name = list_name(*(key := (scope, mapping_id, parent)))
+        self._changed[name] = super().revise(*key, lambda stored: change(self._changed.get(name, stored)), save=False)
+        return self._changed[name]
 
 
 class _CarriedCopies(CarriedCopies):

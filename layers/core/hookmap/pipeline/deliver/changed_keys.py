@@ -90,7 +90,8 @@ class ChangedKeys:
     ) -> list[PendingRecord]:
         keys, outline = change.keys, change.outline
         record, newest, merged_ids = pending.record, keys[0], pending.merge.merged_ids
-        formers = [key for key in keys if self.rows.row_of(key) != self.rows.row_of(newest)]
+        by_row = {self.rows.row_of(key): key for key in reversed(keys)}  # An address may be spelt in several ways.
+        formers = [key for key in keys[1:] if key in by_row.values()]
         removal = structs.replace(change.event, cells={}, creates=False, deletes=True, parent=record.parent)
         removal = with_owner(removal, record, pending.routed.event, self.bound)
         standings = {
@@ -107,10 +108,9 @@ class ChangedKeys:
             shared,
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
-            key_taken(
-                self.listed.timelines.get(record.item_id or ITS_OWN, Timeline()), record.key or "", pending.order
-            ),
         )
+        timeline = self.listed.timelines.get(record.item_id or ITS_OWN, Timeline())
+        pending.key_taken = key_taken(timeline, record.key or "", pending.order)
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)

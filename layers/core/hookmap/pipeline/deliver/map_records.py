@@ -23,16 +23,16 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
-from hookmap.pipeline.deliver.references.first_named import time_named
-from hookmap.pipeline.deliver.references.former_holders import FormerHolders, grouped
+from hookmap.pipeline.deliver.references.first_named import occasion_of
 from hookmap.pipeline.deliver.references.linked_keys import Links, linked_by, links_of, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.named_keys import NamedKeys, grouped
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed, view_for
 from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
-from hookmap.pipeline.deliver.units import Meanings, PendingRecord, RoutedEvent, Since
+from hookmap.pipeline.deliver.units import Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
@@ -76,9 +76,12 @@ class RecordMapper:
         """Raises `DeliveryError` where a referenced record cannot be looked for."""
         if routed.relink:
             entries = RowIdentity(self._store, bound).state_of(routed.relink.key or "").entries
-            references = self._lookups.seen_by(self._mapping, test_mode=any(entry.test_mode for entry in entries))
-            since, given = FormerHolders(self._store, bound, self._lookups).of_ledger(routed.relink.key or "", entries)
-            rekeyed = Rekeyed(references, self._lookups, given=given)
+            occasion = Occasion(test_mode=any(entry.test_mode for entry in entries))
+            references = self._lookups.seen_by(self._mapping, test_mode=occasion.test_mode)
+            since, given = NamedKeys(self._store, bound, self._lookups).of_ledger(
+                routed.relink.key or "", entries, occasion
+            )
+            rekeyed = Rekeyed(references, self._lookups, occasion, given)
             relink = relink_record(routed, bound, entries, rekeyed)
             return [replace(relink, meanings=rekeyed.meanings(linked_by(relink.links)), named_since=since)]
         own = self._records_of(routed, bound)
@@ -88,7 +91,7 @@ class RecordMapper:
 
     def _references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
         newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)
-        return Rekeyed(newest, self._lookups, time_named(routed.order), given, view_for(routed, self._mapping.id))
+        return Rekeyed(newest, self._lookups, occasion_of(routed.order), given, view_for(routed, self._mapping.id))
 
     def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
         def mapped_with(given: Meanings) -> list[_Mapped]:
@@ -102,7 +105,7 @@ class RecordMapper:
         mapped = mapped_with({})
         if not bound.plan.references:
             return mapped
-        holders = FormerHolders(self._store, bound, self._lookups, wakes=self._wakes)
+        holders = NamedKeys(self._store, bound, self._lookups, wakes=self._wakes)
         since = [holders.of_record(one.record, one.links, routed.order) for one in mapped]
         meanings = [holders.differing(own, routed.order) for own in since]
         for shared, places in grouped([named_by(one.record, one.links) for one in mapped], meanings):
@@ -156,7 +159,7 @@ class RecordMapper:
     ) -> None:
         whole = self._whole(pending, earlier, members, bound)
         if whole and bound.plan.references:  # A member that was carried over may name a former key.
-            holders = FormerHolders(self._store, bound, self._lookups)
+            holders = NamedKeys(self._store, bound, self._lookups)
             pending.named_since = holders.of_record(whole[0], whole[2], pending.order) | pending.named_since
             if (given := holders.differing(pending.named_since, pending.order)).keys() - pending.meanings.keys():
                 pending.meanings = given | pending.meanings

@@ -15,9 +15,10 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
+from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
-from hookmap.store.rows.child_lists import ChildList
+from hookmap.pipeline.deliver.units import KeyTaken, PendingRecord, RoutedEvent
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.store import Store
 
 
@@ -25,6 +26,7 @@ class RowsLeft:
     def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet, routed: RoutedEvent) -> None:
         self._bound = bound
         self._routed = routed
+        self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings)
         self._rows = RowIdentity(store, bound)
 
@@ -32,14 +34,24 @@ class RowsLeft:
         """`own` are the event's `records`, without a deletion that names only `parent`."""
         bound, event = self._bound, self._routed.event
         if bound.follows_keys(event):
-            return self._of_object(own, records, parent)
+            return self._with_unwritten_noted(self._of_object(own, records, parent))
         if bound.plan.is_own_parent(event) and not bound.mapping.model.source.delete_on:
             return own
         listed = self._with_departures(own, records, parent)
         self._with_other_ids(listed, parent)
         if not bound.follows_item_keys(event):
             return listed
-        return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
+        return self._with_unwritten_noted(self._changed_keys(parent).of_items(listed, removes=self._children.removes))
+
+    def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
+        """An object that the filters hold back still has its key, which so no longer means one who has left it."""
+        for pending in own if self._is_referred_to and not self._routed.event.test_mode else ():
+            record, time = pending.record, time_named(pending.order)
+            if pending.keys or pending.run.departure or record.deleted or not (record.key and record.parent):
+                continue
+            if self._children.holders.note_unwritten(record.parent, record.item_id or ITS_OWN, record.key, time):
+                pending.key_taken = KeyTaken(time, record.key, None)
+        return own
 
     def _of_object(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         plan, event = self._bound.plan, self._routed.event

@@ -1,5 +1,6 @@
 """The units that Deliver works in: a message, one event under one mapping, and one record."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
+from hookmap.store.serialize import digest
 
 
 class Meant(NamedTuple):
@@ -26,14 +28,21 @@ class Meant(NamedTuple):
     key: str
     """The one that it has now. Empty once it is deleted."""
     row_key: str
-    ids: tuple[str, ...]
-    """Its own, or those of all that shared the key. None where it has been merged into another."""
+    subjects: tuple[str, ...]
+    """Its own, or those of all that shared the key. Empty where it has been merged into another."""
 
 
 Meanings = dict[tuple[str, str], Meant | None]
 """By a mapping's name and a key. None for whatever is under that key."""
 Since = dict[tuple[str, str], int]
 """By the same, when a record first named it. Only for keys whose meaning may depend on that."""
+
+
+class Occasion(NamedTuple):
+    """On which a key is named."""
+
+    time: int = sys.maxsize
+    test_mode: bool = False
 
 
 class KeyTaken(NamedTuple):
@@ -139,8 +148,6 @@ class KeyHistory:
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
-    taken: KeyTaken | None
-    """Where this event is the first that shows it to have come to a key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +182,8 @@ class PendingRecord:
     child: ListRole = field(default_factory=ListRole)
     merge: MergeRole = field(default_factory=MergeRole)
     keys: KeyHistory | None = None
+    key_taken: KeyTaken | None = None
+    """Where this event is the first that shows its object to have come to its key."""
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)
@@ -219,6 +228,10 @@ def holder_id(record: Record) -> str | None:
 
 def holder_id_of(parent: str, item: str | None) -> str:
     return f"{parent} {item}" if item else parent
+
+
+def subject_of(object_id: str) -> str:
+    return digest(object_id, length=8)
 
 
 DoneStatus = Literal["delivered", "filtered", "stale", "unmatched", "replaced"]

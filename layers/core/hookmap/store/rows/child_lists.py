@@ -1,11 +1,12 @@
 """For each parent, the records that a mapping has expanded from its list, such as a product's variants."""
 
 from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from hookmap.store.aws.table import ONLY, Item, Table
+from hookmap.store.aws.table import ONLY, Item, Key, Table
 from hookmap.store.documents import Documents
 from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.rows.ledger import Entry
@@ -17,11 +18,17 @@ NO_KEY = ""
 """The mark of an object that is deleted, merged, or out of its list."""
 
 
+class Seen(IntEnum):
+    IN_AN_EVENT = 0
+    BEING_MADE = 1
+    IN_A_FILE = 2
+
+
 class Sighting(NamedTuple):
     time: int
     mark: str
     """Of the key that the object had then."""
-    from_file: bool = False
+    seen: Seen = Seen.IN_AN_EVENT
 
 
 class Timeline(Struct, frozen=True, omit_defaults=True):
@@ -47,7 +54,7 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     item_keys: dict[str, tuple[str, ...]] = {}
     """By the id of each item whose key may change, those that it has had, the newest first."""
     timelines: dict[str, Timeline] = {}
-    """By the same id, or `ITS_OWN`, when it had which."""
+    """By the same id, or `ITS_OWN`, the times at which it had each key."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_key: str = ""
@@ -65,6 +72,9 @@ class ChildLists:
         self._table = table
         self._documents = documents
 
+    def get(self, name: str) -> ChildList:
+        return self._documents.get(_key(name), ChildList) or ChildList()
+
     def revise(
         self, scope: str, mapping_id: str, parent: str, change: Callable[[ChildList], ChildList], *, save: bool = True
     ) -> ChildList:
@@ -76,12 +86,19 @@ class ChildLists:
             family.extend(self._table.partition(f"FAMILY#{digest(scope, parent, length=32)}"))
             return _from_release_0_1(family)
 
-        key = f"CHILDREN#{digest(scope, mapping_id, parent, length=32)}", ONLY
-        listed = self._documents.revise(key, read, change, save=save)
+        listed = self._documents.revise(_key(list_name(scope, mapping_id, parent)), read, change, save=save)
         if save and listed.settings:  # Another mapping of the table has until then to read them too.
             expires = int(self._documents.clock.now() + HISTORY_SECONDS)
             self._table.put_many({(one["pk"], one["sk"]): {"expires": expires, **one} for one in family})
         return listed
+
+
+def list_name(scope: str, mapping_id: str, parent: str) -> str:
+    return digest(scope, mapping_id, parent, length=32)
+
+
+def _key(name: str) -> Key:
+    return f"CHILDREN#{name}", ONLY
 
 
 def _from_release_0_1(items: list[Item]) -> ChildList:

@@ -4,28 +4,48 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from hookmap.store.aws.table import Table
+from hookmap.store.aws.table import Key, Table
 from hookmap.store.serialize import digest
+
+LEFT = "left"
+UNWRITTEN = "unwritten"
 
 
 class ObjectId(NamedTuple):
-    parent: str
-    """Whose `ChildList` says when it had which key."""
+    """In digests, so that what referred to a person does not pass to another when their id is erased."""
+
+    list_name: str
+    """Of the `ChildList` that has its timeline."""
     item: str
+    subject: str
+    parent: str
+
+
+class Holding(NamedTuple):
+    holder: ObjectId
+    how: str
+    """`LEFT`, `UNWRITTEN` for an event that is on no timeline, or else a digest of the key as the object spelt it."""
+    time: int = 0
+    """Of the first such event."""
 
 
 class KeyHolders:
+    """A key goes by a `name`, which is unique among those of all mappings."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def add(self, mapping_id: str, holders: Iterable[tuple[str, ObjectId]]) -> None:
-        """Each of the `holders` comes with the mark of its key."""
-        self._table.put_many({(_partition(mapping_id, mark), digest(*one)): one._asdict() for mark, one in holders})
+    def add(self, holdings: Iterable[tuple[str, Holding]]) -> None:
+        items = {_key(name, one): {**one.holder._asdict(), "how": one.how, "time": one.time} for name, one in holdings}
+        self._table.put_many(items)
 
-    def of(self, mapping_id: str, mark: str, most: int) -> list[ObjectId]:
-        items = self._table.query("#pk = :name", page=most, name=_partition(mapping_id, mark))
-        return [ObjectId(item["parent"], item.get("item", "")) for item in islice(items, most)]
+    def of(self, name: str, most: int) -> list[Holding]:
+        items = islice(self._table.query("#pk = :name", page=most, name=f"HOLDERS#{name}"), most)
+        return [
+            Holding(ObjectId(*(item[part] for part in ObjectId._fields)), item["how"], int(item["time"]))
+            for item in items
+        ]
 
 
-def _partition(mapping_id: str, mark: str) -> str:
-    return f"HOLDERS#{digest(mapping_id, mark, length=32)}"
+def _key(name: str, holding: Holding) -> Key:
+    return f"HOLDERS#{name}", digest(holding.holder.subject, holding.how)

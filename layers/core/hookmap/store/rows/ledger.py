@@ -114,7 +114,7 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     absorbed: dict[str, bool] = {}
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
     left: dict[str, int] = {}
-    """By the id of each object that has changed from this row's key to another, by when it had."""
+    """By the id of each object that has changed from this row's key to another, the time of that change."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

@@ -25,7 +25,7 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     paths_by_token: dict[str, tuple[str, ...] | None] = {}
     """Of the events that were kept with other paths than those."""
     left: dict[str, int] = {}
-    """By a digest of the id of each object that has changed from this key to another, by when it had."""
+    """By a digest of the id of each object that has changed from this key to another, the time of that change."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

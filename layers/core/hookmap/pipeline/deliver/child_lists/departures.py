@@ -11,14 +11,14 @@ from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.child_lists import gaps, item_keys, timelines
+from hookmap.pipeline.deliver.child_lists.holder_index import HolderIndex
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import absorbing_keys
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.units import RoutedEvent
-from hookmap.store.rows.child_lists import ITS_OWN, ChildList
-from hookmap.store.rows.key_holders import ObjectId
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList, list_name
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
 from hookmap.store.runs import run_id
 from hookmap.store.serialize import digest
@@ -67,6 +67,7 @@ class ChildRows:
         self._mappings = mappings
         self._follows_keys = bound.follows_keys
         self._follows_item_keys = bound.follows_item_keys
+        self.holders = HolderIndex(store, self._scope, mapping.id)
         self.removes = False
         """Whether rows go with their items, as `departures` has found."""
         self.listed = ChildList()
@@ -115,11 +116,7 @@ class ChildRows:
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             known = structs.replace(known, mixed=is_mixed)
             listed = self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
-            listed = timelines.with_event(listed, counted, own_key or items, from_file=routed.arrival.is_snapshot)
-            # Before the list is stored, which would hide from a second try that they are new.
-            new = timelines.new_holders(known, listed)
-            self._store.key_holders.add(self._mapping.id, [(mark, ObjectId(parent, item)) for mark, item in new])
-            return listed
+            return timelines.with_event(listed, counted, own_key or items, from_file=routed.arrival.is_snapshot)
 
         listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
@@ -156,12 +153,19 @@ class ChildRows:
         return replace(departures, disputed=doubts | disputed, arrived=stored.arrived)
 
     def revise(self, parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
-        return self._store.child_lists.revise(self._scope, self._mapping.id, parent, change)
+        def indexed(known: ChildList) -> ChildList:
+            self.holders.update(parent, known, listed := change(known))
+            return listed
+
+        return self._store.child_lists.revise(self._scope, self._mapping.id, parent, indexed)
 
     def has_event(self, parent: str, routed: RoutedEvent) -> bool:
         """Or a deletion that outdates it."""
         token, time = digest(routed.event.id), routed.order.time
         return any(one.token == token or (one.deletes and one.time >= time) for one in self.list_of(parent).events)
+
+    def list_name_of(self, parent: str) -> str:
+        return list_name(self._scope, self._mapping.id, parent)
 
     def list_of(self, parent: str) -> ChildList:
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, lambda same: same, save=False)
@@ -207,7 +211,7 @@ class ChildRows:
         if known.settings != self._settings and (known.settings or self._shares_table()):
             # Their keys were made in another way, so this list cannot say whether they are still in it.
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
-            known = structs.replace(known, item_keys={}, timelines={})
+            known = structs.replace(known, item_keys={})
         if ordering.is_shut_out(events, event):
             return known
         if fills_up := is_list and event.time < ordering.TIMELESS and bool(events) and not events[-1].deletes:

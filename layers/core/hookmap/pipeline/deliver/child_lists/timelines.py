@@ -10,7 +10,7 @@ from hookmap.destinations.kit.exact_match import comparable
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.units import KeyTaken
-from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Sighting, Timeline
+from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Seen, Sighting, Timeline
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
 
@@ -32,8 +32,9 @@ def with_event(listed: ChildList, event: Entry, keys: Mapping[str, str], *, from
         return listed
     timelines, newest = dict(listed.timelines), listed.events[-1]
     is_newest = newest.token == event.token
+    how = Seen.IN_A_FILE if from_file else Seen.BEING_MADE if event.phase == Phase.CREATED else Seen.IN_AN_EVENT
     for item, key in keys.items():
-        known, seen = timelines.get(item, Timeline()), Sighting(event.time, mark_of(key), from_file)
+        known, seen = timelines.get(item, Timeline()), Sighting(event.time, mark_of(key), how)
         if sighting := _loaded(known.sightings, seen, event, is_newest=is_newest) if from_file else seen:
             timelines[item] = _with(known, sighting, key, is_newest=is_newest)
     now = {item: own[0] for item, own in listed.item_keys.items() if own}
@@ -45,13 +46,9 @@ def with_event(listed: ChildList, event: Entry, keys: Mapping[str, str], *, from
     return structs.replace(listed, timelines=timelines)
 
 
-def new_holders(before: ChildList, after: ChildList) -> set[tuple[str, str]]:
-    """Each as the mark of a key, and the id of an item that was not known to have had it."""
-
-    def pairs(listed: ChildList) -> set[tuple[str, str]]:
-        return {(one.mark, item) for item, own in listed.timelines.items() for one in own.sightings if one.mark}
-
-    return pairs(after) - pairs(before)
+def turns_of(sightings: Iterable[Sighting]) -> list[Sighting]:
+    """The first of each run under one key."""
+    return [next(own) for _, own in groupby(sightings, attrgetter("mark"))]
 
 
 def ending_in(known: Mapping[str, Timeline], keys: Mapping[str, str], time: int) -> dict[str, Timeline]:
@@ -71,21 +68,22 @@ def ending_in(known: Mapping[str, Timeline], keys: Mapping[str, str], time: int)
 
 def key_taken(timeline: Timeline, key: str, event: Entry) -> KeyTaken | None:
     """Where the event is the first that shows its object to have come to this key."""
-    mark, before = mark_of(key), NO_KEY
-    for one in timeline.sightings:
-        if one.mark == mark != before and (one.time == event.time or one.from_file):
-            return KeyTaken(
-                one.time, key, next((former for former in timeline.keys if mark_of(former) == before), None)
-            )
-        before = one.mark
+    turns, by_mark = turns_of(timeline.sightings), {mark_of(one): one for one in timeline.keys}
+    for before, first in zip([None, *turns], turns, strict=False):
+        is_its_time = first.time == event.time or (first.seen is Seen.IN_A_FILE and first.time == event.arrived[0])
+        if is_its_time and first.mark == mark_of(key):
+            return KeyTaken(first.time, key, by_mark.get(before.mark) if before else None)
     return None
 
 
 def _loaded(known: Sequence[Sighting], new: Sighting, event: Entry, *, is_newest: bool) -> Sighting | None:
     """A file's time may be when its record was made, which says nothing of when that took its key."""
-    if not is_newest:
-        return None if any(one.mark == new.mark for one in known) else new
-    return new if known and new.time > known[-1].time else new._replace(time=event.arrived[0])
+    if is_newest:
+        return new if known and new.time > known[-1].time else new._replace(time=event.arrived[0])
+    if any(one.mark == new.mark for one in known):
+        return None
+    # It once had the key. A stay of no length gives way to anyone who is known to have had it.
+    return Sighting(min((one.time for one in known if one.time >= new.time), default=new.time), new.mark)
 
 
 def _with(timeline: Timeline, new: Sighting, key: str | None, *, is_newest: bool) -> Timeline:

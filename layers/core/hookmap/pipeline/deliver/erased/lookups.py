@@ -11,7 +11,7 @@ from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.batch import Batch
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import expands, record_paths, with_erased_items_checked
-from hookmap.pipeline.deliver.references.first_named import time_named
+from hookmap.pipeline.deliver.references.first_named import occasion_of
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY, SharedRateLimiter
@@ -55,7 +55,7 @@ def with_lookups_screened(
     )
 
     def erased_keys(routed: RoutedEvent) -> set[str]:
-        references = Rekeyed(lookups, lookups, time_named(routed.order))
+        references = Rekeyed(lookups, lookups, occasion_of(routed.order))
         trial = _Trial(references, erased, time_of(routed.arrival, routed.event, routed.order))
         mapping.bare.map(routed.event, trial, on_error=problem_or_raise)
         return trial.keys

@@ -19,7 +19,7 @@ from hookmap.pipeline.deliver.references import moved_copies
 from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
 from hookmap.pipeline.deliver.references.trimming import readings
-from hookmap.pipeline.deliver.units import holder_id
+from hookmap.pipeline.deliver.units import holder_id, subject_of
 from hookmap.sources import source_for
 from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
@@ -69,7 +69,7 @@ class CopyEvents:
             if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
         if self._mapping.keys_may_change and (own := holder_id(record)) and not entry.subject:
-            entry = structs.replace(entry, subject=moved_copies.subject_of(own))
+            entry = structs.replace(entry, subject=subject_of(own))
         return with_source_owner(entry, record, event, self._mapping)
 
 
@@ -77,7 +77,7 @@ def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
     """As in the row, an empty member takes away no other kind of object's."""
     empty = (name for name, value in entry.cells.items() if is_blank(value) and not tells_of_a_fault(name))
     choices = dict.fromkeys(empty, withdrawal_by(kind))
-    return structs.replace(entry, kind=kind, subject=object_id and moved_copies.subject_of(object_id), choices=choices)
+    return structs.replace(entry, kind=kind, subject=object_id and subject_of(object_id), choices=choices)
 
 
 def version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:

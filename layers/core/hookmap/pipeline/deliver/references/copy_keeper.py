@@ -9,7 +9,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
-from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
@@ -72,9 +72,7 @@ class CopyKeeper:
 
         def leaving(former: str, copy: SourceCopy) -> SourceCopy:
             """An empty one may yet be filled from history, unless this event is all that history has."""
-            absorbed = {one.subject for one in copy.events} & set(
-                map(moved_copies.subject_of, pending.merge.merged_ids)
-            )
+            absorbed = {one.subject for one in copy.events} & set(map(subject_of, pending.merge.merged_ids))
             for subject in sorted(absorbed if self._mapping.bare.can_merge else ()):
                 copy = moved_copies.left_by(copy, structs.replace(entry, subject=subject), time)
             is_known = copy.events or former == pending.record.key

@@ -11,6 +11,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted, linked_by, links_of, named_by
+from hookmap.pipeline.deliver.units import Occasion
 from hookmap.pipeline.events import stored_event, time_of_run
 from hookmap.project.compile import plan_for
 from hookmap.store.rows.ledger import Entry
@@ -35,6 +36,10 @@ def time_named(order: Entry) -> int:
     return order.time if order.time >= TIMELESS else order.arrived[0]
 
 
+def occasion_of(order: Entry) -> Occasion:
+    return Occasion(time_named(order), order.test_mode)
+
+
 class FirstNamed:
     def __init__(self, store: Store, bound: BoundMapping, references: References) -> None:
         self._store = store
@@ -57,11 +62,11 @@ class FirstNamed:
         if not (noted and known.times):
             before = min([*own.times, *known.times], default=sys.maxsize)
             known = _joined(known, _while_marked(self._in_history(wanted.mapping, key, before), wanted, beside))
-        while (naming := _joined(own, known, _from_note(noted))).times:
-            note = f"{naming.after} {min(naming.times)}"
+        while True:
+            naming = _joined(own, known, _from_note(noted))
+            note = " ".join(map(str, [naming.after, *sorted(naming.times)[:1]]))
             if note == noted or (noted := self._store.aliases.settle(scope, name, note, instead_of=noted)) == note:
-                break
-        return naming
+                return naming
 
     def _in_history(self, target: str, key: str, before: int) -> Iterator[_Marks]:
         """The newest first. The ledger has only the last events, and none that a filter has held back."""

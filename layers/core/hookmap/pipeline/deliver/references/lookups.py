@@ -20,12 +20,12 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.references.copy_members import filled_from
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
-from hookmap.pipeline.deliver.references.key_holders import HolderReader, next_holder_of
+from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import Meanings, Meant
+from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion
 from hookmap.pipeline.reading.connect import open_reader, reader_type
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
@@ -137,9 +137,9 @@ class Lookups:
         """Whether it means what is under its key, whenever that was named."""
         return not (holders := self._holders_of(wanted)) or holders.is_plain(wanted.key)
 
-    def meant(self, wanted: Wanted, since: int, time: int) -> Meant | None:
-        """By an event of that `time`, whose record has named the key `since` then."""
-        return holders.meant(wanted.key, since, time) if (holders := self._holders_of(wanted)) else None
+    def meant(self, wanted: Wanted, since: int, occasion: Occasion) -> Meant | None:
+        """By a record that has named the key `since` then."""
+        return holders.meant(wanted.key, since, occasion) if (holders := self._holders_of(wanted)) else None
 
     def have_changed_hands(self, named: Iterable[Wanted]) -> bool:
         """Whether any of these keys may now mean another object, or one that is elsewhere, than when it was read."""

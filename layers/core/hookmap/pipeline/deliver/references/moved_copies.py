@@ -8,13 +8,8 @@ from msgspec import structs
 from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
-from hookmap.store.serialize import digest
 
 MOST_LEFT = 20
-
-
-def subject_of(object_id: str) -> str:
-    return digest(object_id, length=8)
 
 
 def subjects_of(copy: SourceCopy) -> set[str]:

@@ -1,6 +1,5 @@
 """References as one event means them: to the keys that their records have changed to, and as of its time."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
@@ -9,8 +8,7 @@ from hookmap.model.references import DELETED, References, SourceData, Unavailabl
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
-from hookmap.pipeline.deliver.references.moved_copies import subject_of
-from hookmap.pipeline.deliver.units import Meanings, Meant, PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion, PendingRecord, RoutedEvent
 from hookmap.store.runs import NO_MAPPING, Run
 
 _ROUNDING = 500
@@ -21,8 +19,8 @@ _ROUNDING = 500
 class Rekeyed:
     newest: References
     lookups: Lookups
-    time: int = sys.maxsize
-    """Of the event. A key means whoever had it then, unless it is among the `given`."""
+    occasion: Occasion = field(default_factory=Occasion)
+    """A key means whoever had it then, unless it is among the `given`."""
     given: Meanings = field(default_factory=dict)
     view: View = NEWEST
 
@@ -35,7 +33,9 @@ class Rekeyed:
         return (self.newest.source_data(*now) and self.lookups.data_in(now, view)) if now.key else DELETED
 
     def meant(self, wanted: Wanted) -> Meant | None:
-        return self.given[wanted] if wanted in self.given else self.lookups.meant(wanted, self.time, self.time)
+        if wanted in self.given:
+            return self.given[wanted]
+        return self.lookups.meant(wanted, self.occasion.time, self.occasion)
 
     def meanings(self, named: Iterable[Wanted]) -> Meanings:
         return {wanted: self.meant(wanted) for wanted in named}
@@ -72,6 +72,8 @@ def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
 def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted, View]:
     if meant is None:
         return wanted, view
-    if not (meant.ids or view.is_as_it_was):  # From before a merge, the survivor's events would be another record's.
+    if not (
+        meant.subjects or view.is_as_it_was
+    ):  # From before a merge, the survivor's events would be another record's.
         view = NEWEST
-    return wanted._replace(key=meant.key), view._replace(subjects=tuple(map(subject_of, meant.ids)))
+    return wanted._replace(key=meant.key), view._replace(subjects=meant.subjects)

@@ -8,13 +8,13 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
-from hookmap.pipeline.deliver.references.key_holders import HolderReader, next_holder_of
+from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, holder_id_of
+from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, subject_of
 from hookmap.store.formats import DAY
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.related_rows import Linker
@@ -40,7 +40,8 @@ class Waiters:
 
     def share_source_data(self, pending: PendingRecord) -> None:
         CopyKeeper(self._store, self._mapping, self._mappings.paths_read(self._mapping.name)).keep(pending)
-        self._wake_waiters(pending.record.key or "")
+        if not pending.run.awaiting_since:  # It has done so before, and two that await each other would never stop.
+            self._wake_waiters(pending.record.key or "")
 
     def wait_for(self, pending: PendingRecord, wanted: Sequence[Wanted]) -> None:
         linker = None if pending.record.failed else _linker(pending)
@@ -92,19 +93,19 @@ class Waiters:
     def _wake_those_who_may_mean_another(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         """Where its object has come to a key, or left one, that others have had too."""
         made = KeyTaken(pending.order.time, pending.record.key or "", None) if done.action == "created" else None
-        if (taken := (pending.keys and pending.keys.taken) or made) is None:
+        if (taken := pending.key_taken or made) is None:
             return
         if taken.former:
             self._wake_waiters(taken.former)
-        holders, own = HolderReader(self._store, bound, self._mappings), holder_id(pending.record)
+        holders, own = HolderReader(self._store, bound, self._mappings), subject_of(holder_id(pending.record) or "")
         for key in filter(None, (taken.key, taken.former)):
-            tenancy = holders.tenancy(key)
-            if pending.keys and all(holder_id_of(*one.id) == own for one in tenancy.holders):
+            if holders.subjects_of(key) <= {own}:
                 continue
+            tenancy = holders.tenancy(key)
             change = CopyChange(f"{pending.run.id} {mark_of(key)}", max(TIMELESS, tenancy.vacant_before(taken.time)))
             for other in dict.fromkeys(other for one in tenancy.holders for other in (key, *one.keys)):
                 wake_readers(self._store, copy_key(self._mapping.id, other), change)
-                if tenancy.has_been_left or taken.former:
+                if taken.former or tenancy.may_move_links(taken.time):
                     self._wake_linkers(other)
             self._wake_waiters(next_holder_of(key))
 

@@ -6,18 +6,18 @@ from itertools import filterfalse
 
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.references.first_named import FirstNamed, Naming, time_named
+from hookmap.pipeline.deliver.references.first_named import FirstNamed, Naming, occasion_of, time_named
 from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, linked_by, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.references.wakes import correct, settled_between
 from hookmap.pipeline.deliver.row_identity import RowIdentity
-from hookmap.pipeline.deliver.units import Meanings, Meant, Since
+from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion, Since
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
 
 
-class FormerHolders:
+class NamedKeys:
     def __init__(self, store: Store, bound: BoundMapping, lookups: Lookups, *, wakes: bool = False) -> None:
         self._store = store
         self._mapping_id = bound.mapping.id
@@ -39,17 +39,18 @@ class FormerHolders:
 
     def differing(self, since: Since, order: Entry) -> Meanings:
         """What the keys mean, where a new record would mean another by them."""
-        time, meant = time_named(order), self._lookups.meant
-        own = {Wanted(*wanted): meant(Wanted(*wanted), first, time) for wanted, first in since.items()}
-        return {wanted: one for wanted, one in own.items() if one != meant(wanted, time, time)}
+        occasion, meant = occasion_of(order), self._lookups.meant
+        own = {Wanted(*wanted): meant(Wanted(*wanted), first, occasion) for wanted, first in since.items()}
+        return {wanted: one for wanted, one in own.items() if one != meant(wanted, occasion.time, occasion)}
 
-    def of_ledger(self, key: str, entries: Sequence[Entry]) -> tuple[Since, Meanings]:
+    def of_ledger(self, key: str, entries: Sequence[Entry], occasion: Occasion) -> tuple[Since, Meanings]:
         since: Since = {}
         meanings: Meanings = {}
         named = {one for entry in entries for one in linked_by(entry.links)}
         for wanted in self._in_doubt(named):
             if times := self._first_named.settle(wanted, named, key, entries, Naming()).times:
-                since[wanted], meanings[wanted] = min(times), self._lookups.meant(wanted, min(times), max(times))
+                since[wanted] = min(times)
+                meanings[wanted] = self._lookups.meant(wanted, min(times), occasion._replace(time=max(times)))
         return since, meanings
 
     def _in_doubt(self, named: Iterable[Wanted]) -> list[Wanted]:

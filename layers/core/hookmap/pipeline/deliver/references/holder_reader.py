@@ -1,0 +1,138 @@
+"""Reads who has had the keys of one mapping, and where those objects and their rows are now."""
+
+from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
+
+from hookmap.model.event import Phase
+from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
+from hookmap.pipeline.deliver.order.former_keys import holders_of
+from hookmap.pipeline.deliver.references.tenancy import Holder, Tenancy
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import Meant, Occasion, subject_of
+from hookmap.store.rows.child_lists import NO_KEY, Sighting, Timeline
+from hookmap.store.rows.key_holders import UNWRITTEN, ObjectId
+from hookmap.store.rows.ledger import RowState
+from hookmap.store.store import Store
+
+
+def next_holder_of(key: str) -> str:
+    """What a run waits for where the key may yet turn out to mean another object. It stands in the place of a key."""
+    return f"holder of {mark_of(key)}"
+
+
+class HolderReader:
+    """It remembers what it reads."""
+
+    def __init__(
+        self, store: Store, bound: BoundMapping, mappings: MappingSet, ledger: Callable[[str], RowState] | None = None
+    ) -> None:
+        self._store = store
+        self._bound = bound
+        self._mappings = mappings
+        self._children = ChildRows(store, bound, mappings)
+        self._holdings = cache(self._children.holders.of)
+        self._list = cache(store.child_lists.get)
+        self._ledger = ledger or cache(RowIdentity(store, bound).state_of)
+
+    def subjects_of(self, key: str) -> set[str]:
+        """Of all that have had it."""
+        return {one.holder.subject for one in self._holdings(key)}
+
+    def is_plain(self, key: str) -> bool:
+        """Whether it means the row and the copy that are under it, whenever it was named."""
+        return len(self.subjects_of(key)) < 2 and sum(one.how != UNWRITTEN for one in self._holdings(key)) < 2
+
+    def tenancy(self, key: str) -> Tenancy:
+        holdings = self._holdings(key)
+        unwritten = {one.holder: one.time for one in holdings if one.how == UNWRITTEN}
+        holders = (self._holder(own, key, unwritten.get(own)) for own in dict.fromkeys(one.holder for one in holdings))
+        return Tenancy(mark_of(key), [one for one in holders if one.sightings])
+
+    def meant(self, key: str, since: int, occasion: Occasion) -> Meant | None:
+        """None where that is whatever is under the key."""
+        if self.is_plain(key):
+            return None
+        tenancy = self.tenancy(key).seen_in(test_mode=occasion.test_mode)
+        if not (holders := tenancy.meant(since, occasion.time, self._strangers(key))):
+            return None
+        first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
+        sharers = (one for one in (first, *holders[1:]) if _key_now(one, key) == _key_now(first, key))
+        return Meant(_key_now(first, key), row_key, () if first.survivor else tuple(one.id.subject for one in sharers))
+
+    def is_outdated(self, key: str) -> bool:
+        """Whether the key's holders or their rows have come or gone since they were read."""
+        return HolderReader(self._store, self._bound, self._mappings)._outline(key) != self._outline(key)
+
+    def _outline(self, key: str) -> object:
+        if self.is_plain(key):
+            return None
+        tenancy = self.tenancy(key)
+        places = [(one.id, _key_now(one, key), self._row_key(one, key)) for one in tenancy.holders]
+        return places, [(stay.start, stay.end) for stay in tenancy.stays], bool(self._strangers(key))
+
+    def _strangers(self, key: str) -> list[int]:
+        """The times of the row's live events whose objects are not known."""
+        known = {one.holder.parent for one in self._holdings(key)}
+        live = (entry for entry in self._ledger(key).entries if entry.creates and not entry.test_mode)
+        return [entry.time for entry in live if subject_of(entry.parent or "") not in known]
+
+    def _moved_on(self, holder: Holder) -> Holder:
+        """An item that has left its list may be in another's. Its last key is no longer its own if another has that."""
+        for _ in range(MOST_HOPS):
+            if holder.sightings[-1].mark != NO_KEY or holder.survivor or not holder.keys:
+                break
+            tenancy = self.tenancy(holder.keys[0])
+            if not (heirs := [one for one in tenancy.holders if tenancy.end_for(one) > tenancy.end_for(holder)]):
+                break
+            holder = next((one for one in heirs if one.id.item == holder.id.item), holder._replace(keys=()))
+        return holder
+
+    def _row_key(self, holder: Holder, named: str) -> str:
+        """Its row has a former key until the change is written."""
+        holder = self._moved_on(holder)
+        owner = subject_of(holder.survivor) if holder.survivor else holder.id.parent
+
+        def is_its_row(key: str) -> bool:
+            """The ledger does not tell the items of one list apart."""
+            if holder.id.item and key != holder.keys[0] and len(self.subjects_of(key)) > 1:
+                return False
+            return owner in map(subject_of, holders_of(self._ledger(key)))
+
+        return next(filter(is_its_row, holder.keys), _key_now(holder, named))
+
+    def _holder(self, object_id: ObjectId, key: str, unwritten_since: int | None) -> Holder:
+        listed = self._list(object_id.list_name)
+        own = listed.timelines.get(object_id.item, Timeline())
+        keys, survivor = _keys_of(own), None
+        for _ in range(MOST_HOPS):
+            if not listed.merged_into:
+                break
+            listed = self._list(self._children.list_name_of(survivor := listed.merged_into))
+            keys = _keys_of(timeline) if (timeline := listed.timelines.get(object_id.item)) else keys
+        deletions = [Sighting(one.time, NO_KEY) for one in listed.events[-1:] if one.phase == Phase.DELETED]
+        sightings = own.sightings or (deletions if unwritten_since else ())
+        holder = Holder(object_id, sightings, keys, survivor, any(one.test_mode for one in listed.events[-1:]))
+        return holder if unwritten_since is None else _with_unwritten(holder, key, unwritten_since)
+
+
+def _with_unwritten(holder: Holder, key: str, time: int) -> Holder:
+    seen = Sighting(time, mark_of(key))
+    sightings = sorted([seen, *holder.sightings], key=attrgetter("time"))
+    keys = (key, *holder.keys) if sightings[-1] is seen and not holder.survivor else holder.keys
+    is_unwritten = all(one.mark != seen.mark for one in holder.sightings)
+    return holder._replace(sightings=sightings, keys=keys, is_unwritten=is_unwritten)
+
+
+def _key_now(holder: Holder, named: str) -> str:
+    return next(iter(holder.keys), named if holder.sightings[-1].mark == mark_of(named) else "")
+
+
+def _keys_of(timeline: Timeline) -> tuple[str, ...]:
+    """Empty once the newest has been erased."""
+    newest = next((one.mark for one in reversed(timeline.sightings) if one.mark != NO_KEY), None)
+    return timeline.keys if timeline.keys and mark_of(timeline.keys[0]) == newest else ()
