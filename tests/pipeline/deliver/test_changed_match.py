@@ -94,3 +94,19 @@ def test_an_item_of_a_list_takes_a_shared_row_along_and_says_so(make_world):
     world, story = make_world(files=CONNECTIONS | files), [("u1", A), ("u2", A), ("u2", B)]
     world.deliver("app", *({"team": {"id": key, "users": [{"id": key, "email": email}]}} for key, email in story))
     assert ["shared_match" in codes(run) for run in world.runs()] == [False, False, True]
+
+
+def test_a_row_that_is_taken_along_to_a_deleted_records_value_is_shared_with_the_next(world):
+    world.deliver("stripe", customer(1, A, "one"), customer(2, A, "one", "deleted"))
+    world.deliver("stripe", customer(3, B, "two"), customer(4, A, "two"))
+    world.deliver("stripe", customer(5, A, "three"), customer(6, A, "three", "deleted"))
+    assert people(world) == [(A, "two at 4")]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_record_that_is_made_again_shares_the_row_of_its_new_value(world, order):
+    story = [customer(3, A, "two"), customer(4, A, "one")]
+    world.deliver("stripe", customer(1, B, "one"), customer(2, B, "one", "deleted"), *(story[step] for step in order))
+    assert people(world) == [(A, "one at 4")]
+    world.deliver("stripe", customer(5, A, "one", "deleted"))
+    assert people(world) == [(A, "two at 3")]

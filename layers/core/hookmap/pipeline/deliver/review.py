@@ -16,7 +16,7 @@ from hookmap.pipeline.deliver.verdicts.doubts import Doubts
 from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
 from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
 from hookmap.pipeline.deliver.write.skip import not_taken_back
-from hookmap.store.rows.ledger import RowState, row_key
+from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import Run, Verdict
 
 _AS_IT_WAS = Wait(0, "its filters are to be tested as of its event's time")
@@ -115,7 +115,7 @@ class Review:
             return None
         key, state = pending.record.key or "", self._rows.state_of(pending.newest_key)
         row = (self._bound.joins_by_match and self._rows.matched_row(key)) or self._rows.row_of(pending.newest_key)
-        unconfirmed = self._store.ledger.peek(row_key(self._bound.scope, row), self._store.clock.now()).unconfirmed
+        unconfirmed = self._rows.peek(row).unconfirmed
         tokens = {*state.posted, *(one.token for one in state.entries), *(one.token for one in unconfirmed)}
         has_counted = run.verdict and run.verdict.state != "unwritten" and not self._bound.traits.own_rows
         return state if run.id in tokens or run.action or has_counted else None

@@ -8,7 +8,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.units import PendingRecord, in_parallel
-from hookmap.store.rows.ledger import RowState, row_key
+from hookmap.store.rows.ledger import Lease, RowState, row_key
 from hookmap.store.serialize import untagged
 from hookmap.store.store import Store
 
@@ -67,6 +67,9 @@ class RowIdentity:
         key = row_key(self._bound.scope, row)
         return self._bound.ledger_names.from_store(self._store.ledger.read([key])[key])
 
+    def peek(self, row: str) -> Lease:
+        return self._store.ledger.peek(row_key(self._bound.scope, row), self._store.clock.now())
+
     def row_for(self, pending: PendingRecord) -> str:
         key, scope, aliases = pending.record.key or "", self._bound.scope, self._store.aliases
         if not self._by_match:
@@ -97,6 +100,11 @@ class RowIdentity:
         row = self._store.aliases.settle(scope, name, new_row)
         has_moved = self._match_value(row) not in (None, value)
         return self._store.aliases.settle(scope, name, new_row, instead_of=row) if has_moved else row
+
+    def take_match(self, value: str, row: str) -> None:
+        """For a row that takes up a value which no other holds, though a deleted one may have."""
+        scope, name = self._bound.scope, f"match:{value}"
+        self._store.aliases.settle(scope, name, row, instead_of=self._store.aliases.get(scope, name) or "")
 
     def rematch(self, key: str, left: str, row: str) -> None:
         scope, aliases = self._bound.scope, self._store.aliases

@@ -20,7 +20,14 @@ from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import require_one_kind
 from hookmap.pipeline.deliver.write.played import Played, played
 from hookmap.pipeline.deliver.write.replays import times_to_replay
-from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, maybe_overwritten
+from hookmap.pipeline.deliver.write.unconfirmed_writes import (
+    beside_a_known_row,
+    earlier_tries,
+    fingerprint,
+    maybe_overwritten,
+    to_new_rows,
+)
+from hookmap.pipeline.deliver.write.unrecorded_rows import UnrecordedRow
 from hookmap.pipeline.deliver.write.warnings import position_clash_of, tie_warnings_of, warnings_of
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
 from hookmap.store.rows.ledger import Entry, RowState, unfolded
@@ -52,6 +59,8 @@ class WriteDecision:
         """The row, if there is one, has had none of the ledger's values."""
         self._may_have_landed = bool(earlier_tries(self.entry, self.unconfirmed))
         self._played = self._play()
+        self._unwanted_row: Row | None = None
+        self._may_leave_a_row = False
 
     def _play(self) -> Played:
         facts, known = self.facts, self.state.entries
@@ -129,7 +138,9 @@ class WriteDecision:
             return [replace(probe, record_id=record_id)] if unsure else []
         if not self.unconfirmed and self._can_write_blind(guarded):
             return []
-        match = self._played.after.get(settings.match_field or "")
+        # A value from after the deletion would lead it to a row that was never the record's.
+        only_deletes = (self.entry.deletes or self._played.is_overtaken) and not self._played.should_exist
+        match = None if only_deletes else self._played.after.get(settings.match_field or "")
         ways = [(settings.key_field, self.key_cell), (settings.match_field, untagged(match.value) if match else None)]
         return [replace(probe, field=field, value=value) for field, value in ways if field and not is_blank(value)]
 
@@ -156,6 +167,25 @@ class WriteDecision:
         made = self.state.made if self.state.record_id else bool(self.unconfirmed)
         self.state = structs.replace(self.state, record_id=row.id, url=row.url or self.state.url, made=made)
         self.current = row.cells
+
+    def unrecorded_row(self) -> UnrecordedRow | None:
+        """Ask once the probes are answered. None where there can be none, or where the probes would have found it."""
+        if self.settings.key_field or self.settings.traits.own_rows:
+            return None
+        writes = to_new_rows(self.unconfirmed if self._new_row else beside_a_known_row(self.unconfirmed))
+        return UnrecordedRow(self._played, self.settings, writes, self._new_row, self._ours) if writes else None
+
+    def found_unrecorded(self, unwanted: Row | None, *, may_leave_one: bool) -> None:
+        self._unwanted_row, self._may_leave_a_row = unwanted, may_leave_one
+
+    @property
+    def writes_a_new_row(self) -> bool:
+        """One that the ledger does not name, be it made or found."""
+        return self._new_row and not self._unwanted_row
+
+    @property
+    def knew_its_row(self) -> bool:
+        return not self._new_row
 
     def lost(self) -> None:
         """The row was deleted by hand."""
@@ -220,8 +250,11 @@ class WriteDecision:
         require_one_kind(self.entry, self.state.entries)
         if (clash := position_clash_of(self._played, self.facts, self.settings)) and clash.level == "error":
             raise ProblemError.of(clash)
+        if self._unwanted_row:
+            return replace(self._change({}, delete=True), record_id=self._unwanted_row.id)
         if self._played.is_barred:
-            return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=(notes.TEST_MODE,))
+            said = (notes.TEST_MODE, *self._row_warnings)
+            return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=said)
         if self._posts_every_event:
             return self._post()
         if self._played.is_overtaken and not (self._removes_row and not self.entry.deletes):
@@ -318,7 +351,12 @@ class WriteDecision:
         return Done(status, None, self.state.record_id, self.state.url, notes=(*said, *self.warnings()))
 
     def warnings(self) -> tuple[Problem, ...]:
-        return warnings_of(self._played, self.facts, self.settings, has_row=bool(self.state.record_id))
+        has_row = bool(self.state.record_id)
+        return (*warnings_of(self._played, self.facts, self.settings, has_row=has_row), *self._row_warnings)
+
+    @property
+    def _row_warnings(self) -> tuple[Problem, ...]:
+        return (notes.ROW_MAY_REMAIN,) if self._may_leave_a_row else ()
 
     def tie_warnings(self) -> tuple[Problem, ...]:
         return tie_warnings_of(self._played, self.facts, self.settings)

@@ -29,6 +29,9 @@ class RelinkDecision(WriteDecision):
     def probes(self) -> list[Probe]:
         return super().probes() if self.state.record_id else []
 
+    def unrecorded_row(self) -> None:
+        return None
+
     def decide(self) -> Change | Done:
         if not self.state.record_id:
             return self._done("stale", (_NO_ROW,))

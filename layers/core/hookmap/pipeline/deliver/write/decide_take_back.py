@@ -38,6 +38,9 @@ class TakeBackDecision(WriteDecision):
             return [probe]
         return [replace(probe, field=key, value=self.key_cell)] if key and self._may_have_landed else []
 
+    def unrecorded_row(self) -> None:
+        return None
+
     def found(self, row: Row) -> None:
         super().found(row)
         self.is_row_whole = row.is_whole

@@ -1,13 +1,16 @@
 """Looks at the rows that a batch is about to write, where the ledger alone cannot say what to do."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from hookmap.api.outcome import DeliveryError, DeliveryFailure, Rejected
 from hookmap.destinations.base import Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.model.values import is_blank, plain
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
 from hookmap.pipeline.deliver.write.decide import WriteDecision
+from hookmap.pipeline.deliver.write.stray_rows import typed_fields
 from hookmap.store.rows.ledger import RowState
 
 
@@ -34,6 +37,26 @@ def find_rows(bound: BoundMapping, batch: Iterable[WriteDecision]) -> dict[Write
                 further[decision] = others
         looking = {decision: probes for decision, probes in further.items() if probes}
     return failures
+
+
+def find_unrecorded_row(bound: BoundMapping, identity: RowIdentity, decision: WriteDecision) -> None:
+    """Call after `find_rows`. Raises `DeliveryError`."""
+    if (wanted := decision.unrecorded_row()) is None:
+        return
+    own, read = decision.facts.row, typed_fields(decision.settings)
+    probe = Probe(own, field=bound.match_field, read=read, unconfirmed_since=decision.unconfirmed_since)
+    unrecorded: list[Row] = []
+    is_contested = bool(decision.state.record_id)
+    for value in wanted.values:
+        (found,) = bound.adapter.find(bound.schema, [replace(probe, value=value)])
+        # Whoever comes with that value from now on needs this row's lease.
+        holder = identity.settle_match(folded(value), own) if found else own
+        named = {decision.state.record_id, identity.read(holder).record_id if holder != own else None}
+        others = [row for row in found if row.id not in named]
+        unrecorded += others
+        is_contested |= bool(others) and holder != own
+    unwanted = None if is_contested else wanted.among(unrecorded)
+    decision.found_unrecorded(unwanted, may_leave_one=not unwanted and (bool(unrecorded) or wanted.is_beyond_search))
 
 
 def _free_for(probe: Probe, rows: Sequence[Row], key_field: str | None) -> Sequence[Row]:

@@ -27,7 +27,8 @@ class RowLeases:
 
     def claim(self, pending: PendingRecord, row: str, along: Sequence[Entry] = ()) -> Lease | Wait:
         """`along` are other entries whose values the write may carry."""
-        write = unconfirmed_write_of(entry_of(pending, self._bound), self._bound.traits, along)
+        entry = entry_of(pending, self._bound)
+        write = unconfirmed_write_of(entry, self._bound.traits, along, is_new_row=entry.creates)
         now = self._store.clock.now()
         lease = self._store.ledger.claim(row_key(self._bound.scope, row), write, now, self._lease_end)
         if not isinstance(lease, Taken):

@@ -6,21 +6,37 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
 from hookmap.pipeline.deliver.units import PendingRecord
-from hookmap.store.rows.ledger import Entry, RowState
+from hookmap.pipeline.deliver.write.unconfirmed_writes import to_new_rows
+from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest, untagged
 
 
-def rematch(pending: PendingRecord, entry: Entry, state: RowState, rows: RowIdentity, bound: BoundMapping) -> bool:
+def rematch(pending: PendingRecord, entry: Entry, lease: Lease, rows: RowIdentity, bound: BoundMapping) -> bool:
     """Call with the row's lease. True where the record has been given another row."""
-    key = pending.record.key or ""
-    if (value := _changed_value(key, entry, state, bound)) is None:
+    key, state = pending.record.key or "", lease.state
+    if not (state.entries or lease.unconfirmed) or (value := _changed_value(key, entry, state, bound)) is None:
         return False
-    if (row := rows.row_holding(value)) is None and not is_shared(key, state, bound):
-        rows.settle_match(value, pending.row)
+    if not (state.record_id or is_shared(key, state, bound)):  # With no row to take along, it is like a newcomer.
+        row = rows.settle_match(value, pending.row)
+    elif held := rows.row_holding(value):
+        row = held
+    elif is_shared(key, state, bound):
+        row = rows.settle_match(value, f"{key} {pending.run.id}")
+    else:
+        rows.take_match(value, row := pending.row)
+    if row != pending.row:
+        rows.rematch(key, pending.row, row)
+    return row != pending.row
+
+
+def has_left_a_try_behind(pending: PendingRecord, rows: RowIdentity) -> bool:
+    """Whether an earlier try may have made a row, under a ledger that the record has since left."""
+    is_retry = pending.run.revision or pending.message.received.receives > 1
+    if not is_retry or (left := rows.row_left_by(pending.record.key or "")) is None:
         return False
-    rows.rematch(key, pending.row, row or rows.settle_match(value, f"{key} {pending.run.id}"))
-    return True
+    lease = rows.peek(left)
+    return not lease.state.record_id and any(one.token == pending.run.id for one in to_new_rows(lease.unconfirmed))
 
 
 def is_shared(key: str, state: RowState, bound: BoundMapping) -> bool:
@@ -30,10 +46,10 @@ def is_shared(key: str, state: RowState, bound: BoundMapping) -> bool:
 
 
 def _changed_value(key: str, entry: Entry, state: RowState, bound: BoundMapping) -> str | None:
-    """That of the record's newest event, where the row has another."""
+    """That of the record's newest event, where the row has another, or none."""
     field = bound.match_field or ""
     held, value = ordering.cells_of(state.entries).get(field), untagged(entry.cells.get(field))
-    if held is None or is_blank(value) or folded(untagged(held.value)) == folded(value):
+    if is_blank(value) or (held and folded(untagged(held.value)) == folded(value)):
         return None
     if entry.parent != digest(key) or not entry.creates or field in entry.rules:
         return None

@@ -21,6 +21,12 @@ FILTER_IN_DOUBT = Problem(
     "if the sender leaves out what is empty or false, give its connection `wholeRecords: true`",
     "warning",
 )
+ROW_MAY_REMAIN = Problem(
+    "row_may_remain",
+    "A write went unanswered, and may have left a row that is no longer this record's. No row is sure to be that one.",
+    "look for the row, and delete it by hand; set destination.key, by which such a row is found",
+    "warning",
+)
 
 
 def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:

@@ -13,6 +13,11 @@ from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.serialize import digest, untagged
 
+_TO_A_NEW_ROW = "new"
+"""Among a write's fingerprints: it may have gone to a row that the ledger did not name."""
+_FOR_OTHERS = "others"
+"""And only with other events' values, as its own event makes no row."""
+
 
 def _comparable(value: Value) -> Any:
     """The same for a value as hookmap wrote it and as the app gives it back."""
@@ -32,14 +37,34 @@ def fingerprint(field: str, value: Value) -> str:
     return digest(field, _comparable(value), length=6)
 
 
-def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry] = ()) -> UnconfirmedWrite:
+def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry], *, is_new_row: bool) -> UnconfirmedWrite:
     """Left in the ledger before a write, so that what it wrote is known as hookmap's even if no answer comes."""
     cells = (cell for one in (entry, *along) for cell in one.cells.items())
     values = [(field, untagged(value)) for field, value in cells if not is_blank(value)]
     fingerprints = [fingerprint(field, value) for field, value in values]
     fingerprints += [traits.rewritten[field](value) for field, value in values if field in traits.rewritten]
     fingerprints += [_mark_of_object(entry)] if entry.parent else []
+    fingerprints += [_TO_A_NEW_ROW] if is_new_row else []
+    fingerprints += [_FOR_OTHERS] if is_new_row and not entry.creates else []
     return UnconfirmedWrite(entry.token, tuple(fingerprints))
+
+
+def to_new_rows(unconfirmed: Unconfirmed) -> Unconfirmed:
+    return frozenset(write for write in unconfirmed if _TO_A_NEW_ROW in write.fingerprints)
+
+
+def were_all_for_others(unconfirmed: Unconfirmed) -> bool:
+    return all(_FOR_OTHERS in write.fingerprints for write in unconfirmed)
+
+
+def beside_a_known_row(unconfirmed: Unconfirmed) -> Unconfirmed:
+    """A claim is marked before the ledger is read. If no write has come since, it was for the row that this names."""
+    return frozenset(
+        replace(write, fingerprints=tuple(mark for mark in write.fingerprints if mark != _TO_A_NEW_ROW))
+        if write.overwritten_by is None
+        else write
+        for write in unconfirmed
+    )
 
 
 def _mark_of_object(entry: Entry) -> str:

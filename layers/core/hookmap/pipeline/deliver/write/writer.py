@@ -34,12 +34,18 @@ from hookmap.pipeline.deliver.write.decide import WriteDecision
 from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.decide_take_back import TakeBackDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
-from hookmap.pipeline.deliver.write.find_rows import find_rows, rows_by_key
+from hookmap.pipeline.deliver.write.find_rows import find_rows, find_unrecorded_row, rows_by_key
 from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
-from hookmap.pipeline.deliver.write.matched_rows import rematch
+from hookmap.pipeline.deliver.write.matched_rows import has_left_a_try_behind, rematch
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
-from hookmap.pipeline.deliver.write.unconfirmed_writes import still_unconfirmed, unconfirmed_write_of, with_reserve
+from hookmap.pipeline.deliver.write.notes import ROW_MAY_REMAIN
+from hookmap.pipeline.deliver.write.unconfirmed_writes import (
+    beside_a_known_row,
+    still_unconfirmed,
+    unconfirmed_write_of,
+    with_reserve,
+)
 from hookmap.pipeline.telemetry import log_error
 from hookmap.store.aws.clients import AWS_ERRORS
 from hookmap.store.formats import HISTORY_SECONDS
@@ -119,9 +125,11 @@ class Writer:
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
             entry = entry_of(pending, self._bound)
-            if self._bound.joins_by_match and rematch(pending, entry, lease.state, self._rows, self._bound):
+            if self._bound.joins_by_match and rematch(pending, entry, lease, self._rows, self._bound):
                 self._leases.release(lease)
                 return MAP_AGAIN
+            if self._bound.joins_by_match and has_left_a_try_behind(pending, self._rows):
+                pending.record.problems.append(ROW_MAY_REMAIN)
             if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
                 return lease
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
@@ -233,15 +241,17 @@ class Writer:
     def _find(self, writes: Sequence[_Write]) -> None:
         try:
             failures = find_rows(self._bound, [write.decision for write in writes])
+            for write in writes:
+                write.result = failures.get(write.decision)
+                if write.result is None:
+                    with _failing([write]):
+                        find_unrecorded_row(self._bound, self._rows, write.decision)
         except Exception as error:
             if len(writes) == 1 or may_pass(error):
                 writes[0].result = Rejected(problem_or_raise(error))
             else:
                 for write in writes:
                     self._find([write])
-            return
-        for write in writes:
-            write.result = failures.get(write.decision)
 
     def _send(self, writes: Sequence[_Write]) -> None:
         changes: dict[_Write, Change] = {}
@@ -287,21 +297,23 @@ class Writer:
 
     def _commit(self, write: _Write) -> Result:
         result = write.result or Retry("the row was deleted while it was being written")
-        lease, now = write.lease, self._store.clock.now()
+        lease, decision, now = write.lease, write.decision, self._store.clock.now()
         unconfirmed = lease.unconfirmed if now - (lease.unconfirmed_since or now) < HISTORY_SECONDS else frozenset()
         closed_until = None
         if write.pending.stands_for_its_event:
             lease = replace(lease, expires=int(now + self._store.history_seconds))
         if isinstance(result, Done):
+            unconfirmed = beside_a_known_row(unconfirmed) if decision.knew_its_row else unconfirmed
             unconfirmed = with_reserve(unconfirmed, lease.state.entries)
-            unconfirmed = still_unconfirmed(write.decision.entry, unconfirmed, wrote=bool(result.action))
+            unconfirmed = still_unconfirmed(decision.entry, unconfirmed, wrote=bool(result.action))
         elif isinstance(result, Unknown):
-            unconfirmed |= {unconfirmed_write_of(write.decision.entry, self._bound.traits, _entries_of(write.formers))}
+            along, is_new_row = _entries_of(write.formers), decision.writes_a_new_row
+            unconfirmed |= {unconfirmed_write_of(decision.entry, self._bound.traits, along, is_new_row=is_new_row)}
             closed_until = now + self._bound.traits.settle_seconds
             result = Unknown(result.reason, max(result.after, self._bound.traits.settle_seconds))
         try:
             # Before the ledger is stored, as a retry would no longer see the need.
-            if isinstance(result, Done) and self._replay and (times := write.decision.times_to_replay):
+            if isinstance(result, Done) and self._replay and (times := decision.times_to_replay):
                 self._replay(write.pending.run, times)
             if write.handover:
                 result = self._hand_over(write, write.handover, result, closed_until)
