@@ -20,6 +20,7 @@ from tests.pipeline.deliver.test_taking_back import (
     said,
     until_the_correction_is_due,
 )
+from tests.pipeline.deliver.test_ties_under_a_filter import deliver_with_a_lost_answer
 from tests.support.tables import DATED, dated, with_backend
 from tests.support.world import codes
 
@@ -149,3 +150,21 @@ def test_an_unanswered_first_request_takes_a_new_key_only_for_such_an_event_sinc
             retry.visible_at = world.clock.now() + 100
     world.settle()
     assert [jsontext.loads(call.body)["status"] for call in world.apps["http"].received] == statuses
+
+
+def posting_what_is_open(make_world):
+    destination = f"destination: {{{SENDERS['POST']}}}\nfields: {{status: status, note: note}}"
+    return make_world(files=with_backend(DATED) | {"bills.yaml": f"source: {{connection: app}}\n{destination}\n{OPEN}"})
+
+
+def test_a_first_post_has_nothing_of_an_older_event_that_the_filters_held_back(make_world):
+    world = posting_what_is_open(make_world)
+    world.deliver("app", dated(1, status="draft", note="not for them"), dated(2, status="open"))
+    assert [jsontext.loads(call.body) for call in world.apps["http"].received] == [{"status": "open"}]
+
+
+def test_nor_does_such_an_event_have_it_act_twice(make_world):
+    world = posting_what_is_open(make_world)
+    events = [dated(2, status="open"), dated(1, status="draft", note="not for them")]
+    deliver_with_a_lost_answer(world, "http", events, 0, connection="app")
+    assert [jsontext.loads(call.body) for call in world.apps["http"].received] == [{"status": "open"}]

@@ -80,11 +80,11 @@ def test_a_request_goes_only_where_the_record_changes(make_world, verdicts, orde
     assert world.rows("subs")[-1:] == rows
 
 
-def deliver_with_a_lost_answer(world, app, events, lost):
+def deliver_with_a_lost_answer(world, app, events, lost, connection="stripe"):
     """The write of the event in that place lands unanswered, and is tried again after all the others."""
     for place, event in enumerate(events):
         world.apps[app].fail(Fault(lands=True), times=place == lost)
-        world.post("stripe", event)
+        world.post(connection, event)
         world.work()
         world.clock.sleep(61)
         for retry in world.queues.held("EventsQueue"):

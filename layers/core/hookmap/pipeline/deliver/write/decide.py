@@ -1,8 +1,9 @@
 """Decides what to write, from a record and its row's ledger. Pure: Deliver and dry runs both use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import structs
 
@@ -372,16 +373,17 @@ class WriteDecision:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
         row = {field: cell for field, cell in self._played.after.items() if not self._has_nothing_to_clear(field, cell)}
+        on_behalf = self._of_silent_events(cells)
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
-            self._request_token(delete=delete),
+            self._request_token(on_behalf.values(), delete=delete),
             record_id=self.state.record_id,
             delete=delete,
             key_field=settings.key_field,
             match_field=settings.match_field,
             row=values if self._posts_every_event else self._values(row),
-            mentioned=list({**self.entry.cells, **cells} if self._is_first_request else self.entry.cells),
+            mentioned=list({**self.entry.cells, **on_behalf}),
             new_options=settings.new_options,
             files=facts.files,
             former_keys=[*self.state.absorbed, *filter(None, [facts.former_key])],
@@ -391,19 +393,26 @@ class WriteDecision:
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
         )
 
-    @property
-    def _is_first_request(self) -> bool:
-        """It also speaks for the events that could make no record, and so have sent nothing."""
-        return self._new_row and self.settings.traits.own_rows and not self._posts_every_event
+    def _of_silent_events(self, cells: Mapping[str, Cell | None]) -> dict[str, Cell]:
+        """A first request also speaks for the events that could make no record, and so have sent nothing.
 
-    def _request_token(self, *, delete: bool) -> str:
+        A post does so only for those that would have had their own, had they come in order.
+        """
+        traits = self.settings.traits
+        if not (self._new_row and traits.own_rows) or self._posts_every_event:
+            return {}
+        earlier = takewhile(lambda one: not one.creates, self._played.living) if traits.is_final else ()
+        held_back = {one.token for one in earlier}
+        return {field: cell for field, cell in cells.items() if cell and cell.token not in held_back}
+
+    def _request_token(self, on_behalf: Iterable[Cell], *, delete: bool) -> str:
         """A receiver ignores a token that it knows, so a request that has to take effect anew needs a new one."""
         # In a tie, one try of an event may write the row and the next delete it.
         token = self.entry.token + ("" if delete == self.entry.deletes else digest(delete, length=8))
         if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
             return token + digest(self.claim, length=8)
-        others = {cell.token for cell in self._played.after.values()} - {self.entry.token}
-        token += digest(sorted(others), length=8) if others and self._is_first_request else ""
+        others = {cell.token for cell in on_behalf} - {self.entry.token}
+        token += digest(sorted(others), length=8) if others else ""
         corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
         return token + digest(self.entry.cells, length=8) if corrects else token
 
