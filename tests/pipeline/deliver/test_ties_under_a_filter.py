@@ -8,6 +8,7 @@ import pytest
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.erase.erasure import Erasure
 from hookmap_tools.operations.erase.values import Values
+from tests.pipeline.deliver.test_references import customer
 from tests.support.tables import CONNECTIONS, column, mapped, with_backend
 from tests.support.traces import traces
 from tests.support.world import body, stripe_event
@@ -174,3 +175,15 @@ def test_tied_values_that_are_too_large_for_the_ledger_are_forgotten(make_world)
         event["data"]["object"]["text"] = draw.randbytes(45_000).hex()
     world.deliver("stripe", *events)
     assert (world.rows("subs"), world.statuses()) == ([], ["delivered"] * 12 + ["filtered"])
+
+
+def test_a_row_that_a_tie_brings_back_links_to_the_row_that_its_record_has_now(make_world):
+    link = {"Note": "note", "Customer": "{from: customer, steps: [{foreignKey: {mapping: customers}}]}"}
+    customers = "connection: stripe, events: [customer.updated], deleteOn: [customer.deleted]"
+    files = mapped("customers", customers, {"Country": "country"})
+    source = SOURCE + ", events: [customer.subscription.*]"
+    files |= mapped("subs", source, link, ACTIVE, links={"Customer": "customers"})
+    world, events = make_world(files=CONNECTIONS | files), chain("--+", customer="cus_1")
+    world.deliver("stripe", customer(1, "US"), events[2], events[0])
+    world.deliver("stripe", customer(2, "US", verb="deleted"), customer(3, "DE"), events[1])
+    assert list(column(world, "subs", "Customer").values()) == [list(world.rows_by_id("customers"))]

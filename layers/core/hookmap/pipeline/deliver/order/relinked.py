@@ -6,7 +6,7 @@ from msgspec import structs
 
 from hookmap.model.record import Rule
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, each_revised
 
 
 def relinked(entries: Sequence[Entry], linked_rows: Mapping[str, str | None], bound: BoundMapping) -> list[Entry]:
@@ -26,7 +26,7 @@ def relinked(entries: Sequence[Entry], linked_rows: Mapping[str, str | None], bo
                 rules |= {} if write == "always" else {field: Rule(write)}
         return structs.replace(entry, cells=cells, rules=rules)
 
-    return list(map(revised, entries))
+    return list(each_revised(entries, revised))
 
 
 def link_field_names(bound: BoundMapping) -> dict[str, str]:

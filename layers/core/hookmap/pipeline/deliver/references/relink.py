@@ -20,7 +20,7 @@ from hookmap.pipeline.deliver.order.relinked import link_field_names, relinked
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.units import Message, PendingRecord, RoutedEvent
 from hookmap.store.messages import Arrival
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, unfolded
 from hookmap.store.rows.related_rows import Linker
 from hookmap.store.runs import Run, run_id
 from hookmap.transforms.steps.references import unresolved_reference
@@ -59,6 +59,7 @@ def relink_record(
     """Raises `DeliveryError` where a linked record cannot be looked for."""
     run, names = routed.relink, link_field_names(bound)
     assert run
+    entries = unfolded(entries)
     links = {field: linked for entry in entries for field, linked in entry.links.items() if field in names}
     linked_rows: dict[str, str | None] = {}
     problems: list[Problem] = []
