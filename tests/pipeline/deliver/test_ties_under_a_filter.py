@@ -5,6 +5,7 @@ from itertools import permutations
 
 import pytest
 
+from hookmap.model import jsontext
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.erase.erasure import Erasure
 from hookmap_tools.operations.erase.values import Values
@@ -109,11 +110,20 @@ def test_an_unanswered_write_that_went_by_another_order_is_put_right(make_world,
     assert world.rows("subs") == true_rows(verdicts)
 
 
+@pytest.mark.parametrize("method", ["PUT", "PATCH", "POST"])
 @pytest.mark.parametrize(("verdicts", "order", "lost"), LOST_ANSWERS)
-def test_so_is_an_unanswered_put(make_world, verdicts, order, lost):
-    world, events = make_world(files=to_http("PUT")), chain(verdicts)
+def test_so_is_an_unanswered_request(make_world, method, verdicts, order, lost):
+    world, events = make_world(files=to_http(method)), chain(verdicts)
     deliver_with_a_lost_answer(world, "http", [events[place] for place in order], lost)
     assert world.rows("subs") == [{"note": row["Note"]} for row in true_rows(verdicts)]
+
+
+@pytest.mark.parametrize("method", ["PUT", "PATCH", "POST"])
+@pytest.mark.parametrize(("order", "lost", "notes"), [((0, 1, 2), 2, "012"), ((1, 2, 0), 1, "12")])
+def test_one_whose_order_still_holds_keeps_its_key(make_world, method, order, lost, notes):
+    world, events = make_world(files=to_http(method)), chain("+++")
+    deliver_with_a_lost_answer(world, "http", [events[place] for place in order], lost)
+    assert [jsontext.loads(call.body) for call in world.apps["http"].received] == [{"note": f"note {n}"} for n in notes]
 
 
 def test_a_reopening_puts_an_event_after_the_closing_that_its_lifecycle_had_put_before(make_world):

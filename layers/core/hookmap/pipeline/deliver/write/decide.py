@@ -78,9 +78,14 @@ class WriteDecision:
             return []
         if self._played.is_barred and self.settings.traits.own_rows:
             return []  # What it holds cannot be read, and may be live mode's.
-        fields = strays.unreplaced(self.entry, self._played.ordered, self._played.after)
-        if not (self.settings.traits.is_final or self._played.is_barred):
-            fields += strays.reordered(self.entry, self._played.ordered, self._played.after)
+        played = self._played
+        fields = strays.unreplaced(self.entry, played.ordered, played.after)
+        if self.settings.traits.own_rows:
+            fields += strays.sent_in_another_order(
+                self.entry, played.known, self.unconfirmed, played.before, played.after
+            )
+        elif not played.is_barred:
+            fields += strays.reordered(self.entry, played.ordered, played.after)
         if self.facts.reads_copies and not self.settings.traits.own_rows:
             fields += strays.undone(self.entry, self.unconfirmed, self._played.after)
         return fields

@@ -5,9 +5,17 @@ from collections.abc import Mapping, Sequence
 from hookmap.model.record import Rule
 from hookmap.model.values import Value
 from hookmap.pipeline.deliver.order import shared_rows
-from hookmap.pipeline.deliver.order.ordering import Cell, at_one_moment, tokens_before
-from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint
-from hookmap.store.rows.ledger import Entry
+from hookmap.pipeline.deliver.order.ordering import (
+    Cell,
+    at_one_moment,
+    cells_of,
+    in_order,
+    since_deletion,
+    tokens_before,
+    with_event,
+)
+from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, known_to
+from hookmap.store.rows.ledger import Entry, unfolded
 from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.serialize import untagged
 
@@ -32,6 +40,31 @@ def reordered(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell])
     tied = [one for one in ordered if at_one_moment(one, entry)] if may_have_had_another_order(entry, ordered) else []
     tokens, fields = {one.token for one in tied}, dict.fromkeys(field for one in tied for field in one.cells)
     return [field for field in fields if field not in cells or cells[field].token in tokens or cells[field].rule]
+
+
+def sent_in_another_order(
+    entry: Entry,
+    known: Sequence[Entry],
+    unconfirmed: Unconfirmed,
+    before: Mapping[str, Cell],
+    after: Mapping[str, Cell],
+) -> list[str]:
+    """As `reordered`, for a request, which acts again. So only where that try went by another value, which stands."""
+    fields: list[str] = []
+    for write in earlier_tries(entry, unconfirmed):
+        then = known_to(write, known)
+        if len(then) == len(unfolded(known)):
+            continue
+        was = cells_of(since_deletion(in_order(then)))
+        sent = cells_of(since_deletion(with_event(then, entry, corrects=False)))
+        differing = (field for field in {**sent, **after} if _value(sent.get(field)) != _value(after.get(field)))
+        # Where another event has changed the cell since, its own request has put it right.
+        fields += [one for one in differing if after.get(one) == was.get(one) or after.get(one) != before.get(one)]
+    return fields
+
+
+def _value(cell: Cell | None) -> object:
+    return cell and cell.value
 
 
 def undone(entry: Entry, unconfirmed: Unconfirmed, cells: Mapping[str, Cell]) -> list[str]:

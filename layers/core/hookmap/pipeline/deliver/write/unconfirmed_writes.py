@@ -8,8 +8,8 @@ from typing import Any
 
 from hookmap.destinations.base import Traits
 from hookmap.model.values import Money, Value, is_blank, plain
-from hookmap.pipeline.deliver.order.ordering import cells_of
-from hookmap.store.rows.ledger import Entry
+from hookmap.pipeline.deliver.order.ordering import cells_of, moment_of
+from hookmap.store.rows.ledger import Entry, unfolded
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.serialize import digest, untagged
 
@@ -44,6 +44,7 @@ def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry], *
     fingerprints = [fingerprint(field, value) for field, value in values]
     fingerprints += [traits.rewritten[field](value) for field, value in values if field in traits.rewritten]
     fingerprints += [_mark_of_object(entry)] if entry.parent else []
+    fingerprints += [_mark_of_moment(entry)] if entry.succession and traits.own_rows else []
     fingerprints += [_TO_A_NEW_ROW] if is_new_row else []
     fingerprints += [_FOR_OTHERS] if is_new_row and not entry.creates else []
     return UnconfirmedWrite(entry.token, tuple(fingerprints))
@@ -69,6 +70,24 @@ def beside_a_known_row(unconfirmed: Unconfirmed) -> Unconfirmed:
 
 def _mark_of_object(entry: Entry) -> str:
     return fingerprint("", entry.parent)
+
+
+def _mark_of_moment(entry: Entry) -> str:
+    return digest(*moment_of(entry), length=6)
+
+
+def with_newcomer(unconfirmed: Unconfirmed, entry: Entry, known: Sequence[Entry]) -> Unconfirmed:
+    """Notes in the writes of its moment that they were sent before this event joined their tie."""
+    if any(one.token == entry.token for one in unfolded(known)):
+        return unconfirmed
+    tied = {write for write in unconfirmed if _mark_of_moment(entry) in write.fingerprints}
+    noted = (replace(write, fingerprints=(*write.fingerprints, entry.token)) for write in tied)
+    return unconfirmed.difference(tied).union(noted)
+
+
+def known_to(write: UnconfirmedWrite, known: Sequence[Entry]) -> list[Entry]:
+    """Without the events that have joined its tie since."""
+    return [entry for entry in unfolded(known) if entry.token not in write.fingerprints]
 
 
 def are_all_of_its_object(unconfirmed: Unconfirmed, entry: Entry) -> bool:

@@ -44,6 +44,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     beside_a_known_row,
     still_unconfirmed,
     unconfirmed_write_of,
+    with_newcomer,
     with_reserve,
 )
 from hookmap.pipeline.telemetry import log_error
@@ -305,6 +306,7 @@ class Writer:
         if isinstance(result, Done):
             unconfirmed = beside_a_known_row(unconfirmed) if decision.knew_its_row else unconfirmed
             unconfirmed = with_reserve(unconfirmed, lease.state.entries)
+            unconfirmed = with_newcomer(unconfirmed, decision.entry, lease.state.entries)
             unconfirmed = still_unconfirmed(decision.entry, unconfirmed, wrote=bool(result.action))
         elif isinstance(result, Unknown):
             along, is_new_row = _entries_of(write.formers), decision.writes_a_new_row
