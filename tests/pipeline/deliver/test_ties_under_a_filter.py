@@ -187,6 +187,17 @@ def test_tied_values_that_are_too_large_for_the_ledger_are_forgotten(make_world)
     assert (world.rows("subs"), world.statuses()) == ([], ["delivered"] * 12 + ["filtered"])
 
 
+@pytest.mark.parametrize("second", [0, 1], ids=["tied with the holder", "set aside by a third"])
+def test_a_deleted_objects_tied_values_leave_the_ledger_of_a_row_that_another_holds(make_world, second):
+    world = make_world(files=CONNECTIONS | mapped("subs", SOURCE + ", key: customer", FIELDS, ACTIVE))
+    other = subscription("sub_2", previous={"status": "unpaid"}, customer="cus_1", status="past_due")
+    holder = subscription("sub_3", second=second, customer="cus_1", status="active", note="other")
+    world.deliver("stripe", *chain("+-", customer="cus_1"), other, holder)
+    assert is_in_a_ledger(world, "note 0")
+    world.deliver("stripe", subscription("sub_1", "deleted", 2, customer="cus_1", status="canceled"))
+    assert (column(world, "subs", "Note"), is_in_a_ledger(world, "note 0")) == ({"cus_1": "other"}, False)
+
+
 def test_a_row_that_a_tie_brings_back_links_to_the_row_that_its_record_has_now(make_world):
     link = {"Note": "note", "Customer": "{from: customer, steps: [{foreignKey: {mapping: customers}}]}"}
     customers = "connection: stripe, events: [customer.updated], deleteOn: [customer.deleted]"

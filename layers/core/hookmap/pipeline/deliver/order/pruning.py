@@ -22,7 +22,7 @@ from hookmap.pipeline.deliver.order.ordering import (
     since_deletion,
     with_cells,
 )
-from hookmap.store.rows.ledger import Entry, unfolded
+from hookmap.store.rows.ledger import Entry, each_revised, unfolded
 
 MOST_TIED = 50
 MOST_RUNNERS_UP = 12
@@ -34,6 +34,7 @@ def ledger_of(ordered: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]
     """What is stored of a row's events."""
     if not ordered:
         return ()
+    ordered = _without_values_of_the_deleted(ordered)
     living, set_aside = since_deletion(ordered), _set_aside(ordered)
     kept = (
         structs.replace(entry, set_aside=set_aside) if entry.token == living[0].token else entry
@@ -42,6 +43,17 @@ def ledger_of(ordered: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]
     tokens = {entry.token for entry in set_aside}
     outlived = (entry for entry in outlived_deletions(ordered) if entry.token not in tokens)
     return (*outlived, *kept)
+
+
+def _without_values_of_the_deleted(ordered: Sequence[Entry]) -> list[Entry]:
+    """A tie is kept whole, or set aside, while other objects hold the row. No order of it undoes a real deletion."""
+    deletions = {one.parent: one for one in ordered if one.is_own_parent and one.phase == Phase.DELETED and one.deletes}
+
+    def emptied(entry: Entry) -> Entry:
+        is_gone = entry.parent in deletions and moment_of(entry) < moment_of(deletions[entry.parent])
+        return structs.replace(with_cells(entry, {}), rules={}) if is_gone else entry
+
+    return list(each_revised(ordered, emptied) if deletions else ordered)
 
 
 def _set_aside(ordered: Sequence[Entry]) -> tuple[Entry, ...]:
