@@ -68,6 +68,15 @@ def test_and_after_a_second_unanswered_write(make_world, email):
     assert outcome(world) == ([], [])
 
 
+@pytest.mark.parametrize("emptied", [0, 1])
+def test_with_no_warning_from_the_one_of_them_whose_values_it_lacks(make_world, emptied):
+    world = people(make_world, fields=FIELDS | {"Phone": "phone"})
+    for place in range(2):
+        before_any_retry(world, customer(1, A, status="active", phone=None if place == emptied else "1"), LANDS)
+    before_any_retry(world, DELETED)
+    assert outcome(world) == ([], [])
+
+
 def test_and_where_the_record_had_a_second_row_by_then(make_world):
     world = people(make_world)
     before_any_retry(world, FIRST, LANDS)

@@ -46,7 +46,7 @@ def find_unrecorded_row(bound: BoundMapping, identity: RowIdentity, decision: Wr
     own, read = decision.facts.row, typed_fields(decision.settings)
     probe = Probe(own, field=bound.match_field, read=read, unconfirmed_since=decision.unconfirmed_since)
     unrecorded: list[Row] = []
-    is_contested = bool(decision.state.record_id)
+    is_contested, is_in_doubt = bool(decision.state.record_id), wanted.is_beyond_search
     for value in wanted.values:
         (found,) = bound.adapter.find(bound.schema, [replace(probe, value=value)])
         # Whoever comes with that value from now on needs this row's lease.
@@ -55,8 +55,9 @@ def find_unrecorded_row(bound: BoundMapping, identity: RowIdentity, decision: Wr
         others = [row for row in found if row.id not in named]
         unrecorded += others
         is_contested |= bool(others) and holder != own
+        is_in_doubt |= bool(others) and not wanted.is_sought_by_another(value)
     unwanted = None if is_contested else wanted.among(unrecorded)
-    decision.found_unrecorded(unwanted, may_leave_one=not unwanted and (bool(unrecorded) or wanted.is_beyond_search))
+    decision.found_unrecorded(unwanted, may_leave_one=is_in_doubt and not unwanted)
 
 
 def _free_for(probe: Probe, rows: Sequence[Row], key_field: str | None) -> Sequence[Row]:

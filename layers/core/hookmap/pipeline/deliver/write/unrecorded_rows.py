@@ -54,6 +54,11 @@ class UnrecordedRow:
         is_searched = self._knows_its_value or (self._match_field and were_all_for_others(self._own_tries))
         return bool(self._own_tries) and self._is_deleted and not is_searched
 
+    def is_sought_by_another(self, value: Value) -> bool:
+        """That event's retry is still to come, and knows better what it sent."""
+        mark = fingerprint(self._match_field, value)
+        return any(mark in write.fingerprints for write in self.writes - self._own_tries)
+
     def among(self, rows: Sequence[Row]) -> Row | None:
         """The one of those with such a value that is to be deleted."""
         # A newcomer with the value may have another ledger once this one holds a second, and so another lease.
