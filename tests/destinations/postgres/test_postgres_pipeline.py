@@ -320,7 +320,7 @@ def test_a_link_never_takes_an_id_that_has_passed_to_another_record(start, datab
 
 @pytest.mark.parametrize(
     ("constraint", "emails", "linked"),
-    [("", "c", "c"), ("REFERENCES people ON UPDATE CASCADE", "c", "c"), ("REFERENCES people", "ac", "a")],
+    [("", "c", "c"), ("REFERENCES people ON UPDATE CASCADE", "c", "c"), ("REFERENCES people", "abc", "c")],
 )
 def test_a_primary_key_follows_an_email_where_the_tables_allow(start, database, constraint, emails, linked):
     people = """
