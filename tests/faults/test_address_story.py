@@ -16,8 +16,8 @@ class Life(NamedTuple):
     events: list
     payer: str
     """The only customer who had the address when the bill first named it."""
-    address: str
-    """The payer's at the end."""
+    addresses: dict
+    """By customer, at the end."""
     changed: int
     """The second of the payer's last event before the bill's last."""
 
@@ -34,7 +34,7 @@ def random_life(chance, key):
             who = chance.choice(["kim", "lee", "max"]) + key
             has[who], seen[who] = f"{chance.choice('abc')}{key}@example.com", second
             events.append(customer(second, has[who], who))
-    return Life(events, payer, has[payer], changed) if payer else random_life(chance, key)
+    return Life(events, payer, has, changed) if payer else random_life(chance, key)
 
 
 def wrong_bills(directory, fields, seed, count):
@@ -56,8 +56,10 @@ def wrong_bills(directory, fields, seed, count):
         links, names = column(world, "bills", "Customer"), column(world, "bills", "Name")
 
     def is_right(key, life):
+        if not set(life.addresses.values()) <= set(addresses.values()):
+            return False
         if fields is LINK:
-            return [addresses.get(row_id) for row_id in links[key] or ()] == [life.address]
+            return [addresses.get(row_id) for row_id in links[key] or ()] == [life.addresses[life.payer]]
         who, _, second = (names[key] or "").partition(" at ")
         return who == life.payer and int(second) >= life.changed
 

@@ -1,12 +1,16 @@
 """Who counts as having had a key: those in files, those held back, those deleted or erased, and the items of lists."""
 
 import json
+from contextlib import nullcontext
+from unittest.mock import patch
 
 import pytest
 
 from hookmap.pipeline.deliver.child_lists.holder_index import MOST_HOLDERS
+from hookmap.pipeline.deliver.write.writer import Writer
 from hookmap.store.formats import DAY
 from hookmap.store.rows.child_lists import ChildLists
+from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_former_holders import (
@@ -24,7 +28,7 @@ from tests.pipeline.deliver.test_former_holders import (
 )
 from tests.pipeline.deliver.test_passed_addresses import events_of
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import codes
+from tests.support.world import Crash, codes
 
 either_way = pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
 
@@ -172,6 +176,26 @@ def test_an_address_that_was_spelt_in_two_ways_takes_its_row_and_its_bill_along(
     world = shop(make_world, LINK)
     world.deliver("stripe", customer(1, A), bill(2), customer(3, A.upper()), customer(4, B), customer(5, A, "lee"))
     assert (column(world, "customers", "Name"), meant(world)) == ({B: "kim at 4", A: "lee at 5"}, {"old": "kim"})
+
+
+@pytest.mark.parametrize("lands", [True, False])
+@pytest.mark.parametrize("crashes", [True, False], ids=["a crash", "no answer"])
+def test_one_who_takes_an_address_while_its_row_may_be_leaving_it_gets_another(make_world, lands, crashes):
+    world = shop(make_world, LINK)
+    world.deliver("stripe", *events_of("kim1a bill2a"))
+    change, *takers = events_of("kim3b max2b lee4a")
+    world.apps["airtable"].fail(Fault(lands=lands))
+    world.post("stripe", change)
+    with patch.object(Writer, "_commit", side_effect=Crash) if crashes else nullcontext():
+        world.work()
+    for message in world.queues.held("EventsQueue"):
+        message.visible_at += 900
+    world.clock.sleep(300)
+    for taker in takers:
+        world.post("stripe", taker)
+        world.work()
+    world.settle()
+    assert (column(world, "customers", "Name"), meant(world)) == ({A: "lee at 4", B: "kim at 3"}, {"old": "kim"})
 
 
 def in_modes(story, *of_test_mode):

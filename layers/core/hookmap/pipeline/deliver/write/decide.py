@@ -14,6 +14,7 @@ from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
+from hookmap.pipeline.deliver.row_identity import folded
 from hookmap.pipeline.deliver.units import Done, DoneStatus
 from hookmap.pipeline.deliver.write import notes, stray_rows, strays
 from hookmap.pipeline.deliver.write.cell_values import values_of
@@ -25,6 +26,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     beside_a_known_row,
     earlier_tries,
     fingerprint,
+    may_have_taken_the_row,
     maybe_overwritten,
     to_new_rows,
 )
@@ -167,6 +169,12 @@ class WriteDecision:
     def key_cell(self) -> Value:
         field = self.settings.schema.by_id(self.settings.key_field or "")
         return key_cell_of(self.facts.record, field, self.facts.survivor)
+
+    def has_gone_with_another_key(self, row: Row) -> bool:
+        """Of the row that the ledger names. An unanswered write may have taken it along."""
+        if self.facts.former_key or not may_have_taken_the_row(self.unconfirmed):
+            return False
+        return folded(row.cells.get(self.settings.key_field or "")) != folded(self.key_cell)
 
     def found(self, row: Row) -> None:
         # A row that is found after an unconfirmed write was made by that write.

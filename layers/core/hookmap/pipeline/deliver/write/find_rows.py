@@ -28,7 +28,7 @@ def find_rows(bound: BoundMapping, batch: Iterable[WriteDecision]) -> dict[Write
             rows = _free_for(probe, candidates, bound.key_field)
             if len(rows) > 1:
                 failures[decision] = Rejected(_two_rows(bound, probe))
-            elif rows:
+            elif rows and not (probe.record_id and decision.has_gone_with_another_key(rows[0])):
                 decision.found(rows[0])
             elif probe.record_id:
                 decision.lost()

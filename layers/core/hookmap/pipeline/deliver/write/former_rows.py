@@ -19,7 +19,7 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
-from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object
+from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object, taking_the_row
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.serialize import digest
 
@@ -103,7 +103,7 @@ class FormerRows:
             return None
         handover = Handover({})
         for key in keys.formers:
-            if not isinstance(lease := self._leases.claim(pending, self._rows.row_of(key)), Lease):
+            if not isinstance(lease := self._leases.claim(pending, self._rows.row_of(key), is_former=True), Lease):
                 self.release(handover)
                 return lease
             handover.leases[key] = lease
@@ -164,9 +164,14 @@ class FormerRows:
                 has_left = standing is Standing.UNKNOWN or removal.parent in state.left
                 self._leases.release(lease, moved if has_left else state)
 
-    def release(self, handover: Handover, closed_until: float | None = None) -> None:
+    def release(self, handover: Handover) -> None:
         for lease in handover.leases.values():
-            self._leases.commit(lease, lease.state, lease.unconfirmed, closed_until)
+            self._leases.release(lease)
+
+    def release_unanswered(self, handover: Handover, entry: Entry, closed_until: float) -> None:
+        for key, lease in handover.leases.items():
+            sent = {taking_the_row(entry)} if key == handover.taken else set()
+            self._leases.commit(lease, lease.state, lease.unconfirmed | sent, closed_until)
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:

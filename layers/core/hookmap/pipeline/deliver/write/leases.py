@@ -10,7 +10,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.former_keys import as_one_object
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
-from hookmap.pipeline.deliver.write.unconfirmed_writes import unconfirmed_write_of
+from hookmap.pipeline.deliver.write.unconfirmed_writes import taking_the_row, unconfirmed_write_of
 from hookmap.store.rows.ledger import Entry, Lease, RowState, Taken, row_key
 from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.store import Store
@@ -25,10 +25,13 @@ class RowLeases:
         # A worker cannot outlive its deadline, so nothing that it sent can land after this.
         self._lease_end = deadline + bound.traits.settle_seconds
 
-    def claim(self, pending: PendingRecord, row: str, along: Sequence[Entry] = ()) -> Lease | Wait:
-        """`along` are other entries whose values the write may carry."""
+    def claim(
+        self, pending: PendingRecord, row: str, along: Sequence[Entry] = (), *, is_former: bool = False
+    ) -> Lease | Wait:
+        """`along` are other entries whose values the write may carry. A row that `is_former` may get another key."""
         entry = entry_of(pending, self._bound)
         write = unconfirmed_write_of(entry, self._bound.traits, along, is_new_row=entry.creates)
+        write = taking_the_row(entry) if is_former else write
         now = self._store.clock.now()
         lease = self._store.ledger.claim(row_key(self._bound.scope, row), write, now, self._lease_end)
         if not isinstance(lease, Taken):

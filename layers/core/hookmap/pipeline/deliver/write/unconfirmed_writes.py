@@ -17,6 +17,8 @@ _TO_A_NEW_ROW = "new"
 """Among a write's fingerprints: it may have gone to a row that the ledger did not name."""
 _FOR_OTHERS = "others"
 """And only with other events' values, as its own event makes no row."""
+_TO_ANOTHER_KEY = "rekeyed"
+"""It may have given the ledger's row another key."""
 
 
 def _comparable(value: Value) -> Any:
@@ -48,6 +50,15 @@ def unconfirmed_write_of(entry: Entry, traits: Traits, along: Iterable[Entry], *
     fingerprints += [_TO_A_NEW_ROW] if is_new_row else []
     fingerprints += [_FOR_OTHERS] if is_new_row and not entry.creates else []
     return UnconfirmedWrite(entry.token, tuple(fingerprints))
+
+
+def taking_the_row(entry: Entry) -> UnconfirmedWrite:
+    """Left in the ledger of a former key."""
+    return UnconfirmedWrite(entry.token, (_mark_of_object(entry), _TO_ANOTHER_KEY))
+
+
+def may_have_taken_the_row(unconfirmed: Unconfirmed) -> bool:
+    return any(_TO_ANOTHER_KEY in write.fingerprints for write in unconfirmed)
 
 
 def to_new_rows(unconfirmed: Unconfirmed) -> Unconfirmed:

@@ -326,7 +326,10 @@ class Writer:
 
     def _hand_over(self, write: _Write, handover: Handover, result: Result, closed_until: float | None) -> Result:
         if not isinstance(result, Done) or (handover.taken and not result.action):
-            self._former_rows.release(handover, closed_until)
+            if closed_until is None:
+                self._former_rows.release(handover)
+            else:
+                self._former_rows.release_unanswered(handover, write.decision.entry, closed_until)
             write.state = None if handover.taken else write.state
             return result
         self._former_rows.complete(write.pending, handover)
