@@ -1,6 +1,6 @@
 """Whether an old schema will do for a batch, or a change of type that no write shows would make a value wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -13,11 +13,13 @@ from hookmap.model.schema import Schema
 from hookmap.model.values import Value
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.pipeline.deliver.units import Meanings, PendingRecord, RoutedEvent
 from hookmap.project.compile import plan_for
 
+_ReferencesFor = Callable[[RoutedEvent, Meanings], References]
 
-def depends_on_types(records: Sequence[PendingRecord], bound: BoundMapping, references: References) -> bool:
+
+def depends_on_types(records: Sequence[PendingRecord], bound: BoundMapping, references_for: _ReferencesFor) -> bool:
     """Maps the events again as if each field had become its `Traits.lookalike`, and compares what would be sent."""
     lookalike = bound.traits.lookalike
     to_write = [pending for pending in records if pending.record.fields and not pending.record.failed]
@@ -25,7 +27,9 @@ def depends_on_types(records: Sequence[PendingRecord], bound: BoundMapping, refe
         return False
     fields = tuple(one if one.id == bound.key_field else lookalike(one) for one in bound.schema.fields)
     plan = plan_for(bound.mapping.model, bound.mapping.connections, replace(bound.schema, fields=fields))
-    for routed, own in groupby(to_write, lambda pending: pending.routed):
+    for routed, of_event in groupby(to_write, lambda pending: pending.routed):
+        own = list(of_event)
+        references = references_for(routed, {key: meant for one in own for key, meant in one.meanings.items()})
         others = {other.key: other for other in plan.map(routed.event, references, on_error=problem_or_raise)}
         for pending in own:
             other = others.get(pending.record.key)

@@ -89,13 +89,13 @@ class RecordMapper:
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
 
-    def _references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
+    def references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
         newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)
         return Rekeyed(newest, self._lookups, occasion_of(routed.order), given, view_for(routed, self._mapping.id))
 
     def _with_references(self, routed: RoutedEvent, bound: BoundMapping) -> list[_Mapped]:
         def mapped_with(given: Meanings) -> list[_Mapped]:
-            references, event = self._references_for(routed, given), routed.event
+            references, event = self.references_for(routed, given), routed.event
             records = bound.plan.map(event, references, on_error=problem_or_raise)
             has_links = self._mapping.link_fields and not (bound.plan.deletes(event.type) or bound.traits.own_rows)
             links = links_of(bound, event, references) if records and has_links else ()
@@ -166,7 +166,7 @@ class RecordMapper:
                 whole = self._whole(pending, earlier, members, bound)
         if whole:
             pending.record, pending.whole_event, pending.links = whole
-            references = self._references_for(pending.routed, pending.meanings)
+            references = self.references_for(pending.routed, pending.meanings)
             pending.meanings = references.meanings(named_by(pending.record, pending.links))
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
         if earlier.rival_id:
@@ -175,7 +175,7 @@ class RecordMapper:
     def _whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
     ) -> tuple[Record, Event, Links] | None:
-        references = self._references_for(pending.routed, pending.meanings)
+        references = self.references_for(pending.routed, pending.meanings)
         if (whole := remapped(pending, earlier, members, bound, references)) is None:
             return None
         record, event = whole

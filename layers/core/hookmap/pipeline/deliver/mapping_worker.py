@@ -76,7 +76,11 @@ class MappingWorker:
             return []
         records = self._map(events, only, bound)
         recent = self._batch.started - REREAD_SECONDS
-        if bound.read_at < recent and not self._paused and depends_on_types(records, bound, self._lookups):
+        if (
+            bound.read_at < recent
+            and not self._paused
+            and depends_on_types(records, bound, self._mapper.references_for)
+        ):
             events, only = _events_and_runs(records)
             del records  # They may fill the memory that the next ones need.
             return self._deliver(events, only, fresh=False, since=recent)
