@@ -3,23 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 
 from msgspec import structs
 
 from hookmap.destinations.base import Change, Probe, Row
+from hookmap.destinations.kit.exact_match import comparable
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Rule
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
-from hookmap.pipeline.deliver.row_identity import folded
 from hookmap.pipeline.deliver.units import Done, DoneStatus
 from hookmap.pipeline.deliver.write import notes, stray_rows, strays
 from hookmap.pipeline.deliver.write.cell_values import values_of
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import require_one_kind
+from hookmap.pipeline.deliver.write.own_requests import cells_of_first_request, request_token
 from hookmap.pipeline.deliver.write.played import Played, played
 from hookmap.pipeline.deliver.write.replays import times_to_replay
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
@@ -35,7 +35,7 @@ from hookmap.pipeline.deliver.write.warnings import position_clash_of, tie_warni
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
 from hookmap.store.rows.ledger import Entry, RowState, unfolded
 from hookmap.store.rows.unconfirmed import Unconfirmed
-from hookmap.store.serialize import digest, untagged
+from hookmap.store.serialize import untagged
 
 MOST_POSTED = 200
 
@@ -174,7 +174,8 @@ class WriteDecision:
         """Of the row that the ledger names. An unanswered write may have taken it along."""
         if self.facts.former_key or not may_have_taken_the_row(self.unconfirmed):
             return False
-        return folded(row.cells.get(self.settings.key_field or "")) != folded(self.key_cell)
+        field = self.settings.key_field or ""
+        return fingerprint(field, comparable(row.cells.get(field))) != fingerprint(field, comparable(self.key_cell))
 
     def found(self, row: Row) -> None:
         # A row that is found after an unconfirmed write was made by that write.
@@ -386,7 +387,10 @@ class WriteDecision:
             values[settings.key_field] = self.key_cell
         # A request leaves out what is absent, unless it has an earlier value to clear.
         row = {field: cell for field, cell in self._played.after.items() if not self._has_nothing_to_clear(field, cell)}
-        on_behalf = self._of_silent_events(cells)
+        is_first = self._new_row and settings.traits.own_rows and not self._posts_every_event
+        on_behalf = cells_of_first_request(
+            cells if is_first else {}, self._played.living, is_post=settings.traits.is_final
+        )
         return Change(
             facts.survivor or facts.record.key or facts.row,
             values,
@@ -406,28 +410,11 @@ class WriteDecision:
             unconfirmed_since=self.unconfirmed_since if self._may_have_landed else None,
         )
 
-    def _of_silent_events(self, cells: Mapping[str, Cell | None]) -> dict[str, Cell]:
-        """A first request also speaks for the events that could make no record, and so have sent nothing.
-
-        A post does so only for those that would have had their own, had they come in order.
-        """
-        traits = self.settings.traits
-        if not (self._new_row and traits.own_rows) or self._posts_every_event:
-            return {}
-        earlier = takewhile(lambda one: not one.creates, self._played.living) if traits.is_final else ()
-        held_back = {one.token for one in earlier}
-        return {field: cell for field, cell in cells.items() if cell and cell.token not in held_back}
-
     def _request_token(self, on_behalf: Iterable[Cell], *, delete: bool) -> str:
-        """A receiver ignores a token that it knows, so a request that has to take effect anew needs a new one."""
-        # In a tie, one try of an event may write the row and the next delete it.
-        token = self.entry.token + ("" if delete == self.entry.deletes else digest(delete, length=8))
-        if self._stray_fields or (maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event):
-            return token + digest(self.claim, length=8)
-        others = {cell.token for cell in on_behalf} - {self.entry.token}
-        token += digest(sorted(others), length=8) if others else ""
+        is_undone = maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event
+        anew = self.claim if self._stray_fields or is_undone else None
         corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
-        return token + digest(self.entry.cells, length=8) if corrects else token
+        return request_token(self.entry, on_behalf, delete=delete, anew=anew, corrects=corrects)
 
     def _values(self, cells: Mapping[str, Cell | None]) -> dict[str, Value]:
         return values_of(cells, self.entry.token, self.settings)
