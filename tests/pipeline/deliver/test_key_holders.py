@@ -155,6 +155,12 @@ def test_a_bill_that_meant_a_deleted_customer_goes_to_one_who_turns_out_to_have_
     assert meant(world) == {"old": "kim"}
 
 
+def test_a_late_lookup_reads_no_customer_who_came_after_its_own_was_deleted(make_world):
+    world = shop(make_world, LOOKUP | {"To": "email"})
+    world.deliver("stripe", customer(1, A), customer(3, A, verb="deleted"), *events_of("lee4a bill2a"))
+    assert (meant(world), codes(*world.runs(mapping="bills"))) == ({"old": None}, ["deleted_reference"])
+
+
 def test_a_bill_stays_with_a_customer_whose_id_is_erased(make_world):
     world = shop(make_world, LINK)
     world.deliver("stripe", customer(1, A, "cus_kim"), bill(2), customer(3, B, "cus_kim"), customer(4, A, "lee"))

@@ -61,6 +61,8 @@ class HolderReader:
         if not (holders := tenancy.meant(since, occasion.time, self._strangers(key))):
             return None
         first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
+        if tenancy.is_of_the_deleted(since, occasion.time):  # A link follows the record that is made again.
+            return Meant("", row_key, ())
         sharers = (one for one in (first, *holders[1:]) if _key_now(one, key) == _key_now(first, key))
         return Meant(_key_now(first, key), row_key, () if first.survivor else tuple(one.id.subject for one in sharers))
 

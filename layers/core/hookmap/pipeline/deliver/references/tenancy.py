@@ -74,6 +74,11 @@ class Tenancy:
             return _of_sharers(older or [following], time)
         return [following.holder] if following else []
 
+    def is_of_the_deleted(self, since: int, time: int) -> bool:
+        """Whether an event of that `time` happened while only objects that are now deleted had the key."""
+        then = [stay for stay in self.stays if stay.start <= since < stay.end]
+        return bool(then) and all(stay.ends_in_deletion and time < stay.end for stay in then)
+
     def vacant_before(self, time: int) -> int:
         """Since when nobody had had the key. What named it earlier is settled, whatever happened at that `time`."""
         return int(max((min(stay.end, time) for stay in self.stays if stay.start < time), default=0))
