@@ -84,7 +84,7 @@ class MappingWorker:
             events, only = _events_and_runs(records)
             del records  # They may fill the memory that the next ones need.
             return self._deliver(events, only, fresh=False, since=recent)
-        records = self._copy_attachments(records, bound)
+        records = self._copy_attachments(self._settler.with_runs_stored(records), bound)
         if self._waiters.is_looked_up:
             records = list(compress(records, in_parallel(self._share_source_data, records)))
         if self._paused:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import starmap
+from itertools import compress, starmap
 
 from msgspec import structs
 
@@ -32,6 +32,7 @@ class Settler:
     def __init__(self, batch: Batch, mapper: RecordMapper, lookups: Lookups, waiters: Waiters, *, paused: bool) -> None:
         self._store = batch.store
         self._recorder = batch.recorder
+        self._deadline = batch.deadline
         self._mapper = mapper
         self._lookups = lookups
         self._waiters = waiters
@@ -111,6 +112,27 @@ class Settler:
         """Call once the run is stored: a wake that finds no run uses up its waiter, and wakes nothing."""
         self._waiters.wait_for(pending, wanted)
         return not (any(map(self._lookups.has_changed, wanted)) or self._has_changed_hands(pending))
+
+    def with_runs_stored(self, records: list[PendingRecord]) -> list[PendingRecord]:
+        """A redo that comes back finds nothing to do once the runs that it names are closed, so others need their own.
+
+        A run with no key stays open until its whole event is done.
+        """
+
+        def is_stored(pending: PendingRecord) -> bool:
+            named = pending.message.redo_runs.values()
+            if pending.run.revision or not named or any(run.key is None for run in named):
+                return True
+            run = structs.replace(pending.run, not_before=self._deadline, updated=self._store.clock.now(), revision=1)
+            with retry_on_error([pending.message]):
+                pending.run = run if self._store.runs.put(run) else pending.run
+            return pending.run is run
+
+        return (
+            list(compress(records, in_parallel(is_stored, records)))
+            if any(one.message.redo_runs for one in records)
+            else records
+        )
 
     def hold(self, pending: PendingRecord) -> None:
         with retry_on_error([pending.message]):
