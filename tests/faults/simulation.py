@@ -184,6 +184,13 @@ class Simulation(World):
     def post(self, connection, content, event_type=None):
         self.send(connection, partial(self.signed, connection, content, event_type))
 
+    def post_at(self, connection, posts):
+        """Each is a number of seconds from now, and a body."""
+        began = self.clock.now()
+        for time, content in sorted(posts, key=lambda post: post[0]):
+            self.clock.sleep(began + time - self.clock.now())
+            self.post(connection, content)
+
     def _poll(self):
         while True:
             soonest = math.inf

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from hookmap.pipeline.deliver.references.waiters import Waiters
+from hookmap.pipeline.deliver.references.tenancy import Tenancy
 from tests.faults import trial
 from tests.faults.simulation import simulation
 from tests.pipeline.deliver.test_former_holders import LINK, LOOKUP, bill, customer, shop_files
@@ -46,10 +46,8 @@ def wrong_bills(directory, fields, seed, count):
             for number, life in enumerate(lives.values())
             for event in life.events
         ]
-        world.chaos.active, began = True, world.clock.now()
-        for time, event in sorted(posts, key=lambda post: post[0]):
-            world.clock.sleep(began + time - world.clock.now())
-            world.post("stripe", event)
+        world.chaos.active = True
+        world.post_at("stripe", posts)
         world.settle()
         assert [*(run.problems for run in world.runs(status="failed")), *world.surprises()] == []
         addresses = {row_id: row["Id"] for row_id, row in world.rows_by_id("customers").items()}
@@ -71,6 +69,6 @@ def test_each_bill_ends_with_the_customer_who_had_its_address(tmp_path, fields):
     assert wrong_bills(tmp_path, fields, 1, 12) == []
 
 
-def test_it_fails_if_a_late_change_of_address_wakes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(Waiters, "_wake_those_who_may_mean_another", lambda *_: None)
+def test_it_fails_if_an_address_means_whoever_has_it_now(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tenancy, "meant", lambda *_: [])
     assert wrong_bills(tmp_path, LINK, 1, 12)

@@ -1,10 +1,13 @@
 """Under `matchOn` with no key field, records share a row for as long as they share the value."""
 
 from itertools import permutations
+from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.write.leases import ROW_BUSY, RowLeases
 from hookmap_tools.local.sandbox.app import Fault
+from hookmap_tools.operations.runs.pause import set_paused
 from tests.pipeline.deliver.test_changed_keys import customer
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import codes, stripe_event
@@ -110,3 +113,33 @@ def test_a_record_that_is_made_again_shares_the_row_of_its_new_value(world, orde
     assert people(world) == [(A, "one at 4")]
     world.deliver("stripe", customer(5, A, "one", "deleted"))
     assert people(world) == [(A, "two at 3")]
+
+
+@pytest.mark.parametrize("way", ["matchOn: Email", "key: Id"])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_the_new_row_of_one_who_leaves_a_shared_row_has_its_first_values(make_world, way, order):
+    fields = {"Email": "email", "First": "{from: name, write: onCreate}"}
+    files = mapped("people", SOURCE + ", key: email" * (way == "key: Id"), fields)
+    files["people.yaml"] = files["people.yaml"].replace("key: Id", way)
+    world = make_world(files=CONNECTIONS | files)
+    world.deliver("stripe", *(customer(*PARTING[step]) for step in order))
+    assert {row["Email"]: row["First"] for row in world.rows("people")} == {A: "one at 1", B: "two at 2"}
+
+
+def test_the_row_that_a_record_leaves_on_a_redo_is_not_forgotten_while_it_is_busy(world):
+    world.deliver("stripe", customer(*PARTING[0]), customer(*PARTING[1]))
+    claim, busy = RowLeases.claim, iter(range(5))
+
+    def claiming(self, pending, *given, **named):
+        return (
+            ROW_BUSY
+            if pending.run.departure and next(busy, None) is not None
+            else claim(self, pending, *given, **named)
+        )
+
+    with patch.object(RowLeases, "claim", claiming):
+        set_paused(world.stack, "people", True)
+        world.deliver("stripe", customer(*PARTING[2]))
+        set_paused(world.stack, "people", False)
+        world.settle()
+    assert people(world) == [(A, "one at 1"), (B, "two at 3")]

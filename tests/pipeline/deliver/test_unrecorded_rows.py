@@ -17,18 +17,22 @@ FIRST, DELETED = customer(1, A, status="active"), customer(5, A, verb="deleted")
 WARNED = ["row_may_remain"]
 
 
-def people(make_world, way="matchOn: Email", fields=FIELDS, more=ACTIVE, source=SOURCE):
+def people_files(way="matchOn: Email", fields=FIELDS, more=ACTIVE, source=SOURCE):
     files = mapped("people", source, fields, more)
     files["people.yaml"] = files["people.yaml"].replace("key: Id", way)
-    return make_world(files=CONNECTIONS | files)
+    return CONNECTIONS | files
 
 
-def before_any_retry(world, event, fault=None):
+def people(make_world, *given, **named):
+    return make_world(files=people_files(*given, **named))
+
+
+def before_any_retry(world, event, fault=None, seconds=61):
     if fault:
         world.apps["airtable"].fail(fault)
     world.post("stripe", event)
     world.work()
-    world.clock.sleep(61)
+    world.clock.sleep(seconds)
     for retry in world.queues.held("EventsQueue"):
         retry.visible_at = world.clock.now() + 1000
 
@@ -37,7 +41,7 @@ def outcome(world):
     world.settle()
     assert not {"failed", "waiting"} & set(world.statuses())
     warnings = {problem.code for run in world.runs() for problem in run.problems if problem.level == "warning"}
-    return sorted((row.get("Email"), row.get("Name")) for row in world.rows("people")), sorted(warnings)
+    return sorted((row.get("Email"), row.get("Name", "")) for row in world.rows("people")), sorted(warnings)
 
 
 @pytest.mark.parametrize("way", ["matchOn: Email", "key: Id", "key: Id, matchOn: Email"])
@@ -64,15 +68,6 @@ def test_and_after_a_second_unanswered_write(make_world, email):
     world = people(make_world)
     before_any_retry(world, FIRST, LANDS)
     before_any_retry(world, customer(2, email, status="active"), LANDS)
-    before_any_retry(world, DELETED)
-    assert outcome(world) == ([], [])
-
-
-@pytest.mark.parametrize("emptied", [0, 1])
-def test_with_no_warning_from_the_one_of_them_whose_values_it_lacks(make_world, emptied):
-    world = people(make_world, fields=FIELDS | {"Phone": "phone"})
-    for place in range(2):
-        before_any_retry(world, customer(1, A, status="active", phone=None if place == emptied else "1"), LANDS)
     before_any_retry(world, DELETED)
     assert outcome(world) == ([], [])
 
@@ -109,7 +104,7 @@ def test_and_where_the_worker_died(make_world):
         before_any_retry(world, FIRST)
     world.clock.sleep(200)
     before_any_retry(world, DELETED)
-    assert (len(world.rows("people")), world.statuses()) == (1, ["delivered"])
+    assert (len(world.rows("people")), world.statuses()) == (1, [])
     assert outcome(world) == ([], [])
 
 
@@ -130,22 +125,27 @@ def test_and_where_live_mode_has_deleted_the_record_of_a_test_event(make_world):
     assert outcome(world) == ([], [])
 
 
-@pytest.mark.parametrize("cells", [{}, {"Name": "Kim"}, {"Name": "cus_1 at 1", "Typed": "call back"}])
+def long_before_its_retry(world, fault):
+    """So long that nothing waits for it."""
+    before_any_retry(world, FIRST, fault, seconds=2000)
+
+
+@pytest.mark.parametrize("cells", [{}, {"Name": "cus_1 at 1"}, {"Name": "cus_1 at 1", "Typed": "call back"}])
 @pytest.mark.parametrize("fault", [LANDS, NEVER_LANDS])
-def test_a_row_that_was_made_by_hand_meanwhile_stays(make_world, fault, cells):
+def test_a_retry_that_comes_after_the_deletion_deletes_no_row_however_alike(make_world, fault, cells):
     world = people(make_world)
-    before_any_retry(world, FIRST, fault)
+    long_before_its_retry(world, fault)
     before_any_retry(world, DELETED)
     row_id = world.by_hand("people", None, {"Email": A, **cells})
-    assert (outcome(world)[1], list(world.rows_by_id("people"))) == ([] if fault.lands else WARNED, [row_id])
+    rows, warnings = outcome(world)
+    assert (len(rows), warnings, row_id in world.rows_by_id("people")) == (1 + fault.lands, WARNED, True)
 
 
-def test_so_does_one_that_the_write_took_over_and_that_has_more(make_world):
+def test_and_warns_of_none_that_is_not_there(make_world):
     world = people(make_world)
-    world.by_hand("people", None, {"Email": A, "Typed": "call back"})
-    before_any_retry(world, FIRST, LANDS)
+    long_before_its_retry(world, NEVER_LANDS)
     before_any_retry(world, DELETED)
-    assert outcome(world) == ([(A, "cus_1 at 1")], WARNED)
+    assert outcome(world) == ([], [])
 
 
 def test_a_late_deletion_takes_no_row_by_the_value_of_a_newer_event_that_made_none(make_world):
@@ -169,7 +169,7 @@ def test_one_that_has_brought_its_own_row_to_the_value_keeps_that_however_alike(
     world = people(make_world, fields=FIELDS | {"Name": "status"})
     world.deliver("stripe", customer(0, B, "two", status="active"))
     (row_id,) = world.rows_by_id("people")
-    before_any_retry(world, FIRST, fault)
+    long_before_its_retry(world, fault)
     before_any_retry(world, DELETED)
     before_any_retry(world, customer(6, A, "two", status="active"))
     assert (outcome(world)[1], row_id in world.rows_by_id("people")) == (WARNED * fault.lands, True)
@@ -187,15 +187,22 @@ def test_an_unanswered_update_leads_to_no_search(make_world):
 def test_a_record_that_has_joined_anothers_row_since_leaves_that_and_names_its_own(make_world):
     world = people(make_world)
     world.deliver("stripe", customer(0, B, "two", status="active"))
-    before_any_retry(world, FIRST, LANDS)
+    long_before_its_retry(world, LANDS)
     before_any_retry(world, customer(2, B, status="active"))
     before_any_retry(world, DELETED)
     assert outcome(world) == ([(A, "cus_1 at 1"), (B, "two at 0")], WARNED)
 
 
-def test_a_record_that_lives_on_under_another_value_names_the_row_that_it_left(make_world):
+def test_a_record_that_lives_on_under_another_value_takes_the_row_along(make_world):
     world = people(make_world)
     before_any_retry(world, FIRST, LANDS)
+    before_any_retry(world, customer(2, B, status="active"))
+    assert outcome(world) == ([(B, "cus_1 at 2")], [])
+
+
+def test_or_names_it_if_the_retry_is_too_late(make_world):
+    world = people(make_world)
+    long_before_its_retry(world, LANDS)
     before_any_retry(world, customer(2, B, status="active"))
     assert outcome(world) == ([(A, "cus_1 at 1"), (B, "cus_1 at 2")], WARNED)
 
@@ -207,6 +214,6 @@ def test_a_record_that_lives_on_under_another_value_names_the_row_that_it_left(m
 )
 def test_where_the_row_cannot_be_told_the_run_warns(make_world, way, fields, email):
     world = people(make_world, way, fields)
-    before_any_retry(world, customer(1, email, status="active"), LANDS)
+    before_any_retry(world, customer(1, email, status="active"), LANDS, seconds=2000)
     before_any_retry(world, DELETED)
     assert (len(outcome(world)[0]), codes(*world.runs(status="stale"))) == (1, [*WARNED, "deleted_since"])

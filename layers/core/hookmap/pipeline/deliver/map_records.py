@@ -15,7 +15,7 @@ from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
 from hookmap.pipeline.deliver.carry_over.remap import remapped
 from hookmap.pipeline.deliver.carry_over.states import Earlier
-from hookmap.pipeline.deliver.changed_match import for_row_left
+from hookmap.pipeline.deliver.changed_match import for_rows_left
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.records import of_the_survivor, with_merge
@@ -139,7 +139,7 @@ class RecordMapper:
         if parent is not None:
             own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
-            own += for_row_left(own[0], RowIdentity(self._store, bound), bound)
+            own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])

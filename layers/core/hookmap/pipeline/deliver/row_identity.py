@@ -1,6 +1,9 @@
 """Which ledger row a record belongs to."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.json import decode, encode
 
 from hookmap.destinations.kit.exact_match import comparable
 from hookmap.model.values import is_blank, plain
@@ -9,8 +12,17 @@ from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.units import PendingRecord, in_parallel
 from hookmap.store.rows.ledger import Lease, RowState, row_key
-from hookmap.store.serialize import untagged
 from hookmap.store.store import Store
+
+_MOST_ROWS_LEFT = 5
+
+
+class LeftRow(NamedTuple):
+    """Under `matchOn` with no key field. `time` and `arrived` are of the event with which its record left it."""
+
+    row: str
+    time: int
+    arrived: tuple[int, int]
 
 
 def folded(value: object) -> str:
@@ -79,38 +91,28 @@ class RowIdentity:
         value = pending.record.fields.get(self._bound.mapping.model.destination.match_on or "")
         own = self.read(key)  # A deletion that came first had no value to find the shared row by.
         is_deleted = any(entry.deletes for entry in ordering.in_order([*own.entries, pending.order])[-1:])
-        if is_blank(value) or own.record_id or is_deleted:
-            return key
-        return aliases.settle(scope, f"key:{key}", self.settle_match(folded(value), key))
+        is_apart = is_blank(value) or own.record_id or is_deleted
+        # A first guess, which is checked under that row's lease.
+        return aliases.settle(scope, f"key:{key}", key if is_apart else self.lead_value_to(folded(value), key))
 
     def matched_row(self, key: str) -> str | None:
         return self._store.aliases.get(self._bound.scope, f"key:{key}")
 
-    def row_left_by(self, key: str) -> str | None:
-        left = self._store.aliases.get(self._bound.scope, f"left:{key}")
-        return left if left and left != self.matched_row(key) else None
+    def rows_left_by(self, key: str) -> list[LeftRow]:
+        """The last that it has left comes last. It may since have come back to one."""
+        return decode(self._store.aliases.get(self._bound.scope, f"left:{key}") or "[]", type=list[LeftRow])
 
-    def row_holding(self, value: str) -> str | None:
-        row = self._store.aliases.get(self._bound.scope, f"match:{value}")
-        return row if row and self._match_value(row) == value else None
+    def row_of_value(self, value: str) -> str | None:
+        """The one that this `folded` value led to last. It may have another value by now."""
+        return self._store.aliases.get(self._bound.scope, f"match:{value}")
 
-    def settle_match(self, value: str, new_row: str) -> str:
-        """The row of this `folded` value, which is `new_row` unless another has it."""
-        scope, name = self._bound.scope, f"match:{value}"
-        row = self._store.aliases.settle(scope, name, new_row)
-        has_moved = self._match_value(row) not in (None, value)
-        return self._store.aliases.settle(scope, name, new_row, instead_of=row) if has_moved else row
+    def lead_value_to(self, value: str, row: str, *, instead_of: str = "") -> str:
+        """Gives where it leads now. Only whoever holds the lease of the row that it leads to may lead it elsewhere."""
+        return self._store.aliases.settle(self._bound.scope, f"match:{value}", row, instead_of=instead_of)
 
-    def take_match(self, value: str, row: str) -> None:
-        """For a row that takes up a value which no other holds, though a deleted one may have."""
-        scope, name = self._bound.scope, f"match:{value}"
-        self._store.aliases.settle(scope, name, row, instead_of=self._store.aliases.get(scope, name) or "")
-
-    def rematch(self, key: str, left: str, row: str) -> None:
-        scope, aliases = self._bound.scope, self._store.aliases
-        aliases.settle(scope, f"left:{key}", left, instead_of=aliases.get(scope, f"left:{key}") or "")
-        aliases.settle(scope, f"key:{key}", row, instead_of=left)
-
-    def _match_value(self, row: str) -> str | None:
-        held = ordering.cells_of(self.read(row).entries).get(self._bound.match_field or "")
-        return folded(untagged(held.value)) if held else None
+    def move(self, key: str, left: LeftRow, row: str) -> None:
+        """Call with the lease of the row that is `left`."""
+        scope, aliases, earlier = self._bound.scope, self._store.aliases, self.rows_left_by(key)
+        rows = [*(one for one in earlier if one.row != left.row), left][-_MOST_ROWS_LEFT:]
+        aliases.settle(scope, f"left:{key}", encode(rows).decode(), instead_of=encode(earlier).decode())
+        aliases.settle(scope, f"key:{key}", row, instead_of=left.row)

@@ -62,8 +62,8 @@ class WriteDecision:
         """The row, if there is one, has had none of the ledger's values."""
         self._may_have_landed = bool(earlier_tries(self.entry, self.unconfirmed))
         self._played = self._play()
-        self._unwanted_row: Row | None = None
-        self._may_leave_a_row = False
+        self.may_leave_a_row = False
+        """One that an unanswered write has made, and that nothing tells from another's."""
 
     def _play(self) -> Played:
         facts, known = self.facts, self.state.entries
@@ -171,7 +171,7 @@ class WriteDecision:
         return key_cell_of(self.facts.record, field, self.facts.survivor)
 
     def has_gone_with_another_key(self, row: Row) -> bool:
-        """Of the row that the ledger names. An unanswered write may have taken it along."""
+        """Whether an unanswered write has given the row that the ledger names another key."""
         if self.facts.former_key or not may_have_taken_the_row(self.unconfirmed):
             return False
         field = self.settings.key_field or ""
@@ -188,15 +188,7 @@ class WriteDecision:
         if self.settings.key_field or self.settings.traits.own_rows:
             return None
         writes = to_new_rows(self.unconfirmed if self._new_row else beside_a_known_row(self.unconfirmed))
-        return UnrecordedRow(self._played, self.settings, writes, self._new_row, self._ours) if writes else None
-
-    def found_unrecorded(self, unwanted: Row | None, *, may_leave_one: bool) -> None:
-        self._unwanted_row, self._may_leave_a_row = unwanted, may_leave_one
-
-    @property
-    def writes_a_new_row(self) -> bool:
-        """One that the ledger does not name, be it made or found."""
-        return self._new_row and not self._unwanted_row
+        return UnrecordedRow(self._played, self.settings, writes, self._new_row) if writes else None
 
     @property
     def knew_its_row(self) -> bool:
@@ -265,8 +257,6 @@ class WriteDecision:
         require_one_kind(self.entry, self.state.entries)
         if (clash := position_clash_of(self._played, self.facts, self.settings)) and clash.level == "error":
             raise ProblemError.of(clash)
-        if self._unwanted_row:
-            return replace(self._change({}, delete=True), record_id=self._unwanted_row.id)
         if self._played.is_barred:
             said = (notes.TEST_MODE, *self._row_warnings)
             return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=said)
@@ -371,7 +361,7 @@ class WriteDecision:
 
     @property
     def _row_warnings(self) -> tuple[Problem, ...]:
-        return (notes.ROW_MAY_REMAIN,) if self._may_leave_a_row else ()
+        return (notes.ROW_MAY_REMAIN,) if self.may_leave_a_row else ()
 
     def tie_warnings(self) -> tuple[Problem, ...]:
         return tie_warnings_of(self._played, self.facts, self.settings)

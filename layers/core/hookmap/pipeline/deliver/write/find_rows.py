@@ -6,11 +6,10 @@ from dataclasses import replace
 from hookmap.api.outcome import DeliveryError, DeliveryFailure, Rejected
 from hookmap.destinations.base import Probe, Row
 from hookmap.model.problem import Problem
-from hookmap.model.values import is_blank, plain
+from hookmap.model.values import Value, is_blank, plain
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
 from hookmap.pipeline.deliver.write.decide import WriteDecision
-from hookmap.pipeline.deliver.write.stray_rows import typed_fields
 from hookmap.store.rows.ledger import RowState
 
 
@@ -43,21 +42,16 @@ def find_unrecorded_row(bound: BoundMapping, identity: RowIdentity, decision: Wr
     """Call after `find_rows`. Raises `DeliveryError`."""
     if (wanted := decision.unrecorded_row()) is None:
         return
-    own, read = decision.facts.row, typed_fields(decision.settings)
-    probe = Probe(own, field=bound.match_field, read=read, unconfirmed_since=decision.unconfirmed_since)
-    unrecorded: list[Row] = []
-    is_contested, is_in_doubt = bool(decision.state.record_id), wanted.is_beyond_search
-    for value in wanted.values:
+    probe = Probe(decision.facts.row, field=bound.match_field, unconfirmed_since=decision.unconfirmed_since)
+
+    def has_an_unnamed_row(value: Value) -> bool:
         (found,) = bound.adapter.find(bound.schema, [replace(probe, value=value)])
-        # Whoever comes with that value from now on needs this row's lease.
-        holder = identity.settle_match(folded(value), own) if found else own
-        named = {decision.state.record_id, identity.read(holder).record_id if holder != own else None}
-        others = [row for row in found if row.id not in named]
-        unrecorded += others
-        is_contested |= bool(others) and holder != own
-        is_in_doubt |= bool(others) and not wanted.is_sought_by_another(value)
-    unwanted = None if is_contested else wanted.among(unrecorded)
-    decision.found_unrecorded(unwanted, may_leave_one=is_in_doubt and not unwanted)
+        holder = identity.row_of_value(folded(value))
+        named = {decision.state.record_id, holder and identity.read(holder).record_id}
+        return any(row.id not in named for row in found)
+
+    own = (value for value in wanted.values if not wanted.is_sought_by_another(value))
+    decision.may_leave_a_row = wanted.is_beyond_search or any(map(has_an_unnamed_row, own))
 
 
 def _free_for(probe: Probe, rows: Sequence[Row], key_field: str | None) -> Sequence[Row]:

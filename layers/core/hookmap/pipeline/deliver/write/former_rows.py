@@ -55,6 +55,12 @@ class Handover:
         removal = pending.keys.removal
         return {key: lease.state for key, lease in self.leases.items() if _standing(lease, removal) is Standing.OWNS}
 
+    def own_in_shared_rows(self, pending: PendingRecord) -> list[Entry]:
+        """A new row starts with its object's earlier events, as if that had had it from the first."""
+        assert pending.keys
+        shared = (self.leases[key].state for key in pending.keys.shared if not pending.record.item_id)
+        return [one for state in shared for one in state.entries if one.parent == pending.record.parent and one.creates]
+
     def ledgers(self, pending: PendingRecord, own: RowState) -> dict[str, RowState]:
         """Those whose rows have to be looked for."""
         return owned | {pending.newest_key: own} if (owned := self.owned(pending)) else {}
@@ -82,8 +88,11 @@ class FormerRows:
 
     def spare(self, pending: PendingRecord, lease: Lease, entry: Entry) -> Lease | Done:
         """Releases the row of a former key, where a deletion has nothing to take from it."""
-        if pending.child.lives_on and self._bound.joins_by_match and standing_in(lease.state, entry) is Standing.OWNS:
-            self._leases.release(lease, _kept(lease.state, entry.parent, 0))
+        # A try that broke off may have kept it already, and not said so.
+        is_kept = lease.state.left.get(entry.parent or "") == entry.time
+        is_left = pending.child.lives_on and self._bound.joins_by_match
+        if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
+            self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
         if pending.child.lives_on:
             is_spared = standing_in(lease.state, entry) is not Standing.SHARES
@@ -129,6 +138,7 @@ class FormerRows:
             elif key not in found or self._delete(pending, key, found[key], target, [*own.entries, *state.entries]):
                 handover.deleted += [key] if key in found or state.record_id else []
                 handover.entries += () if pending.record.item_id else gap_fillers(state, pending.keys.removal.time)
+        handover.entries += handover.own_in_shared_rows(pending) if not (target or own.record_id) else ()
         handover.keep_the_others(found, pending.keys.removal)
         return own
 

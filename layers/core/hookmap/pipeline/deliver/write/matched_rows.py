@@ -1,59 +1,155 @@
-"""Under `matchOn` with no key field: whether a row follows a record whose value has changed, or is left by it."""
+"""Under `matchOn` with no key field: whether a row follows a record whose value has changed, or is left by it.
 
+A record is led to another row only under the lease of the one that it is led to now, and so is a value. So what a
+worker finds while it holds a row's lease stays true until it has written.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from hookmap.api.outcome import Wait
+from hookmap.model.clock import Clock
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.former_keys import holders_of
-from hookmap.pipeline.deliver.row_identity import RowIdentity, folded
+from hookmap.pipeline.deliver.row_identity import LeftRow, RowIdentity, folded
 from hookmap.pipeline.deliver.units import PendingRecord
-from hookmap.pipeline.deliver.write.unconfirmed_writes import to_new_rows
+from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN
+from hookmap.pipeline.deliver.write.leases import RowLeases
+from hookmap.pipeline.deliver.write.notes import ROW_MAY_REMAIN
+from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, to_new_rows
 from hookmap.store.rows.ledger import Entry, Lease, RowState
+from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest, untagged
 
-
-def rematch(pending: PendingRecord, entry: Entry, lease: Lease, rows: RowIdentity, bound: BoundMapping) -> bool:
-    """Call with the row's lease. True where the record has been given another row."""
-    key, state = pending.record.key or "", lease.state
-    if not (state.entries or lease.unconfirmed) or (value := _changed_value(key, entry, state, bound)) is None:
-        return False
-    if not (state.record_id or is_shared(key, state, bound)):  # With no row to take along, it is like a newcomer.
-        row = rows.settle_match(value, pending.row)
-    elif held := rows.row_holding(value):
-        row = held
-    elif is_shared(key, state, bound):
-        row = rows.settle_match(value, f"{key} {pending.run.id}")
-    else:
-        rows.take_match(value, row := pending.row)
-    if row != pending.row:
-        rows.rematch(key, pending.row, row)
-    return row != pending.row
+_RETRY_SECONDS = 1800
+"""An unanswered write that has not been tried again by then is not waited for."""
+_AFTER_THE_RETRY = Wait(30, "an unanswered write may have changed which row has its value", "row")
 
 
-def has_left_a_try_behind(pending: PendingRecord, rows: RowIdentity) -> bool:
-    """Whether an earlier try may have made a row, under a ledger that the record has since left."""
-    is_retry = pending.run.revision or pending.message.received.receives > 1
-    if not is_retry or (left := rows.row_left_by(pending.record.key or "")) is None:
-        return False
-    lease = rows.peek(left)
-    return not lease.state.record_id and any(one.token == pending.run.id for one in to_new_rows(lease.unconfirmed))
+class MatchedRows:
+    def __init__(self, bound: BoundMapping, rows: RowIdentity, leases: RowLeases, clock: Clock) -> None:
+        self._bound = bound
+        self._field = bound.match_field or ""
+        self._rows = rows
+        self._leases = leases
+        self._clock = clock
+
+    def placed(self, pending: PendingRecord, entry: Entry, lease: Lease) -> Entry | Wait:
+        """What is to be written to the leased row. A `Wait` where that is not, or no longer, the record's."""
+        key = pending.record.key or ""
+        if pending.merge.survivor or pending.run.relink:
+            return entry
+        if self._rows.matched_row(key) not in (None, pending.row):
+            return MAP_AGAIN
+        if self._has_left_a_try_behind(pending):
+            pending.record.problems.append(ROW_MAY_REMAIN)
+        own = [one for one in lease.state.entries if is_run_of(one.token, self._bound.mapping.id, key)]
+        if self._has_to_wait(entry, lease, is_newcomer=not own):
+            return _AFTER_THE_RETRY
+        value = untagged(entry.cells.get(self._field))
+        if is_blank(value) or self._value_of(lease.state) == folded(value):
+            return entry
+        if ordering.is_shut_out(lease.state.entries, entry):
+            return entry
+        if any(left.time > entry.time for left in self._rows.rows_left_by(key)):
+            # The event that brought its record here is newer, and may not be written yet.
+            cells = {field: cell for field, cell in entry.cells.items() if field != self._field}
+            may_create = entry.creates and self._value_of(lease.state) is not None
+            return structs.replace(ordering.with_cells(entry, cells), creates=may_create)
+        has_settled = any(lease.state.record_id or one.deletes or self._field in one.cells for one in own)
+        if has_settled and not self._changes_its_value(key, entry, own):
+            return entry
+        if self._any_lacks(entry.cells[self._field], self._to_be_retried(lease, entry)):
+            return _AFTER_THE_RETRY
+        if isinstance(row := self._row_for(pending, entry, lease, own), Wait):
+            return row
+        if row != pending.row:
+            self._rows.move(key, LeftRow(pending.row, entry.time, entry.arrived), row)
+        return entry if row == pending.row else MAP_AGAIN
+
+    def _has_to_wait(self, entry: Entry, lease: Lease, *, is_newcomer: bool) -> bool:
+        """For the retry of a write that may have made the row, or taken it along to another value."""
+        if entry.deletes and not lease.state.record_id:  # It has no value to find that row by.
+            return bool(to_new_rows(self._to_be_retried(lease, entry)))
+        held = ordering.cells_of(lease.state.entries).get(self._field) if is_newcomer else None
+        return held is not None and self._any_lacks(
+            held.value, self._recent(lease) - earlier_tries(entry, lease.unconfirmed)
+        )
+
+    def _changes_its_value(self, key: str, entry: Entry, own: Sequence[Entry]) -> bool:
+        if entry.parent != digest(key) or not entry.creates or self._field in entry.rules:
+            return False
+        others = (one for one in own if one.token != entry.token and (one.deletes or self._field in one.cells))
+        return ordering.in_order([*others, entry])[-1] is entry
+
+    def _row_for(self, pending: PendingRecord, entry: Entry, lease: Lease, own: Sequence[Entry]) -> str | Wait:
+        """The row that has the entry's value, or that is to get it."""
+        key, state, value = pending.record.key or "", lease.state, folded(untagged(entry.cells[self._field]))
+        is_its_own = not is_shared(key, state, self._bound) and (bool(own) or not state.record_id)
+        vacant = pending.row if is_its_own else f"{key} {lease.owner}"
+        holder = self._rows.lead_value_to(value, vacant)
+        if holder == pending.row != vacant:
+            holder = self._rows.lead_value_to(value, vacant, instead_of=holder)
+        elif holder != vacant and self._value_of(self._rows.read(holder)) != value:
+            if isinstance(taken := self._take_value(pending, entry, holder, vacant), Wait):
+                return taken
+            holder = taken
+        return self._bring_along(pending, entry, own, vacant) if own and holder == vacant != pending.row else holder
+
+    def _take_value(self, pending: PendingRecord, entry: Entry, holder: str, vacant: str) -> str | Wait:
+        """From a row that no longer has it, or has not got it yet."""
+        if isinstance(lease := self._leases.claim(pending, holder), Wait):
+            return lease
+        cell, value = entry.cells[self._field], folded(untagged(entry.cells[self._field]))
+        try:
+            if self._value_of(lease.state) == value:
+                return holder
+            if any(self._mark(cell) in write.fingerprints for write in self._to_be_retried(lease, entry)):
+                return _AFTER_THE_RETRY
+            return self._rows.lead_value_to(value, vacant, instead_of=holder)
+        finally:
+            self._leases.release(lease)
+
+    def _bring_along(self, pending: PendingRecord, entry: Entry, own: Sequence[Entry], row: str) -> str | Wait:
+        """A record's new row starts with its earlier events, as if it had had that row from the first."""
+        if isinstance(lease := self._leases.claim(pending, row), Wait):
+            return lease
+        value = {self._field: entry.cells[self._field]}
+        entries = tuple(structs.replace(one, cells=one.cells | value) if one.cells else one for one in own)
+        self._leases.release(lease, RowState(entries=entries) if lease.state == RowState() else lease.state)
+        return row
+
+    def _value_of(self, state: RowState) -> str | None:
+        held = ordering.cells_of(state.entries).get(self._field)
+        return folded(untagged(held.value)) if held else None
+
+    def _mark(self, cell: Any) -> str:
+        return fingerprint(self._field, untagged(cell))
+
+    def _any_lacks(self, cell: Any, writes: Unconfirmed) -> bool:
+        return any(self._mark(cell) not in write.fingerprints for write in writes)
+
+    def _recent(self, lease: Lease) -> Unconfirmed:
+        return lease.unconfirmed if self._clock.now() < (lease.unconfirmed_since or 0) + _RETRY_SECONDS else frozenset()
+
+    def _to_be_retried(self, lease: Lease, entry: Entry) -> Unconfirmed:
+        """Other events' unanswered writes. An event that has one itself waits for none, as they may wait for it."""
+        return frozenset() if earlier_tries(entry, lease.unconfirmed) else self._recent(lease)
+
+    def _has_left_a_try_behind(self, pending: PendingRecord) -> bool:
+        """Whether an earlier try may have made a row, under a ledger that the record has since left."""
+        is_retry = pending.run.revision or pending.message.received.receives > 1
+        rows = (left.row for left in self._rows.rows_left_by(pending.record.key or "")) if is_retry else ()
+        unmade = (lease for row in rows if row != pending.row and not (lease := self._rows.peek(row)).state.record_id)
+        return any(one.token == pending.run.id for lease in unmade for one in to_new_rows(lease.unconfirmed))
 
 
 def is_shared(key: str, state: RowState, bound: BoundMapping) -> bool:
     holders = holders_of(state)
     living = (entry for entry in state.entries if entry.creates and (entry.parent in holders or not entry.parent))
     return any(not is_run_of(entry.token, bound.mapping.id, key) for entry in living)
-
-
-def _changed_value(key: str, entry: Entry, state: RowState, bound: BoundMapping) -> str | None:
-    """That of the record's newest event, where the row has another, or none."""
-    field = bound.match_field or ""
-    held, value = ordering.cells_of(state.entries).get(field), untagged(entry.cells.get(field))
-    if is_blank(value) or (held and folded(untagged(held.value)) == folded(value)):
-        return None
-    if entry.parent != digest(key) or not entry.creates or field in entry.rules:
-        return None
-    if ordering.is_shut_out(state.entries, entry):
-        return None
-    own = [one for one in state.entries if is_run_of(one.token, bound.mapping.id, key) and one.token != entry.token]
-    return folded(value) if ordering.in_order([*own, entry])[-1] is entry else None

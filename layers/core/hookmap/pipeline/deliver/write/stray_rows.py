@@ -8,7 +8,7 @@ from hookmap.pipeline.deliver.write.played import Played
 from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint
 from hookmap.store.rows.unconfirmed import Unconfirmed
 
-Ours = Callable[[str], Collection[str]]
+_Ours = Callable[[str], Collection[str]]
 """Gives the fingerprints of what hookmap may have put in a field."""
 
 
@@ -23,15 +23,11 @@ def typed_fields(settings: WriteSettings) -> list[str]:
     return [field.id for field in settings.schema.fields if not field.read_only and field.id != settings.key_field]
 
 
-def is_filled(value: Value) -> bool:
-    return not (is_blank(value) or value is False)
-
-
-def is_typed(row: Mapping[str, Value], field: str, ours: Ours) -> bool:
+def is_typed(row: Mapping[str, Value], field: str, ours: _Ours) -> bool:
     value = row.get(field)
-    return is_filled(value) and fingerprint(field, value) not in ours(field)
+    return not (is_blank(value) or value is False or fingerprint(field, value) in ours(field))
 
 
-def is_unused(row: Mapping[str, Value] | None, settings: WriteSettings, ours: Ours) -> bool:
+def is_unused(row: Mapping[str, Value] | None, settings: WriteSettings, ours: _Ours) -> bool:
     """Whether nobody else has put anything in it. `row` is None where it has not been read."""
     return row is not None and not any(is_typed(row, field, ours) for field in typed_fields(settings))

@@ -49,7 +49,7 @@ def sent_in_another_order(
     before: Mapping[str, Cell],
     after: Mapping[str, Cell],
 ) -> list[str]:
-    """As `reordered`, for a request, which acts again. So only where that try went by another value, which stands."""
+    """As `reordered`, for a request, which acts again. So only those that it sent wrong, and none has put right."""
     fields: list[str] = []
     for write in earlier_tries(entry, unconfirmed):
         then = known_to(write, known)

@@ -70,7 +70,7 @@ def were_all_for_others(unconfirmed: Unconfirmed) -> bool:
 
 
 def beside_a_known_row(unconfirmed: Unconfirmed) -> Unconfirmed:
-    """A claim is marked before the ledger is read. If no write has come since, it was for the row that this names."""
+    """The writes, where the ledger names a row. One that nothing has followed went to that row, whatever it says."""
     return frozenset(
         replace(write, fingerprints=tuple(mark for mark in write.fingerprints if mark != _TO_A_NEW_ROW))
         if write.overwritten_by is None

@@ -1,16 +1,15 @@
-"""With no key field: the row that an unanswered write may have made, and whose id the ledger never got. Pure."""
+"""With no key field: the row that an unanswered write may have made, and whose id the ledger never got. Pure.
 
-from collections.abc import Mapping, Sequence
+It is never deleted, as a person or another mapping may have made one that is just like it.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
 
-from hookmap.destinations.base import Row
 from hookmap.model.values import Value, is_blank
-from hookmap.pipeline.deliver.write import stray_rows
 from hookmap.pipeline.deliver.write.facts import WriteSettings
 from hookmap.pipeline.deliver.write.played import Played
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
-    are_all_of_its_object,
     earlier_tries,
     fingerprint,
     were_all_for_others,
@@ -28,7 +27,6 @@ class UnrecordedRow:
     """Those that may have gone to such a row."""
     is_new_row: bool
     """The ledger named no row."""
-    ours: stray_rows.Ours
 
     @cached_property
     def _authors(self) -> list[Entry]:
@@ -59,22 +57,6 @@ class UnrecordedRow:
         mark = fingerprint(self._match_field, value)
         return any(mark in write.fingerprints for write in self.writes - self._own_tries)
 
-    def among(self, rows: Sequence[Row]) -> Row | None:
-        """The one of those with such a value that is to be deleted."""
-        # A newcomer with the value may have another ledger once this one holds a second, and so another lease.
-        is_free = self._is_deleted and self._match_field not in self.played.after
-        if not (is_free and are_all_of_its_object(self.writes, self.played.entry)):
-            return None
-        alike = [row for row in rows if self._holds_just_what_was_sent(row.cells)]
-        # A sheet's rows go by their value, so two may have one id.
-        return alike[0] if len(alike) == 1 and sum(row.id == alike[0].id for row in rows) == 1 else None
-
-    def _holds_just_what_was_sent(self, row: Mapping[str, Value]) -> bool:
-        """The matched value alone shows nothing, as any row that is found has it."""
-        sent = (_filled(entry.cells) - {self._match_field} for entry in self._authors)
-        is_whole = any(fields and fields <= _filled(row) for fields in sent)
-        return is_whole and stray_rows.is_unused(row, self.settings, self.ours)
-
     @property
     def _match_field(self) -> str:
         return self.settings.match_field or ""
@@ -94,7 +76,3 @@ class UnrecordedRow:
         """A lookup, or a push, may have given this try another value than an earlier one had."""
         mark = fingerprint(self._match_field, untagged(self.played.entry.cells.get(self._match_field)))
         return any(mark in write.fingerprints for write in self._own_tries)
-
-
-def _filled(cells: Mapping[str, Value]) -> set[str]:
-    return {field for field, value in cells.items() if stray_rows.is_filled(value)}

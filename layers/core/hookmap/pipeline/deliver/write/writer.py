@@ -35,11 +35,10 @@ from hookmap.pipeline.deliver.write.decide_relink import RelinkDecision
 from hookmap.pipeline.deliver.write.decide_take_back import TakeBackDecision
 from hookmap.pipeline.deliver.write.entries import entry_of, facts_of, removal_of, settings_of
 from hookmap.pipeline.deliver.write.find_rows import find_rows, find_unrecorded_row, rows_by_key
-from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN, FormerRows, Handover
+from hookmap.pipeline.deliver.write.former_rows import FormerRows, Handover
 from hookmap.pipeline.deliver.write.leases import RowLeases
-from hookmap.pipeline.deliver.write.matched_rows import has_left_a_try_behind, rematch
+from hookmap.pipeline.deliver.write.matched_rows import MatchedRows
 from hookmap.pipeline.deliver.write.merged_rows import MergedRows
-from hookmap.pipeline.deliver.write.notes import ROW_MAY_REMAIN
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     beside_a_known_row,
     still_unconfirmed,
@@ -90,6 +89,7 @@ class Writer:
         self._settings = settings_of(bound)
         self._leases = RowLeases(store, bound, deadline)
         self._merges = MergedRows(bound, rows, self._leases)
+        self._matched_rows = MatchedRows(bound, rows, self._leases, store.clock)
         self._former_rows = FormerRows(bound, rows, self._leases)
 
     def write(self, pending_records: Sequence[PendingRecord]) -> list[Result]:
@@ -126,11 +126,11 @@ class Writer:
             if pending.merge.is_leftover:
                 return self._delete_leftover(pending, lease)
             entry = entry_of(pending, self._bound)
-            if self._bound.joins_by_match and rematch(pending, entry, lease, self._rows, self._bound):
-                self._leases.release(lease)
-                return MAP_AGAIN
-            if self._bound.joins_by_match and has_left_a_try_behind(pending, self._rows):
-                pending.record.problems.append(ROW_MAY_REMAIN)
+            if self._bound.joins_by_match:
+                if isinstance(placed := self._matched_rows.placed(pending, entry, lease), Wait):
+                    self._leases.release(lease)
+                    return placed
+                entry = placed
             if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
                 return lease
             entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
@@ -309,7 +309,7 @@ class Writer:
             unconfirmed = with_newcomer(unconfirmed, decision.entry, lease.state.entries)
             unconfirmed = still_unconfirmed(decision.entry, unconfirmed, wrote=bool(result.action))
         elif isinstance(result, Unknown):
-            along, is_new_row = _entries_of(write.formers), decision.writes_a_new_row
+            along, is_new_row = _entries_of(write.formers), not decision.knew_its_row
             unconfirmed |= {unconfirmed_write_of(decision.entry, self._bound.traits, along, is_new_row=is_new_row)}
             closed_until = now + self._bound.traits.settle_seconds
             result = Unknown(result.reason, max(result.after, self._bound.traits.settle_seconds))
