@@ -131,7 +131,19 @@ def test_one_with_no_time_may_be_older_than_what_is_gone(make_world, tmp_path, s
     assert column(world, "people", "Cell") == {"1": cell}
 
 
-def test_so_it_deletes_no_row(make_world, tmp_path):
+def test_yet_a_replay_keeps_a_field_that_its_run_had(make_world, tmp_path):
+    world = people(make_world, {"Name": NAME})
+    world.deliver("app", dated(1, **KIM))
+    as_the_first_release_left_it(world)
+    expire(world, world.runs())
+    world.deliver("app", dated(2, last="Park"))
+    runs = [run.id for run in world.runs()]
+    backfill(world, tmp_path, KIM | {"id": 1, "last": "Old"})
+    world.replay(runs=runs)
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+def test_one_with_no_time_deletes_no_row(make_world, tmp_path):
     world = people(make_world, {"Last": "last"}, f"{ACTIVE}onFiltered: delete")
     world.deliver("app", dated(1, **KIM, active=True))
     as_the_first_release_left_it(world)

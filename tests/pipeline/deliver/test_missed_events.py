@@ -41,7 +41,7 @@ def name(world):
 @pytest.mark.parametrize("settings", ["", ", wholeRecords: false"])
 @pytest.mark.parametrize("is_stored", [True, False])
 @pytest.mark.parametrize("ahead", [0, 20])
-def test_a_member_from_before_replaces_no_cell_until_it_is_sent_again(make_world, settings, is_stored, ahead):
+def test_a_member_from_before_is_used_with_a_warning_until_it_is_sent_again(make_world, settings, is_stored, ahead):
     world = with_a_missed_change(make_world, {"Name": NAME}, first=KIM | {"ahead": ahead}, settings=settings)
     if not is_stored:
         forget_the_members(world)
@@ -49,8 +49,8 @@ def test_a_member_from_before_replaces_no_cell_until_it_is_sent_again(make_world
     world.edit("people", "fields: {", "fields:  {")
     for last in ("Park", "Cho"):
         assert warns(world, live(world, ahead, last=last))
-        assert name(world) == "Kim Lee"
-    assert any("left alone: Name" in problem.message for problem in world.runs()[-1].problems)
+        assert name(world) == f"Kim {last}"
+    assert any("may be wrong: Name" in problem.message for problem in world.runs()[-1].problems)
     assert not warns(world, live(world, ahead, type="changed", first="Joan"))
     assert name(world) == "Joan Cho"
 
@@ -69,7 +69,7 @@ def test_however_it_came_to_miss_one(make_world, how):
     }
     world.push(mapped("people", sources.get(how, WIDE), {"Name": NAME}))
     assert warns(world, live(world, last="Park"))
-    assert name(world) == "Kim Lee"
+    assert name(world) == "Kim Park"
 
 
 def test_or_while_the_push_waited_for_a_yes(make_world):
@@ -80,7 +80,7 @@ def test_or_while_the_push_waited_for_a_yes(make_world):
     world.deliver("app", live(world, **KIM), live(world, type="changed", first="Jo"))
     publish(world.stack, plan)
     assert warns(world, live(world, last="Park"))
-    assert name(world) == "Kim Lee"
+    assert name(world) == "Kim Park"
 
 
 @pytest.mark.parametrize(("before", "after"), [(NARROW, WIDE), (WIDE, NARROW), (NARROW, "connection: app")])
@@ -122,19 +122,40 @@ def test_a_new_record_has_missed_nothing(make_world):
     assert column(world, "people", "Name")["2"] == "Kim Park"
 
 
-def test_an_amount_gets_no_currency_from_before(make_world):
+def test_an_amount_keeps_the_currency_that_its_row_shows(make_world):
     first, missed = {"total": 49, "currency": "EUR"}, {"currency": "GBP"}
     world = with_a_missed_change(make_world, {"Total": MONEY}, first=first, missed=missed)
     widen(world)
     assert warns(world, live(world, total=60))
-    assert column(world, "people", "Total") == {"1": "€49.00"}
+    assert column(world, "people", "Total") == {"1": "€60.00"}
 
 
-def test_nor_does_a_new_row_get_plain_members_from_before(make_world):
+def test_a_new_row_gets_plain_members_from_before(make_world):
     world = with_a_missed_change(make_world, {"First": "first", "Last": "last"}, ACTIVE, first=KIM | {"active": False})
     widen(world)
     assert warns(world, live(world, active=True, last="Park"))
-    assert world.rows("people") == [{"Id": "1", "Last": "Park"}]
+    assert world.rows("people") == [{"Id": "1", "First": "Kim", "Last": "Park"}]
+
+
+def test_a_total_agrees_with_the_cells_beside_it(make_world):
+    fields = {"Qty": "qty", "Price": "price", "Total": "{from: qty, steps: [{multiply: {field: price}}]}"}
+    world = with_a_missed_change(make_world, fields, first={"qty": 5, "price": 50}, missed={"price": 60})
+    widen(world)
+    assert warns(world, live(world, qty=10))
+    assert [float(world.rows("people")[0][cell]) for cell in fields] == [10, 50, 500]
+
+
+def test_a_member_from_before_deletes_no_row(make_world):
+    either = "filters: [{any: [{field: a, op: equals, value: 1}, {field: b, op: equals, value: 1}]}]\n"
+    first = {"last": "Lee", "a": 1, "b": 0}
+    world = with_a_missed_change(
+        make_world, {"Last": "last"}, f"{either}onFiltered: delete", first=first, missed={"b": 1}
+    )
+    widen(world)
+    assert warns(world, live(world, a=0))
+    assert column(world, "people", "Last") == {"1": "Lee"}
+    assert not warns(world, live(world, b=0))
+    assert not world.rows("people")
 
 
 def test_a_value_that_the_event_settles_is_written(make_world):
@@ -152,7 +173,7 @@ def test_the_members_doubt_goes_with_a_user_to_a_new_address(make_world):
     world.edit("people", "user.created", "user.*")
     for last in ("Park", "Cho"):
         assert warns(world, live(world, type="user.updated", data={"id": 7, "email": "b@example.org", "last": last}))
-    assert column(world, "people", "Name") == {"b@example.org": "Kim Lee"}
+    assert column(world, "people", "Name") == {"b@example.org": "Kim Cho"}
 
 
 def test_a_replay_takes_back_nothing_that_was_written_before(make_world):
@@ -180,4 +201,5 @@ def test_the_doubt_outlasts(make_world, trouble):
         world.replay(runs=[run.id for run in world.runs(mapping="people")])
     world.settle()
     newest = max(world.runs(mapping="people"), key=lambda run: run.event_time)
-    assert (name(world), "partial_event" in codes(newest)) == ("Kim Lee", True)
+    assert name(world) == ("Kimberly Park" if trouble == "late" else "Kim Park")
+    assert "partial_event" in codes(newest)

@@ -13,7 +13,7 @@ CARRIED = "carried"
 """The sort key, beside the copy that lookups read."""
 
 
-class CarriedCopy(Struct, frozen=True, omit_defaults=True):
+class CarriedCopy(Struct, frozen=True, omit_defaults=True, kw_only=True):
     events: tuple[Entry, ...] = ()
     """Their cells are the members that each had."""
     mapping_id: str = ""
@@ -22,12 +22,12 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True):
     has_amounts: bool = False
     """The destination's schema may ask for them, which the mapping alone does not show."""
     lost_until: dict[str, int] = {}
-    """By a digest of each member's route: the time of the last event whose value of it is not known, or 0.
+    """By a digest of each member's route: the time of this record's last event that was taken and is gone, or 0.
 
     History has yet to be read for a member that is not here.
     """
     missed_until: int = 0
-    """Until then, events that the mapping did not take may have changed any member."""
+    """Until then, the mapping passed over events that it takes now. This record may have had one."""
     resumed: int = 0
     """When its connection had last ceased to have `wholeRecords: true`, as of the last event."""
 

@@ -87,7 +87,13 @@ class MemberHistory:
                 events = states.with_event(events, one, in_batch)
             is_new = is_new or events != copy.events
             return CarriedCopy(
-                events, mapping.id, mapping.version, bool(members.amounts), lost_until, missed_until, continuity.resumed
+                events=events,
+                mapping_id=mapping.id,
+                version=mapping.version,
+                has_amounts=bool(members.amounts),
+                lost_until=lost_until,
+                missed_until=missed_until,
+                resumed=continuity.resumed,
             )
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
@@ -103,9 +109,10 @@ class MemberHistory:
             return None
         losses = {routes[mark]: time for mark, time in stored.lost_until.items() if time}
         if losses or stored.missed_until:
-            earlier = states.with_losses(events, entry, before_each, losses, stored.missed_until)
+            earlier = states.with_unknown(events, entry, before_each, losses, stored.missed_until)
         if states.sends_changes and _lacks_its_start(events, entry, pending.routed.event):
-            earlier = earlier._replace(lost=frozenset(members.needed))
+            lacking = {route for route in members.needed if not members.tells_of(entry.cells, route)}
+            earlier = earlier._replace(lost=earlier.lost | lacking)
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
 

@@ -1,5 +1,7 @@
 """What a run says of the members that its event left out, which may be empty or unchanged. Pure."""
 
+from collections.abc import Iterable
+
 from hookmap.engine.record.carried_members import CarriedMembers, Route
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
@@ -28,41 +30,28 @@ def carried_over(own: Record, whole: Record, *, is_declared: bool) -> Problem:
     return Problem("carried_over", message, _FIX, "warning")
 
 
-def made_from_outdated(record: Record, earlier: Earlier, members: CarriedMembers) -> list[str]:
-    """The fields that read a member which was carried over, and which an unknown event may have changed."""
-    carried = _outdated_in(record, earlier, members)
-    return [name for name in members.by_field | members.inputs if not carried.isdisjoint(members.read_by(name))]
+def fields_reading(routes: Iterable[Route], record: Record, members: CarriedMembers) -> list[str]:
+    """Only where the record has been given a value for the member."""
+    given = {route for route in routes if members.tells_of(record.data, route)}
+    return [name for name in members.by_field | members.inputs if not given.isdisjoint(members.read_by(name))]
 
 
-def tests_outdated(record: Record, earlier: Earlier, members: CarriedMembers) -> bool:
-    return not _outdated_in(record, earlier, members).isdisjoint(members.tested)
-
-
-def _outdated_in(record: Record, earlier: Earlier, members: CarriedMembers) -> set[Route]:
-    return {route for route in earlier.outdated if members.tells_of(record.data, route)}
-
-
-def no_longer_known(own: Record, record: Record, earlier: Earlier, members: CarriedMembers) -> list[Problem]:
+def not_known(own: Record, record: Record, earlier: Earlier, members: CarriedMembers) -> list[Problem]:
     """`record` is `own` with what was carried over."""
-
-    repeated = frozenset() if record.is_let_through else record.carried
-
-    def is_unknown(route: Route) -> bool:
-        return route in earlier.unsure or (route in earlier.lost and not members.tells_of(record.data, route))
+    unknown, repeated = earlier.unknown, frozenset() if record.is_let_through else record.carried
 
     def is_changed(name: str) -> bool:
         is_written = name in (*record.fields, *record.withdrawn) and name not in (*record.defaults, *repeated)
         is_named = any(members.tells_of(own.data, route) for route in members.inputs[name])
         return is_written or is_named or members.names_currency(own.data, name)
 
-    names = [name for name, read in members.inputs.items() if any(map(is_unknown, read)) and is_changed(name)]
-    outdated = made_from_outdated(record, earlier, members)
-    names += [name for name in outdated if name not in (*names, *repeated)]
-    is_tested = any(map(is_unknown, members.tested)) or tests_outdated(record, earlier, members)
-    at_stake = ["the filters"] if is_tested else []
+    names = [name for name, read in members.inputs.items() if not unknown.isdisjoint(read) and is_changed(name)]
+    names += [name for name in fields_reading(unknown, record, members) if name not in (*names, *repeated)]
+    at_stake = [] if unknown.isdisjoint(members.tested) else ["the filters"]
     if not (at_stake := at_stake + ([] if record.filtered and not record.fields else names)):
         return []
-    left_alone = [name for name in at_stake if name in outdated and name not in record.inputs]
+    from_before_loss = fields_reading(earlier.lost, record, members)
+    left_alone = [name for name in at_stake if name in from_before_loss and name not in record.inputs]
     message = "The event lacks a member that an earlier one may have had, which was not taken or is no longer stored."
     if left_alone:
         message += f" These were left alone: {first_few(left_alone, 10)}."

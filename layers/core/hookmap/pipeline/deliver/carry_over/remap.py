@@ -2,20 +2,14 @@
 
 from dataclasses import replace
 
-from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.engine.record.carried_members import CarriedMembers, Route
 from hookmap.model.event import Event
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.model.references import References
 from hookmap.model.values import Value
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.carry_over.doubt import (
-    carried_over,
-    made_from_outdated,
-    no_longer_known,
-    taken_for_empty,
-    tests_outdated,
-)
+from hookmap.pipeline.deliver.carry_over.doubt import carried_over, fields_reading, not_known, taken_for_empty
 from hookmap.pipeline.deliver.carry_over.states import Earlier
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -28,8 +22,8 @@ def remapped(
     """None where the record stays as its event has it, and at most gains a warning."""
     whole = _with_earlier(pending, earlier, members, bound, references)
     record = whole[0] if whole else pending.record
-    if earlier.lost or earlier.outdated:
-        record.problems += no_longer_known(pending.record, record, earlier, members)
+    if earlier.unknown:
+        record.problems += not_known(pending.record, record, earlier, members)
     return whole
 
 
@@ -60,22 +54,22 @@ def _with_earlier(
     whole.is_let_through = bool(model.filters) and not whole.filtered and with_members(earlier.possible)[0].filtered
     if not whole.is_let_through:  # Then the run of the event that brought them has said what is wrong with them.
         whole.leave_out(whole.carried.intersection(problem.field for problem in whole.problems))
-    if earlier.outdated:
-        _withhold_outdated(whole, pending, earlier, members)
+    if earlier.lost:
+        _leave_out_lost(whole, pending, earlier.lost, members)
+    if whole.filtered and any(members.tells_of(whole.data, one) for one in earlier.unknown & set(members.tested)):
+        whole.in_doubt = own.in_doubt  # A member that may have changed since deletes no row.
     if whole.data != own.data:
         whole.problems.append(carried_over(own, whole, is_declared=bound.plan.dialect.absent_means == "unchanged"))
     return whole, whole_event
 
 
-def _withhold_outdated(whole: Record, pending: PendingRecord, earlier: Earlier, members: CarriedMembers) -> None:
-    """A member that may have changed since replaces no cell, and deletes no row."""
+def _leave_out_lost(whole: Record, pending: PendingRecord, lost: frozenset[Route], members: CarriedMembers) -> None:
+    """The cell may have been made from a newer value than the one that is carried over."""
     own, run = pending.record, pending.run
     # To leave out of a replay what its run has written would put an older value back.
     written = {field.name for field in run.fields if run.action}
-    outdated = made_from_outdated(whole, earlier, members)
-    names = {name for name in outdated if name not in own.fields or own.fields[name] != whole.fields.get(name)}
+    reading = fields_reading(lost, whole, members)
+    names = {name for name in reading if name not in own.fields or own.fields[name] != whole.fields.get(name)}
     if not whole.is_let_through:  # These would fill an empty cell, and no run would warn of it.
-        names |= {name for name in whole.carried if not earlier.unsure.isdisjoint(members.read_by(name))}
+        names |= {name for name in whole.carried if lost & members.needed & members.read_by(name)}
     whole.leave_out(names - written)
-    if whole.filtered and tests_outdated(whole, earlier, members):
-        whole.in_doubt = own.in_doubt

@@ -34,11 +34,13 @@ class Earlier(NamedTuple):
     rival_id: str = ""
     """Of an event that disagrees with it, and that only arrival puts before or after it."""
     lost: frozenset[Route] = frozenset()
-    """The members that an event may have had whose values are not known."""
-    unsure: frozenset[Route] = frozenset()
-    """Those that such an event, or one that the mapping did not take, may have had, and none since has told of."""
-    outdated: frozenset[Route] = frozenset()
-    """The members for which a value in `possible` is from before such an event."""
+    """The members that are not known, as an event of this record is gone. The row may show newer values."""
+    missed: frozenset[Route] = frozenset()
+    """The members that an event which the mapping did not take may have changed. The row has missed it too."""
+
+    @property
+    def unknown(self) -> frozenset[Route]:
+        return self.lost | self.missed
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +108,7 @@ class RecordStates:
         rivals = (one for one in ordering.rivals(entries, own) if one.subject == own.subject)
         return next(filter(disagrees, rivals), None)
 
-    def with_losses(
+    def with_unknown(
         self,
         entries: Sequence[Entry],
         own: Entry,
@@ -122,16 +124,21 @@ class RecordStates:
         def since(time: int) -> list[Entry]:
             return [own, *(one for one in past if one.time > time)]
 
-        def is_untold(route: Route, time: int) -> bool:
-            return time > deleted and not any(self.members.tells_of(one.cells, route) for one in since(time))
+        members, earlier = self.members, found[own.token]
 
-        needed, routes = self.members.needed, self.members.routes
-        lost = {route for route in needed if lost_until.get(route, 0) > deleted}
-        outdated = {route for route in routes if is_untold(route, max(lost_until.get(route, 0), missed_until))}
-        # A whole event shows what the record lacks. Beside a lost one, nothing shows that an event is whole.
-        is_renewed = any(found[one.token].is_whole for one in since(missed_until))
-        unsure = {route for route in lost if is_untold(route, lost_until[route])} if is_renewed else outdated & needed
-        return found[own.token]._replace(lost=frozenset(lost), unsure=frozenset(unsure), outdated=frozenset(outdated))
+        def is_untold(route: Route, time: int) -> bool:
+            return not any(members.tells_of(one.cells, route) for one in since(time))
+
+        def has_value(route: Route) -> bool:
+            return members.tells_of(own.cells, route) or members.tells_of(earlier.possible, route)
+
+        # Beside a lost event, nothing shows that another is whole, and so that the record lacks a member.
+        losses = ((route, time) for route, time in lost_until.items() if time > deleted)
+        lost = {route for route, time in losses if is_untold(route, time) or not has_value(route)}
+        missed = {route for route in members.routes if missed_until > deleted and is_untold(route, missed_until)}
+        if any(found[one.token].is_whole for one in since(missed_until)):  # Only amounts outlast a whole event.
+            missed &= {route for name in members.amounts for route in members.read_by(name) if has_value(route)}
+        return earlier._replace(lost=frozenset(lost), missed=frozenset(missed))
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
         """The tokens of those that have no member which a later one lacks. The largest shows what is small."""
