@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.store.runs import Runs
 from hookmap_tools.operations.release.push import plan_push, publish
 from hookmap_tools.operations.runs.pause import set_paused
@@ -83,13 +84,29 @@ def test_or_while_the_push_waited_for_a_yes(make_world):
     assert name(world) == "Kim Park"
 
 
+def test_or_in_a_batch_that_the_push_overtook(make_world):
+    world = people(make_world, {"Name": NAME}, source=NARROW)
+    world.deliver("app", live(world, **KIM))
+    learn = SchemaObserver.learn
+
+    def after_a_push(*given, **named):
+        world.clock.sleep(5)
+        widen(world)
+        world.clock.sleep(5)
+        learn(*given, **named)
+
+    world.post("app", live(world, type="changed", first="Jo"))
+    with patch.object(SchemaObserver, "learn", after_a_push):
+        world.work()
+    assert warns(world, live(world, last="Park"))
+
+
 @pytest.mark.parametrize(("before", "after"), [(NARROW, WIDE), (WIDE, NARROW), (NARROW, "connection: app")])
 def test_nothing_is_missed_of_a_type_that_had_not_been_sent(make_world, before, after):
     world = people(make_world, {"Name": NAME}, source=before)
     world.deliver("app", live(world, **KIM))
     world.edit("people", before, after)
     world.edit("people", "fields: {", "fields:  {")
-    world.clock.sleep(600)
     world.deliver("app", live(world, type="changed", id=2, **KIM))
     assert not warns(world, live(world, last="Park"))
     assert name(world) == "Kim Park"

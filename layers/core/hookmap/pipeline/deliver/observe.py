@@ -87,8 +87,11 @@ class SchemaObserver:
         messages: Sequence[Message],
         routed_events: Iterable[RoutedEvent],
         connections: Connections,
+        *,
+        began: float,
         deadline: float,
     ) -> None:
+        """What is new is dated by when the batch `began`, which shows the versions of the mappings that it went by."""
         try:
             batches: dict[tuple[str, str], list[Event]] = defaultdict(list)
             for connection, event in _new_events(messages, routed_events, connections):
@@ -96,11 +99,11 @@ class SchemaObserver:
             for (connection, event_type), events in batches.items():
                 if self._clock.now() < deadline - _SECONDS_TO_SPARE and len(event_type) <= _MAX_TYPE_LENGTH:
                     with suppress(ConditionError):  # So many workers are at it that these events are not needed.
-                        self._learn(connection, event_type, sorted(events, key=lambda event: event.time))
+                        self._learn(connection, event_type, sorted(events, key=lambda event: event.time), began)
         except Exception as error:
             log_error("shapes were not learned from this batch", error)
 
-    def _learn(self, connection: str, event_type: str, events: list[Event]) -> None:
+    def _learn(self, connection: str, event_type: str, events: list[Event], began: float) -> None:
         if not self._enlist(connection, event_type):
             return
         name, now = (connection, event_type), self._clock.now()
@@ -113,7 +116,7 @@ class SchemaObserver:
         lessons = []
 
         def taught(shape: Shape) -> Shape:
-            lessons.append(lesson := Lesson(shape, memory.streaks, now))
+            lessons.append(lesson := Lesson(shape, memory.streaks, began))
             for event in events:
                 lesson.learn(event)
             learned = lesson.shape

@@ -94,7 +94,7 @@ class Worker:
                 with retry_on_error([message]):
                     router.close(message)
         routed_events = (routed for group in router.by_mapping.values() for routed in group)
-        self._observer.learn(messages, routed_events, catalog.connections, batch.deadline)
+        self._observer.learn(messages, routed_events, catalog.connections, began=now, deadline=batch.deadline)
         settled = batch.recorder.counts
         if counts := {status.title(): settled[status] for status in ("delivered", "failed") if settled[status]}:
             emit(store.aws.env, counts)

@@ -13,8 +13,6 @@ from hookmap.store.serialize import setting_digest
 from hookmap.store.store import Store
 
 MOST_VERSIONS = 20
-_BATCH_SECONDS = 120
-"""For so long after a push, a worker may still go by the version before."""
 
 
 class Continuity:
@@ -83,7 +81,7 @@ class Continuity:
         shapes = drift.shapes.get_many(added)
         first_seen = (min((one.first_seen for one in shape.fields), default=0) for shape in shapes.values())
         is_incomplete = len(known) >= MAX_EVENT_TYPES or len(shapes) < len(added)
-        return is_incomplete or any(time <= until + _BATCH_SECONDS for time in first_seen)
+        return is_incomplete or any(time <= until for time in first_seen)
 
     def _version(self, number: int) -> LiveMapping:
         return self._mappings.version(self._mapping.name, number)
