@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.carry_over.continuity import MOST_VERSIONS
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.store.runs import Runs
 from hookmap_tools.operations.release.push import plan_push, publish
@@ -110,6 +111,19 @@ def test_nothing_is_missed_of_a_type_that_had_not_been_sent(make_world, before, 
     world.deliver("app", live(world, type="changed", id=2, **KIM))
     assert not warns(world, live(world, last="Park"))
     assert name(world) == "Kim Park"
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+@pytest.mark.parametrize("pushes", [MOST_VERSIONS, MOST_VERSIONS + 5])
+def test_a_dormant_record_keeps_its_members_through_many_pushes(make_world, pushes, is_stored):
+    world = people(make_world, {"Name": NAME}, settings=", wholeRecords: false")
+    world.deliver("app", live(world, **KIM))
+    if not is_stored:
+        forget_the_members(world)
+    for _ in range(pushes):
+        world.edit("people", "fields: {", "fields: { ")
+    assert warns(world, live(world, last="Cho")) is (pushes > MOST_VERSIONS)
+    assert name(world) == "Kim Cho"
 
 
 @pytest.mark.parametrize("how", ["whole event", "backfill"])

@@ -49,6 +49,11 @@ class LiveMappings:
         self._stored |= {(name, one): StoredMapping(name, one, versions.get(one)) for name, one in new.items()}
         return {name: self._stored[name, listing] for name, listing in wanted.items()}
 
+    def read_versions(self, name: str, listings: Iterable[Listing]) -> None:
+        new = [one for one in listings if (name, one) not in self._stored]
+        versions = self._store.versions.get_many(new)
+        self._stored |= {(name, one): StoredMapping(name, one, versions.get(one)) for one in new}
+
     def get(self, catalog: Catalog, name: str, version: int | None = None) -> LiveMapping:
         """Raises `ProblemError`."""
         listing = catalog.everything()[name]
@@ -120,6 +125,9 @@ class MappingSet(Mapping[str, LiveMapping]):
     def read_ahead(self, names: Iterable[str]) -> None:
         """In one call, rather than one each."""
         self._live_mappings.stored({name: self.catalog.mappings[name] for name in names if name in self.stored})
+
+    def read_versions_ahead(self, name: str, numbers: Iterable[int]) -> None:
+        self._live_mappings.read_versions(name, (Listing(self.stored[name].id, number) for number in numbers))
 
     def readable(self, names: Iterable[str]) -> Iterator[LiveMapping]:
         self.read_ahead(names := list(names))

@@ -1,6 +1,5 @@
 """Whether a mapping has taken all of a record's events, and kept their members, since an earlier version of it."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 from hookmap.engine.record.carried_members import CarriedMembers
@@ -12,7 +11,8 @@ from hookmap.store.rows.carried_copies import CarriedCopy
 from hookmap.store.serialize import setting_digest
 from hookmap.store.store import Store
 
-MOST_VERSIONS = 20
+MOST_VERSIONS = 100
+"""So many before the live one are read. Under any older one, events count as missed."""
 
 
 class Continuity:
@@ -20,16 +20,13 @@ class Continuity:
         self._store = store
         self._mapping = mapping
         self._mappings = mappings
+        self._oldest_read = mapping.version - MOST_VERSIONS
+        self._versions_between: dict[int, list[LiveMapping] | None] = {}
         self._missed_until: dict[int, int] = {}
 
-    def has_same_records(self, version: int, also: Callable[[LiveMapping], bool] = lambda one: True) -> bool:
+    def has_same_records(self, version: int) -> bool:
         """Whether the versions in between found an event's record, and its key, as this one does."""
-        between = range(version + 1, self._mapping.version) if version else ()
-        alike = (_record_rule(one) == _record_rule(self._mapping) and also(one) for one in map(self._version, between))
-        try:
-            return len(between) <= MOST_VERSIONS and all(alike)
-        except ProblemError:
-            return False
+        return self._between(version) is not None
 
     def has_kept_up(self, copy: CarriedCopy, members: CarriedMembers) -> bool:
         """A version that carried nothing over has let events pass unrecorded, and so has `wholeRecords: true`."""
@@ -38,7 +35,21 @@ class Continuity:
             # Only a schema shows that a field is such an amount.
             return one.bare.carries_members or not members.amounts.isdisjoint(one.model.fields)
 
-        return copy.resumed >= self.resumed and self.has_same_records(copy.version, carries)
+        between = self._between(copy.version)
+        return copy.resumed >= self.resumed and between is not None and all(map(carries, between))
+
+    def _between(self, version: int) -> list[LiveMapping] | None:
+        """The versions after that one and before this. None where one cannot be read, or has other records."""
+        if version not in self._versions_between:
+            numbers = range(max(version + 1, self._oldest_read), self._mapping.version) if version else ()
+            self._mappings.read_versions_ahead(self._mapping.name, numbers)
+            try:
+                between = [self._version(number) for number in numbers]
+            except ProblemError:
+                return None
+            is_alike = all(_record_rule(one) == _record_rule(self._mapping) for one in between)
+            self._versions_between[version] = between if is_alike else None
+        return self._versions_between[version]
 
     @cached_property
     def resumed(self) -> int:
@@ -49,18 +60,17 @@ class Continuity:
     def missed_until(self, version: int) -> int:
         """Until when, from that version on, events may have passed it by that it now takes. 0 where none have."""
         if version not in self._missed_until:
-            last, numbers = self._mapping.version, range(self._mapping.version, version, -1) if version else ()
-            times = (self._end_of_gap(number, is_assumed=last - number > MOST_VERSIONS) for number in numbers)
+            times = map(self._end_of_gap, range(self._mapping.version, version, -1) if version else ())
             self._missed_until[version] = round(next(filter(None, times), 0) * 10**6)
         return self._missed_until[version]
 
-    def _end_of_gap(self, number: int, *, is_assumed: bool) -> float:
+    def _end_of_gap(self, number: int) -> float:
         """When that version was pushed, if events were missed just before. Else 0."""
         pushed = self._mappings.pushed(self._mapping.name, number)
         if pushed is None:
             return self._store.clock.now()
         try:
-            before = None if pushed.follows_removal or is_assumed else self._version(number - 1)
+            before = None if pushed.follows_removal or number <= self._oldest_read else self._version(number - 1)
         except ProblemError:
             before = None
         if before is None or before.model.source.connection != self._mapping.model.source.connection:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.carry_over.continuity import MOST_VERSIONS
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.store.runs import Verdict
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
+
+_MOST_VERSIONS = 20
 
 
 class FilterRule:
@@ -32,7 +33,7 @@ class FilterRule:
         mapping, between = self._mapping, range(verdict.version + 1, self._mapping.version)
         versions = (self._mappings.version(mapping.name, number) for number in between)
         try:
-            return len(between) <= MOST_VERSIONS and all(_filters_of(one) == _filters_of(mapping) for one in versions)
+            return len(between) <= _MOST_VERSIONS and all(_filters_of(one) == _filters_of(mapping) for one in versions)
         except ProblemError:
             return False
 
