@@ -161,6 +161,31 @@ def test_any_other_csv_has_the_records_own_names(make_world, run):
     assert "no column for what these fields read: city, paid." in run(world, "backfill", "other", "id,total\n1,2").err
 
 
+@pytest.mark.parametrize(
+    ("connection", "source", "above"),
+    [
+        ("type: webhook, records: {'*': {record: $.data}}", "", ""),
+        ("type: webhook, records: {'*': {record: $.data}}", "", "data."),
+        ("type: webhook, records: {'*': {record: $.data.item}}", "", ""),
+        ("type: webhook, eventType: type, records: {'order.*': {record: $.data}}", ", events: ['order.*']", "data."),
+        ("type: webhook", ", record: '$.data.lines[*]'", ""),
+        ("type: standard", "", ""),
+        ("type: slack", ", events: [order.created]", ""),
+        ("type: stripe", ", events: [order.created]", ""),
+        ("type: stripe", ", events: [order.created]", "data.object."),
+    ],
+)
+def test_a_column_counts_wherever_the_body_has_its_record(make_world, run, connection, source, above):
+    fields = {"Qty": "qty", "Both": "{template: '{qty} {cost}'}", "Fixed": "{value: x}", "Note": "note"}
+    connections = {"connections.yaml": f"airtable: {{type: airtable}}\napp: {{{connection}}}"}
+    world = make_world(files=connections | mapped("orders", f"connection: app, key: id{source}", fields))
+    options = ("--event", "order.created") if "order." in source else ()
+    ran = run(world, "backfill", "orders", f"{above}id,{above}qty,{above}cost\n1,2,3", *options)
+    world.settle()
+    assert world.rows("orders") == [{"Id": "1", "Qty": "2", "Both": "2 3", "Fixed": "x"}]
+    assert "no column for what these fields read: Note." in ran.err
+
+
 def test_preview_reads_whatever_backfill_does(make_world, run, cli):
     world = make_world("payments")
     one, two = (charge(key)["data"]["object"] for key in ("ch_1", "ch_2"))

@@ -93,10 +93,13 @@ class ExportFile:
         if self._connection["type"] == "shopify" and str(record.get("id")).startswith("gid://"):
             message = "This is from Shopify's GraphQL API, whose ids and names are not those of its webhooks."
             raise ProblemError("unreadable_body", message, fix="reshape it as a webhook's body, with the numeric id")
+        return jsontext.dumps(self._enveloped(record))
+
+    def _enveloped(self, record: Json) -> Any:
         body = [record] if self._in_list else record
         for name in reversed(self._around):
             body = {name: body}
-        return jsontext.dumps(self._source.envelop(body))
+        return self._source.envelop(body)
 
     def remarks(self) -> Iterator[Problem]:
         if self.unused_columns:
@@ -115,14 +118,16 @@ class ExportFile:
 
     def _from_csv(self, lines: io.TextIOWrapper) -> Iterator[Exported]:
         layout = self._layout_of(CsvTable(lines))
-        self.unused_columns, self.unread_fields = list(layout.unused), self._fields_without(layout)
-        count = 0
+        self.unused_columns = list(layout.unused)
+        count, is_first = 0, True
         for exported in layout.records(self._plan.listens):
             count += 1
             if exported.record is None or (exported.event_type and not self._plan.listens(exported.event_type)):
                 self.passed_over[exported.event_type] += 1
-            else:
-                yield exported
+                continue
+            if is_first:
+                self.unread_fields, is_first = self._fields_without(layout, exported.record), False
+            yield exported
         if not count:
             raise ProblemError("no_records", "The file has a header and no rows.", fix="give a record a row")
 
@@ -146,12 +151,27 @@ class ExportFile:
             self._around, self._in_list = path.pattern, path.many
         return PlainCsv(table, self._connection)
 
-    def _fields_without(self, layout: Layout) -> list[str]:
-        above = ("data", "object") if self._connection["type"] == "stripe" else self._around
-        held = [".".join((*above, path)) + "." for path in layout.paths]
-        reads = self._plan.reads_for(next(iter(self._model.source.named_events), ""))
-        return [
-            field
-            for field, paths in reads.items()
-            if not any(one.startswith(".".join(names) + ".") for names in paths for one in held)
-        ]
+    def _fields_without(self, layout: Layout, record: Json) -> list[str]:
+        """Only the source knows where a body has its record, and that may depend on the record."""
+        above = next(_routes_to(record, self._enveloped(record)), ())
+        held = [_dotted((*above, path)) for path in layout.paths]
+        has_column: dict[str, bool] = {}
+        for event_type in self._model.source.events or [""]:
+            for field, paths in self._plan.reads_for(event_type).items():
+                is_held = any(one.startswith(_dotted(names)) for names in paths for one in held)
+                has_column[field] = is_held or has_column.get(field, False)
+        return [field for field, is_held in has_column.items() if not is_held]
+
+
+def _routes_to(record: Json, within: Any) -> Iterator[tuple[str, ...]]:
+    """List positions are left out, as in what a plan reads."""
+    if within is record:
+        yield ()
+    elif isinstance(within, list):
+        yield from (route for item in within for route in _routes_to(record, item))
+    elif isinstance(within, dict):
+        yield from ((name, *route) for name, value in within.items() for route in _routes_to(record, value))
+
+
+def _dotted(names: tuple[str, ...]) -> str:
+    return "".join(f"{name}." for name in names)
