@@ -139,6 +139,18 @@ def test_the_whole_record_ends_the_doubt(make_world, tmp_path, how):
     assert name(world) == "Jo Park"
 
 
+def test_a_backfill_as_of_a_time_before_the_push_does_not(make_world, tmp_path):
+    world = with_a_missed_change(make_world, {"Name": NAME})
+    world.clock.sleep(60)
+    exported = world.clock.now()
+    world.clock.sleep(60)
+    widen(world)
+    backfill(world, tmp_path, KIM | {"id": 1, "first": "Jo"}, exported)
+    assert warns(world, live(world, last="Park"))
+    assert name(world) == "Jo Park"
+    assert any("`--as-of` time after the push" in (problem.fix or "") for problem in world.runs()[-1].problems)
+
+
 def test_a_member_that_only_the_missed_event_had_is_warned_of(make_world):
     world = with_a_missed_change(make_world, {"Name": NAME}, first={"last": "Lee"})
     widen(world)

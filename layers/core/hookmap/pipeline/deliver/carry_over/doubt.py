@@ -58,8 +58,9 @@ def not_known(own: Record, record: Record, earlier: Earlier, members: CarriedMem
     if others := [name for name in at_stake if name not in left_alone]:
         message += f" These may be wrong: {first_few(others, 10)}."
     fix = (
-        "backfill the record with `--as-of`, with a null for each member that it lacks; or, if the sender leaves out "
-        "only what is empty, give its connection `wholeRecords: true`"
+        "backfill the record from a new export, with a null for each member that it lacks, and an `--as-of` time after "
+        "the push or the lost event that caused this, as an earlier one does not end the warning; or, if the sender "
+        "leaves out only what is empty, give its connection `wholeRecords: true`"
     )
     return [Problem("partial_event", message, fix, "warning")]
 
