@@ -49,7 +49,7 @@ def wrong_bills(directory, fields, seed, count):
         world.chaos.active = True
         world.post_at("stripe", posts)
         world.settle()
-        assert [*(run.problems for run in world.runs(status="failed")), *world.surprises()] == []
+        failures = [*(run.problems for run in world.runs(status="failed")), *world.surprises()]
         addresses = {row_id: row["Id"] for row_id, row in world.rows_by_id("customers").items()}
         links, names = column(world, "bills", "Customer"), column(world, "bills", "Name")
 
@@ -57,11 +57,11 @@ def wrong_bills(directory, fields, seed, count):
         if not set(life.addresses.values()) <= set(addresses.values()):
             return False
         if fields is LINK:
-            return [addresses.get(row_id) for row_id in links[key] or ()] == [life.addresses[life.payer]]
-        who, _, second = (names[key] or "").partition(" at ")
+            return [addresses.get(row_id) for row_id in links.get(key) or ()] == [life.addresses[life.payer]]
+        who, _, second = (names.get(key) or "").partition(" at ")
         return who == life.payer and int(second) >= life.changed
 
-    return [key for key, life in lives.items() if not is_right(key, life)]
+    return failures + [key for key, life in lives.items() if not is_right(key, life)]
 
 
 @pytest.mark.parametrize("fields", [LINK, LOOKUP], ids=["link", "lookup"])
