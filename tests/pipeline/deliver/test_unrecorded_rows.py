@@ -172,7 +172,7 @@ def test_one_that_has_brought_its_own_row_to_the_value_keeps_that_however_alike(
     long_before_its_retry(world, fault)
     before_any_retry(world, DELETED)
     before_any_retry(world, customer(6, A, "two", status="active"))
-    assert (outcome(world)[1], row_id in world.rows_by_id("people")) == (WARNED * fault.lands, True)
+    assert (bool(outcome(world)[1]), row_id in world.rows_by_id("people")) == (fault.lands, True)
 
 
 def test_an_unanswered_update_leads_to_no_search(make_world):

@@ -29,8 +29,8 @@ def _for_row(
     owned = with_owner(removal, departure, routed.event, bound)
     deletes = record.deleted and not (outlasts_deletion(state, owned) or is_shared(key, state, bound))
     if not deletes:
-        removal, owned = (structs.replace(one, time=left.time, arrived=left.arrived) for one in (removal, owned))
-        has_yet_to_warn = state.left.get(owned.parent or "") == left.time == pending.order.time
+        removal, owned = (structs.replace(one, time=left.removal_time) for one in (removal, owned))
+        has_yet_to_warn = state.left.get(owned.parent or "") == left.removal_time and left.time == pending.order.time
         if not has_yet_to_warn and standing_in(state, owned) not in (Standing.SHARES, Standing.OWNS):
             return None
     run = structs.replace(

@@ -18,11 +18,13 @@ _MOST_ROWS_LEFT = 5
 
 
 class LeftRow(NamedTuple):
-    """Under `matchOn` with no key field. `time` and `arrived` are of the event with which its record left it."""
+    """Under `matchOn` with no key field."""
 
     row: str
     time: int
-    arrived: tuple[int, int]
+    """Of the event with which its record left it."""
+    removal_time: int
+    """After all that the row has of that record, some of which may be newer."""
 
 
 def folded(value: object) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from msgspec import structs
 
-from hookmap.api.outcome import Wait
+from hookmap.api.outcome import DeliveryError, DeliveryFailure, Wait
+from hookmap.destinations.base import Probe
 from hookmap.model.clock import Clock
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -39,38 +40,55 @@ class MatchedRows:
         self._leases = leases
         self._clock = clock
 
-    def placed(self, pending: PendingRecord, entry: Entry, lease: Lease) -> Entry | Wait:
+    def placed(self, pending: PendingRecord, entry: Entry, lease: Lease) -> Entry | DeliveryFailure:
         """What is to be written to the leased row. A `Wait` where that is not, or no longer, the record's."""
-        key = pending.record.key or ""
+        key, state = pending.record.key or "", lease.state
         if pending.merge.survivor or pending.run.relink:
             return entry
         if self._rows.matched_row(key) not in (None, pending.row):
             return MAP_AGAIN
         if self._has_left_a_try_behind(pending):
             pending.record.problems.append(ROW_MAY_REMAIN)
-        own = [one for one in lease.state.entries if is_run_of(one.token, self._bound.mapping.id, key)]
+        own = [one for one in state.entries if is_run_of(one.token, self._bound.mapping.id, key)]
         if self._has_to_wait(entry, lease, is_newcomer=not own):
             return _AFTER_THE_RETRY
-        value = untagged(entry.cells.get(self._field))
-        if is_blank(value) or self._value_of(lease.state) == folded(value):
-            return entry
-        if ordering.is_shut_out(lease.state.entries, entry):
+        if is_blank(value := untagged(entry.cells.get(self._field))):
+            return self._without_value(entry) if is_shared(key, state, self._bound) else entry
+        if self._value_of(state) == folded(value) or (own and ordering.is_shut_out(state.entries, entry)):
             return entry
         if any(left.time > entry.time for left in self._rows.rows_left_by(key)):
             # The event that brought its record here is newer, and may not be written yet.
-            cells = {field: cell for field, cell in entry.cells.items() if field != self._field}
-            may_create = entry.creates and self._value_of(lease.state) is not None
-            return structs.replace(ordering.with_cells(entry, cells), creates=may_create)
-        has_settled = any(lease.state.record_id or one.deletes or self._field in one.cells for one in own)
-        if has_settled and not self._changes_its_value(key, entry, own):
+            may_create = entry.creates and self._value_of(state) is not None
+            return structs.replace(self._without_value(entry), creates=may_create)
+        others = [one for one in own if one.token != entry.token and (one.deletes or self._field in one.cells)]
+        if ordering.in_order([*others, entry])[-1] is not entry:
+            return entry
+        try:
+            return self._with_its_value(pending, entry, lease, own)
+        except DeliveryError as error:
+            return error.failure
+
+    def _with_its_value(self, pending: PendingRecord, entry: Entry, lease: Lease, own: Sequence[Entry]) -> Entry | Wait:
+        """For a record's newest value, which the row does not have."""
+        key = pending.record.key or ""
+        has_settled = any(lease.state.record_id or self._field in one.cells for one in own)
+        if has_settled and (entry.deletes or self._field in entry.rules):
             return entry
         if self._any_lacks(entry.cells[self._field], self._to_be_retried(lease, entry)):
             return _AFTER_THE_RETRY
-        if isinstance(row := self._row_for(pending, entry, lease, own), Wait):
+        stays = has_settled and entry.parent != digest(key)  # An item of a list cannot be taken out of a row alone.
+        vacant = pending.row if stays or self._may_take_along(key, entry, lease.state, own) else f"{key} {lease.owner}"
+        if isinstance(row := self._row_for(pending, entry, vacant), Wait):
             return row
-        if row != pending.row:
-            self._rows.move(key, LeftRow(pending.row, entry.time, entry.arrived), row)
-        return entry if row == pending.row else MAP_AGAIN
+        if stays or row == pending.row:
+            return entry
+        if own and row == vacant and (wait := self._bring_along(pending, entry, own, row)):
+            return wait
+        self._rows.move(key, LeftRow(pending.row, entry.time, max([entry.time, *(one.time + 1 for one in own)])), row)
+        return MAP_AGAIN
+
+    def _without_value(self, entry: Entry) -> Entry:
+        return ordering.with_cells(entry, {field: cell for field, cell in entry.cells.items() if field != self._field})
 
     def _has_to_wait(self, entry: Entry, lease: Lease, *, is_newcomer: bool) -> bool:
         """For the retry of a write that may have made the row, or taken it along to another value."""
@@ -81,25 +99,23 @@ class MatchedRows:
             held.value, self._recent(lease) - earlier_tries(entry, lease.unconfirmed)
         )
 
-    def _changes_its_value(self, key: str, entry: Entry, own: Sequence[Entry]) -> bool:
-        if entry.parent != digest(key) or not entry.creates or self._field in entry.rules:
+    def _may_take_along(self, key: str, entry: Entry, state: RowState, own: Sequence[Entry]) -> bool:
+        """Not where someone has made a row with the new value by hand. Raises `DeliveryError`."""
+        if is_shared(key, state, self._bound) or ordering.is_shut_out(state.entries, entry):
             return False
-        others = (one for one in own if one.token != entry.token and (one.deletes or self._field in one.cells))
-        return ordering.in_order([*others, entry])[-1] is entry
+        if not (own and state.record_id):
+            return not state.record_id
+        probe = Probe(key, field=self._field, value=untagged(entry.cells[self._field]))
+        return all(row.id == state.record_id for row in self._bound.adapter.find(self._bound.schema, [probe])[0])
 
-    def _row_for(self, pending: PendingRecord, entry: Entry, lease: Lease, own: Sequence[Entry]) -> str | Wait:
-        """The row that has the entry's value, or that is to get it."""
-        key, state, value = pending.record.key or "", lease.state, folded(untagged(entry.cells[self._field]))
-        is_its_own = not is_shared(key, state, self._bound) and (bool(own) or not state.record_id)
-        vacant = pending.row if is_its_own else f"{key} {lease.owner}"
+    def _row_for(self, pending: PendingRecord, entry: Entry, vacant: str) -> str | Wait:
+        """The row that has the entry's value, or else the `vacant` one, which that now leads to."""
+        value = folded(untagged(entry.cells[self._field]))
         holder = self._rows.lead_value_to(value, vacant)
         if holder == pending.row != vacant:
-            holder = self._rows.lead_value_to(value, vacant, instead_of=holder)
-        elif holder != vacant and self._value_of(self._rows.read(holder)) != value:
-            if isinstance(taken := self._take_value(pending, entry, holder, vacant), Wait):
-                return taken
-            holder = taken
-        return self._bring_along(pending, entry, own, vacant) if own and holder == vacant != pending.row else holder
+            return self._rows.lead_value_to(value, vacant, instead_of=holder)
+        has_it = holder == vacant or self._value_of(self._rows.read(holder)) == value
+        return holder if has_it else self._take_value(pending, entry, holder, vacant)
 
     def _take_value(self, pending: PendingRecord, entry: Entry, holder: str, vacant: str) -> str | Wait:
         """From a row that no longer has it, or has not got it yet."""
@@ -115,14 +131,14 @@ class MatchedRows:
         finally:
             self._leases.release(lease)
 
-    def _bring_along(self, pending: PendingRecord, entry: Entry, own: Sequence[Entry], row: str) -> str | Wait:
+    def _bring_along(self, pending: PendingRecord, entry: Entry, own: Sequence[Entry], row: str) -> Wait | None:
         """A record's new row starts with its earlier events, as if it had had that row from the first."""
         if isinstance(lease := self._leases.claim(pending, row), Wait):
             return lease
         value = {self._field: entry.cells[self._field]}
         entries = tuple(structs.replace(one, cells=one.cells | value) if one.cells else one for one in own)
         self._leases.release(lease, RowState(entries=entries) if lease.state == RowState() else lease.state)
-        return row
+        return None
 
     def _value_of(self, state: RowState) -> str | None:
         held = ordering.cells_of(state.entries).get(self._field)

@@ -127,7 +127,7 @@ class Writer:
                 return self._delete_leftover(pending, lease)
             entry = entry_of(pending, self._bound)
             if self._bound.joins_by_match:
-                if isinstance(placed := self._matched_rows.placed(pending, entry, lease), Wait):
+                if not isinstance(placed := self._matched_rows.placed(pending, entry, lease), Entry):
                     self._leases.release(lease)
                     return placed
                 entry = placed
