@@ -27,6 +27,7 @@ from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, SharedRa
 from hookmap.pipeline.deliver.units import Done, PendingRecord, Result, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.unmapped_events import failing_events, open_runs_of
 from hookmap.pipeline.deliver.write.batcher import Batcher, merges_first, oldest_first
+from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN
 from hookmap.pipeline.deliver.write.skip import is_skipped, skipped_outcome
 from hookmap.sources import source_for
 
@@ -184,7 +185,9 @@ class MappingWorker:
     def _share_source_data(self, pending: PendingRecord) -> bool:
         with failing_records(self._batch, [pending]):
             self._waiters.share_source_data(pending)
-            return True
+            if pending.record.item_id or not pending.keys or pending.keys.still_holds():
+                return True
+            self._settler.defer([pending], MAP_AGAIN)  # Its object may have left that copy before this event was in it.
         return False
 
     def _set_aside_outdated(

@@ -49,6 +49,10 @@ class CopyKeeper:
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             for read in keys:
                 wake_readers(self._store, copy_key(mapping_id, read), change)
+            if inherited := [one.time for former in formers for one in former.events if one.subject == entry.subject]:
+                # A lookup may have followed the object here before its events had.
+                since = max(ordering.TIMELESS, min(inherited))
+                wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} inherits", since))
 
     def _change(self, copy: SourceCopy, entry: Entry) -> CopyChange:
         """Only its values spare a reader, so it has none where that may have seen another object."""

@@ -88,7 +88,7 @@ class WriteDecision:
             )
         elif not played.is_barred:
             fields += strays.reordered(self.entry, played.ordered, played.after)
-        if self.facts.reads_copies and not self.settings.traits.own_rows:
+        if self.facts.reads_other_events and not self.settings.traits.own_rows:
             fields += strays.undone(self.entry, self.unconfirmed, self._played.after)
         return fields
 
@@ -403,7 +403,7 @@ class WriteDecision:
     def _request_token(self, on_behalf: Iterable[Cell], *, delete: bool) -> str:
         is_undone = maybe_overwritten(self.entry, self.unconfirmed) and not self._posts_every_event
         anew = self.claim if self._stray_fields or is_undone else None
-        corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_copies)
+        corrects = self._played.is_repeat and (self.facts.wrote_before or self.facts.reads_other_events)
         return request_token(self.entry, on_behalf, delete=delete, anew=anew, corrects=corrects)
 
     def _values(self, cells: Mapping[str, Cell | None]) -> dict[str, Value]:

@@ -104,7 +104,8 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         in_doubt=pending.record.in_doubt and not pending.routed.event.partial,
         replay=pending.run.replay,
         is_correction=pending.run.is_correction,
-        reads_copies=bool(pending.record.looked_up or pending.whole_event) and not bound.traits.is_final,
+        reads_other_events=bool(pending.record.looked_up or pending.links or pending.whole_event)
+        and not bound.traits.is_final,
         carried=frozenset(ids[name] for name in pending.record.carried),
         carries_members=bound.plan.carries_members and not bound.traits.is_final,
         mapped_anew=frozenset(ids[name] for name in replayed),

@@ -38,7 +38,7 @@ class RecordFacts:
     """Of its filters, where nothing else says so."""
     replay: bool = False
     is_correction: bool = False
-    reads_copies: bool = False
+    reads_other_events: bool = False
     """Its values depend on other events too, so an earlier try may have had others."""
     carried: frozenset[str] = frozenset()
     """The ids of `Record.carried`."""

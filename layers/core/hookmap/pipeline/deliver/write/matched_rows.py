@@ -50,7 +50,7 @@ class MatchedRows:
         if self._has_left_a_try_behind(pending):
             pending.record.problems.append(ROW_MAY_REMAIN)
         own = [one for one in state.entries if is_run_of(one.token, self._bound.mapping.id, key)]
-        if self._has_to_wait(entry, lease, is_newcomer=not own):
+        if self._has_to_wait(key, entry, lease, is_newcomer=not own):
             return _AFTER_THE_RETRY
         if is_blank(value := untagged(entry.cells.get(self._field))):
             return self._without_value(entry) if is_shared(key, state, self._bound) else entry
@@ -74,7 +74,9 @@ class MatchedRows:
         has_settled = any(lease.state.record_id or self._field in one.cells for one in own)
         if has_settled and (entry.deletes or self._field in entry.rules):
             return entry
-        if self._any_lacks(entry.cells[self._field], self._to_be_retried(lease, entry)):
+        is_anothers = lease.state.record_id and not own  # Then no earlier try of this event was sent there.
+        unanswered = self._recent(lease) - earlier_tries(entry, lease.unconfirmed)
+        if self._any_lacks(entry.cells[self._field], unanswered if is_anothers else self._to_be_retried(lease, entry)):
             return _AFTER_THE_RETRY
         stays = has_settled and entry.parent != digest(key)  # An item of a list cannot be taken out of a row alone.
         vacant = pending.row if stays or self._may_take_along(key, entry, lease.state, own) else f"{key} {lease.owner}"
@@ -90,14 +92,13 @@ class MatchedRows:
     def _without_value(self, entry: Entry) -> Entry:
         return ordering.with_cells(entry, {field: cell for field, cell in entry.cells.items() if field != self._field})
 
-    def _has_to_wait(self, entry: Entry, lease: Lease, *, is_newcomer: bool) -> bool:
+    def _has_to_wait(self, key: str, entry: Entry, lease: Lease, *, is_newcomer: bool) -> bool:
         """For the retry of a write that may have made the row, or taken it along to another value."""
         if entry.deletes and not lease.state.record_id:  # It has no value to find that row by.
             return bool(to_new_rows(self._to_be_retried(lease, entry)))
         held = ordering.cells_of(lease.state.entries).get(self._field) if is_newcomer else None
-        return held is not None and self._any_lacks(
-            held.value, self._recent(lease) - earlier_tries(entry, lease.unconfirmed)
-        )
+        others = frozenset(one for one in self._recent(lease) if not is_run_of(one.token, self._bound.mapping.id, key))
+        return held is not None and self._any_lacks(held.value, others)
 
     def _may_take_along(self, key: str, entry: Entry, state: RowState, own: Sequence[Entry]) -> bool:
         """Not where someone has made a row with the new value by hand. Raises `DeliveryError`."""

@@ -81,7 +81,7 @@ def played(
     if is_barred := ordering.is_shut_out(stored, entry):
         result = Played(entry, stored, known, is_barred)
     else:
-        may_differ = facts.replay or facts.reads_copies or _fills_in(stored, entry)
+        may_differ = facts.replay or facts.reads_other_events or _fills_in(stored, entry)
         was_sent = is_final and any(one.token == entry.token and one.creates for one in stored)
         corrects = may_differ and not (was_sent and facts.is_correction)
         result = Played(entry, stored, ordering.with_event(known, entry, corrects=corrects, mapped=facts.mapped_anew))
