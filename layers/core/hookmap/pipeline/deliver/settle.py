@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import compress, starmap
+from itertools import starmap
 
 from msgspec import structs
 
 from hookmap.api.outcome import DeliveryFailure, Rejected, Wait
 from hookmap.model.problem import errors
-from hookmap.pipeline.deliver.batch import Batch, retry_on_error
+from hookmap.pipeline.deliver.batch import AFTER_ERROR_SECONDS, Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
@@ -119,20 +119,21 @@ class Settler:
         A run with no key stays open until its whole event is done.
         """
 
-        def is_stored(pending: PendingRecord) -> bool:
+        def needs_a_run(pending: PendingRecord) -> bool:
             named = pending.message.redo_runs.values()
-            if pending.run.revision or not named or any(run.key is None for run in named):
-                return True
+            return bool(named) and not pending.run.revision and all(run.key is not None for run in named)
+
+        def is_stored(pending: PendingRecord) -> bool:
             run = structs.replace(pending.run, not_before=self._deadline, updated=self._store.clock.now(), revision=1)
             with retry_on_error([pending.message]):
                 pending.run = run if self._store.runs.put(run) else pending.run
             return pending.run is run
 
-        return (
-            list(compress(records, in_parallel(is_stored, records)))
-            if any(one.message.redo_runs for one in records)
-            else records
-        )
+        new = list(filter(needs_a_run, records))
+        unsafe = {one.message for one, stored in zip(new, in_parallel(is_stored, new), strict=True) if not stored}
+        for message in unsafe:
+            message.returns_after.append(AFTER_ERROR_SECONDS)
+        return [pending for pending in records if pending.message not in unsafe]
 
     def hold(self, pending: PendingRecord) -> None:
         with retry_on_error([pending.message]):
