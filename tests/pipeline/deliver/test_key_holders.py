@@ -227,6 +227,15 @@ def test_a_placeholder_means_its_row_whoever_leaves_it(make_world):
     assert meant(world) == {"old": f"guest{MOST_HOLDERS}"}
 
 
+@either_way
+def test_a_bill_that_had_meant_one_of_its_holders_says_so(make_world, fields):
+    world = shop(make_world, fields)
+    world.deliver("stripe", *events_of("kim1a kim3b bill2a"))
+    world.deliver("stripe", *(customer(10 + n, A, f"guest{n}") for n in range(MOST_HOLDERS)))
+    world.deliver("stripe", bill(50), bill(51, key="new"))
+    assert [run.key for run in world.runs(mapping="bills") if codes(run) == ["key_changed"]] == ["old"]
+
+
 def test_two_records_that_wait_for_each_other_do_not_keep_each_other_awake(make_world):
     fields = {name: spec.replace("email", "boss") for name, spec in (LINK | LOOKUP).items()}
     world = make_world(

@@ -78,11 +78,11 @@ class RecordMapper:
             entries = RowIdentity(self._store, bound).state_of(routed.relink.key or "").entries
             occasion = Occasion(test_mode=any(entry.test_mode for entry in entries))
             references = self._lookups.seen_by(self._mapping, test_mode=occasion.test_mode)
-            since, given = NamedKeys(self._store, bound, self._lookups).of_ledger(
-                routed.relink.key or "", entries, occasion
-            )
+            named = NamedKeys(self._store, bound, self._lookups)
+            since, given = named.of_ledger(routed.relink.key or "", entries, occasion)
             rekeyed = Rekeyed(references, self._lookups, occasion, given)
             relink = relink_record(routed, bound, entries, rekeyed)
+            relink.record.problems += named.warnings(relink.record, relink.links)
             return [replace(relink, meanings=rekeyed.meanings(linked_by(relink.links)), named_since=since)]
         own = self._records_of(routed, bound)
         in_event = [pending.record for pending in own if not pending.run.departure]
@@ -112,6 +112,8 @@ class RecordMapper:
             again = mapped_with(shared)
             for place in (place for place in places if place < len(again)):
                 mapped[place] = again[place]
+        for one in mapped:
+            one.record.problems += holders.warnings(one.record, one.links)
         return [one._replace(since=own) for one, own in zip(mapped, since, strict=True)]
 
     def _records_of(self, routed: RoutedEvent, bound: BoundMapping) -> list[PendingRecord]:

@@ -20,10 +20,6 @@ class HolderIndex:
         self._scope = scope
         self._mapping_id = mapping_id
 
-    def of(self, key: str) -> list[Holding]:
-        """Empty for a placeholder."""
-        return self._read(key) or []
-
     def update(self, parent: str, before: ChildList, after: ChildList) -> None:
         """Call before the list is stored, which would hide from a second try what is new."""
         new = sorted(set(_facts_in(after)) - set(_facts_in(before)))
@@ -31,13 +27,14 @@ class HolderIndex:
 
     def note_unwritten(self, parent: str, item: str, key: str, time: int) -> bool:
         """True where this is the first such event of the object under the key."""
-        own, known = Holding(self._id(parent, item), UNWRITTEN, time), self._read(key)
+        own, known = Holding(self._id(parent, item), UNWRITTEN, time), self.of(key)
         if known is None or any(one._replace(time=time) == own and one.time < time for one in known):
             return False
         self._store.key_holders.add([(self._name(mark_of(key)), own)])
         return True
 
-    def _read(self, key: str) -> list[Holding] | None:
+    def of(self, key: str) -> list[Holding] | None:
+        """None for a placeholder."""
         holdings = self._store.key_holders.of(self._name(mark_of(key)), _MOST_HOLDINGS + 1)
         is_placeholder = len(holdings) > _MOST_HOLDINGS or len({one.holder for one in holdings}) > MOST_HOLDERS
         return None if is_placeholder else holdings

@@ -68,6 +68,9 @@ class FirstNamed:
             if note == noted or (noted := self._store.aliases.settle(scope, name, note, instead_of=noted)) == note:
                 return naming
 
+    def is_noted(self, wanted: Wanted, key: str) -> bool:
+        return self._store.aliases.get(self._bound.scope, _name_of(wanted, key)) is not None
+
     def _in_history(self, target: str, key: str, before: int) -> Iterator[_Marks]:
         """The newest first. The ledger has only the last events, and none that a filter has held back."""
         runs = (

@@ -15,7 +15,7 @@ from hookmap.pipeline.deliver.references.tenancy import Holder, Tenancy
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meant, Occasion, subject_of
 from hookmap.store.rows.child_lists import NO_KEY, Sighting, Timeline
-from hookmap.store.rows.key_holders import UNWRITTEN, ObjectId
+from hookmap.store.rows.key_holders import UNWRITTEN, Holding, ObjectId
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.store import Store
 
@@ -35,9 +35,15 @@ class HolderReader:
         self._bound = bound
         self._mappings = mappings
         self._children = ChildRows(store, bound, mappings)
-        self._holdings = cache(self._children.holders.of)
+        self._indexed = cache(self._children.holders.of)
         self._list = cache(store.child_lists.get)
         self._ledger = ledger or cache(RowIdentity(store, bound).state_of)
+
+    def is_placeholder(self, key: str) -> bool:
+        return self._indexed(key) is None
+
+    def _holdings(self, key: str) -> list[Holding]:
+        return self._indexed(key) or []
 
     def subjects_of(self, key: str) -> set[str]:
         """Of all that have had it."""

@@ -137,6 +137,9 @@ class Lookups:
         """Whether it means what is under its key, whenever that was named."""
         return not (holders := self._holders_of(wanted)) or holders.is_plain(wanted.key)
 
+    def is_placeholder(self, wanted: Wanted) -> bool:
+        return bool((holders := self._holders_of(wanted)) and holders.is_placeholder(wanted.key))
+
     def meant(self, wanted: Wanted, since: int, occasion: Occasion) -> Meant | None:
         """By a record that has named the key `since` then."""
         return holders.meant(wanted.key, since, occasion) if (holders := self._holders_of(wanted)) else None

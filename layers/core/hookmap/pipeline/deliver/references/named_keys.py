@@ -4,7 +4,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 
+from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.pipeline.deliver.child_lists.holder_index import MOST_HOLDERS
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.references.first_named import FirstNamed, Naming, occasion_of, time_named
 from hookmap.pipeline.deliver.references.linked_keys import Links, Wanted, linked_by, named_by
@@ -15,6 +17,13 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion, Since
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.store import Store
+
+_TOO_MANY = Problem(
+    "key_changed",
+    f"Over {MOST_HOLDERS} records have had a key that this one refers to, so it now means whichever has that row.",
+    "check the link or the value that was looked up; refer to such records by their id",
+    "warning",
+)
 
 
 class NamedKeys:
@@ -52,6 +61,11 @@ class NamedKeys:
                 since[wanted] = min(times)
                 meanings[wanted] = self._lookups.meant(wanted, min(times), occasion._replace(time=max(times)))
         return since, meanings
+
+    def warnings(self, record: Record, links: Links) -> list[Problem]:
+        """Where it has meant one of a key's holders, who are now too many to be told apart."""
+        crowded = filter(self._lookups.is_placeholder, sorted(named_by(record, links)))
+        return [_TOO_MANY.at(value=one.key) for one in crowded if self._first_named.is_noted(one, record.key or "")]
 
     def _in_doubt(self, named: Iterable[Wanted]) -> list[Wanted]:
         return list(filterfalse(self._lookups.is_plain, named))
