@@ -161,6 +161,20 @@ def test_a_late_lookup_reads_no_customer_who_came_after_its_own_was_deleted(make
     assert (meant(world), codes(*world.runs(mapping="bills"))) == ({"old": None}, ["deleted_reference"])
 
 
+@pytest.mark.parametrize(
+    ("story", "name"),
+    [
+        ([*events_of("lee4a bill2a"), customer(3, A, verb="deleted"), customer(1, A)], None),
+        ([*events_of("kim1a bill2a"), customer(3, A, verb="deleted"), customer(4, A, "lee")], "kim"),
+    ],
+    ids=["it had read the next one", "it had read its own"],
+)
+def test_nor_does_it_keep_what_it_had_read_of_that_one(make_world, story, name):
+    world = shop(make_world, LOOKUP | {"To": "email"})
+    world.deliver("stripe", *story)
+    assert meant(world) == {"old": name}
+
+
 def test_a_bill_stays_with_a_customer_whose_id_is_erased(make_world):
     world = shop(make_world, LINK)
     world.deliver("stripe", customer(1, A, "cus_kim"), bill(2), customer(3, B, "cus_kim"), customer(4, A, "lee"))

@@ -72,7 +72,8 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
     cleared = [name for name in withdrawn if name not in record.fields]
     cells = record.fields | dict.fromkeys(cleared)
     looking_up = {one.step for one in bound.plan.references if not one.links_rows}
-    deleted = {one.field for one in record.problems if one.code == "deleted_reference" and one.step in looking_up}
+    of_deleted = (one for one in record.problems if one.code == "deleted_reference" and one.step in looking_up)
+    deleted = {one.field for one in of_deleted if not _may_have_read_another(pending, str(one.value))}
     read_for = holders | {name: id_read(record, name) for name in bound.mapping.lookup_fields}
     defaults = {name: Rule.REPLACE_OWN for name in unread if rules.get(name) is Rule.FALLBACK}
     rules = rules | defaults | dict.fromkeys(cleared, Rule.CLEAR_OWN)
@@ -85,6 +86,12 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
         unread=tuple(ids[name] for name in cells if name in unread or (name in cleared and name in deleted)),
         links={ids[name]: links for name, links in pending.links.items()},
     )
+
+
+def _may_have_read_another(pending: PendingRecord, key: str) -> bool:
+    """Before it was known that a record which is now deleted had that key, the next to have it was meant."""
+    meant = (one for (_, named), one in pending.meanings.items() if one and named == key)
+    return pending.run.is_correction and any(one.row_key and not one.key for one in meant)
 
 
 def _holder_ids(pending: PendingRecord, bound: BoundMapping) -> dict[str, str]:
