@@ -76,3 +76,12 @@ def test_a_record_joins_a_row_that_was_made_by_hand_with_its_new_value(make_worl
     world.deliver("stripe", active(1, A, "one"), active(2, B, "one"))
     assert outcome(world) == ([(A, "one at 1"), (B, "one at 2")], ["key_changed"])
     assert world.rows_by_id("people")[by_hand]["Name"] == "one at 2"
+
+
+def test_a_first_event_that_comes_while_its_record_is_changing_rows_still_gives_the_first_value(make_world):
+    world = people(make_world, fields=FIELDS | {"Name": "{from: name, write: onCreate}"})
+    world.deliver("stripe", active(1, A, "one"), active(2, B, "one"))
+    for second, email in ((6, A), (5, "c@example.com")):
+        world.post("stripe", active(second, email, "two"))
+        world.work()
+    assert outcome(world) == ([(A, "two at 5"), (B, "one at 1")], [])

@@ -29,6 +29,7 @@ from hookmap.store.serialize import digest, untagged
 
 _RETRY_SECONDS = 1800
 """An unanswered write that has not been tried again by then is not waited for."""
+_AFTER_THE_CHANGE = Wait(2, "the newer event that gives its row a value is still to be written", "row")
 _AFTER_THE_RETRY = Wait(30, "an unanswered write may have changed which row has its value", "row")
 
 
@@ -57,9 +58,7 @@ class MatchedRows:
         if self._value_of(state) == folded(value) or (own and ordering.is_shut_out(state.entries, entry)):
             return entry
         if any(left.time > entry.time for left in self._rows.rows_left_by(key)):
-            # The event that brought its record here is newer, and may not be written yet.
-            may_create = entry.creates and self._value_of(state) is not None
-            return structs.replace(self._without_value(entry), creates=may_create)
+            return self._without_value(entry) if own or self._value_of(state) else _AFTER_THE_CHANGE
         others = [one for one in own if one.token != entry.token and (one.deletes or self._field in one.cells)]
         if ordering.in_order([*others, entry])[-1] is not entry:
             return entry
