@@ -50,11 +50,13 @@ def wrong_bills(directory, fields, seed, count):
         world.post_at("stripe", posts)
         world.settle()
         failures = [*(run.problems for run in world.runs(status="failed")), *world.surprises()]
+        kept = {one.value for run in world.runs() for one in run.problems if one.code == "key_changed"}
         addresses = {row_id: row["Id"] for row_id, row in world.rows_by_id("customers").items()}
         links, names = column(world, "bills", "Customer"), column(world, "bills", "Name")
 
     def is_right(key, life):
-        if not set(life.addresses.values()) <= set(addresses.values()):
+        own = {address for address in addresses.values() if address[1:] == f"{key}@example.com"}
+        if own - kept != set(life.addresses.values()) - kept or not own.issuperset(life.addresses.values()):
             return False
         if fields is LINK:
             return [addresses.get(row_id) for row_id in links.get(key) or ()] == [life.addresses[life.payer]]

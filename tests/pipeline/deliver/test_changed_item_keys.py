@@ -2,16 +2,19 @@
 
 import random
 from itertools import permutations
+from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.settle import Settler
+from hookmap.pipeline.deliver.write.writer import Writer
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.faults.mappings import MAPPINGS
 from tests.operations.test_erase import erase
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
-from tests.support.world import codes
+from tests.support.world import Crash, codes
 
 KEEPING = "connection: shopify, events: [products/update], record: '$.variants[*]', key: sku"
 DELETING = f"{KEEPING}, deleteOn: [products/delete]"
@@ -210,3 +213,65 @@ def test_a_swap_says_so_though_it_has_waited_with_a_later_list(make_world):
     set_paused(world.stack, "variants", False)
     world.settle()
     assert sorted(run.key for run in world.runs() if "key_changed" in codes(run)) == ["A", "B"]
+
+
+def post(world, *requests):
+    for request in requests:
+        world.receiver.receive("shopify", request)
+
+
+def test_a_removal_that_waits_for_its_retry_outlasts_a_later_list_and_a_repeat(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A", 2: "B"}))
+    changed = product(world, 2, {1: "B", 2: "C"})
+    post(world, changed)
+    world.apps["airtable"].fail(Fault(504), times=2)
+    world.work()
+    post(world, product(world, 3, {1: "B", 2: "C"}))
+    world.work()
+    world.clock.sleep(100)
+    post(world, changed)
+    world.settle()
+    assert column(world, "variants", "Variant") == {"B": "1 at 3", "C": "2 at 3"}
+
+
+def test_a_row_goes_when_two_products_leave_its_sku_at_once(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A"}), product(world, 2, {2: "A"}, key=2))
+    changes = [product(world, at, {key: sku}, key) for at, key, sku in ((3, 1, "B"), (4, 2, "C"), (5, 1, "B"))]
+    post(world, changes[2])
+    with patch.object(Writer, "write", side_effect=Crash):
+        world.work()
+    world.queues.held("EventsQueue")[0].visible_at += 3000
+    post(world, *changes[:2])
+    world.settle(within=600)
+    assert column(world, "variants", "Variant") == {"B": "1 at 3", "C": "2 at 4"}
+
+
+@pytest.mark.parametrize("retries_first", [True, False])
+def test_another_products_unanswered_write_does_not_hold_a_row_to_its_sku(make_world, retries_first):
+    world = shop(make_world)
+    post(world, product(world, 1, {2: "A"}, key=2))
+    world.apps["airtable"].fail(Fault(lands=True))
+    world.work()
+    world.queues.held("EventsQueue")[0].visible_at += 300
+    post(world, product(world, 2, {2: "Z"}, key=2))
+    world.work()
+    world.queues.held("EventsQueue")[-1].visible_at += 300
+    world.clock.sleep(70)
+    post(world, product(world, 3, {1: "A"}))
+    world.work()
+    annotate(world)
+    world.settle(within=3600 * retries_first)
+    send(world, product(world, 4, {1: "B"}))
+    assert rows(world) == {"B": ("1 at 4", "was A"), "Z": ("2 at 2", None)}
+
+
+def test_a_kept_row_is_warned_of_though_the_try_broke_off(make_world):
+    world = shop(make_world, KEEPING)
+    send(world, product(world, 1, {1: "A"}), product(world, 2, {2: "B"}, key=2))
+    post(world, product(world, 3, {1: "B"}))
+    with patch.object(Settler, "finish", side_effect=Crash):
+        world.work()
+    world.settle()
+    assert (sorted(rows(world)), "key_changed" in codes(world.runs()[-1])) == (["A", "B"], True)

@@ -261,13 +261,17 @@ def test_two_records_that_wait_for_each_other_do_not_keep_each_other_awake(make_
     assert [(run.status, run.revision < 10) for run in world.runs()] == [("failed", True)] * 2
 
 
-def variant_shop(make_world, fields, lines=""):
+def variant_files(fields, lines=""):
     source = "connection: shopify, events: [products/update], record: '$.variants[*]', key: sku"
     files = mapped("customers", f"{source}, deleteOn: [products/delete]", {"Name": "name"})
     files |= mapped(
         "bills", f"connection: shopify, events: [orders/updated]{lines}", fields, links={"Customer": "customers"}
     )
-    return make_world(files=CONNECTIONS | files)
+    return CONNECTIONS | files
+
+
+def variant_shop(make_world, fields, lines=""):
+    return make_world(files=variant_files(fields, lines))
 
 
 def send(world, topic, **body):

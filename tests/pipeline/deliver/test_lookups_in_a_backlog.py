@@ -40,6 +40,15 @@ def test_a_record_that_comes_after_the_event_is_read_as_it_is_by_then(make_world
     assert column(world, "bills", "Country") == {"in_1": "DE"}
 
 
+def test_but_as_it_was_if_it_had_a_value_when_the_event_happened(make_world):
+    world = billing(make_world)
+    before, billed, after = customer(now(world), "US"), bill(now(world)), customer(now(world), "DE")
+    for event in (billed, after, before):
+        world.post("stripe", event)
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
 def test_a_sender_whose_clock_is_ahead_is_read_as_far_as_it_had_arrived(make_world):
     world = billing(make_world)
     world.deliver("stripe", customer(now(world) + 7200, "US"), customer(now(world) + 7201, "DE"))

@@ -240,13 +240,12 @@ def test_nor_the_row_that_such_a_replay_has_made(make_world):
     assert (list(column(world, "bills", "Status")), said(world)) == (["in_1"], [KEPT])
 
 
-@pytest.mark.parametrize("meanwhile", ["deleted", "made again", "many changes"])
+@pytest.mark.parametrize("meanwhile", ["deleted", "made again"])
 def test_never_where_the_other_record_cannot_be_read_as_it_was(make_world, meanwhile):
     world = written(make_world)
     later = {
         "deleted": [customer(9, "DE", verb="deleted")],
         "made again": [customer(9, "DE", verb="deleted"), customer(10, "US")],
-        "many changes": [customer(second, "US") for second in range(9, 25)],
     }
     for change in (customer(2, "AT"), customer(3, "DE"), *later[meanwhile]):
         world.post("stripe", change)
@@ -254,6 +253,13 @@ def test_never_where_the_other_record_cannot_be_read_as_it_was(make_world, meanw
     world.settle()
     assert world.rows("bills") == OPEN
     assert KEPT in said(world)
+
+
+@pytest.mark.parametrize(("country", "rows"), [("DE", OPEN), ("US", [])])
+def test_but_however_many_events_it_has_had_since(make_world, country, rows):
+    world = written(make_world)
+    world.deliver("stripe", *(customer(second, "AT") for second in range(9, 25)), customer(3, country))
+    assert (world.rows("bills"), KEPT in said(world)) == (rows, False)
 
 
 @pytest.mark.parametrize("later", [[], [customer(9, "US")]])

@@ -226,6 +226,10 @@ class Runs:
                 was=run.revision,
             )
 
+    def settled(self, ids: Iterable[str]) -> set[str]:
+        """Those of the ids whose runs are stored, and neither wait nor have failed."""
+        return {run.id for run in self.get_many(ids).values() if run.status not in ("waiting", "failed")}
+
     def of_key(self, mapping_id: str, key: str) -> list[Run]:
         runs = self.of_record(digest(mapping_id, key, length=RECORD_DIGITS))
         return [run for run in runs if (run.mapping_id, run.key) == (mapping_id, key)]

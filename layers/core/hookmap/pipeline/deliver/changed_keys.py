@@ -13,7 +13,7 @@ from hookmap.pipeline.deliver.child_lists.timelines import key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, has_passed_on, standing_in
+from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, has_passed_on, standing_in, was_kept_by
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
@@ -106,18 +106,25 @@ class ChangedKeys:
             all(standing is Standing.LEFT for standing in standings.values())
             and all(time <= change.time for time in noted),
             shared,
+            [key for key in formers if was_kept_by(states[key], record.parent)],
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )
         timeline = self.listed.timelines.get(record.item_id or ITS_OWN, Timeline())
         pending.key_taken = key_taken(timeline, record.key or "", pending.order)
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
-        records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in shared if key != record.key)
+        # An earlier try may have given it a new row, and left the former to others who have since gone too.
+        is_retry = pending.message.has_come_back or pending.message.redo_runs
+        owned = [key for key in formers if is_retry and standings[key] is Standing.OWNS]
+        leaving = shared + owned if owned and self.rows.state_of(newest).record_id else shared
+        records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in leaving if key != record.key)
         left = pending_records_of(pending.routed, self.bound.mapping, records)
         for one in left:
-            key, one.child = one.record.key or "", ListRole(removal, lives_on=True)
-            if not record.item_id and has_passed_on(
-                states[key], record.parent, change.time, self.bound.mapping.id, key
+            key, one.child = one.record.key or "", ListRole(removal, lives_on=True, moving_run=pending.run.id)
+            if (
+                key in shared
+                and not record.item_id
+                and has_passed_on(states[key], record.parent, change.time, self.bound.mapping.id, key)
             ):
                 one.record.problems.append(_ROW_PASSED_ON)
             one.run = structs.replace(one.run, departure=True)

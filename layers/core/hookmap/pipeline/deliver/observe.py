@@ -152,7 +152,7 @@ def _new_events(
         arrival = message.arrival
         if arrival is None or arrival.backfill or FOUND_BY in arrival.headers:
             continue
-        if message.redo_runs or message.suspect or message.received.receives > 1:
+        if message.redo_runs or message.has_come_back:
             continue
         events = list(mapped[message].values())
         if not events and arrival.body is not None:

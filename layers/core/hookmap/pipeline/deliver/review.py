@@ -111,7 +111,7 @@ class Review:
     def _ledger_if_written(self, pending: PendingRecord) -> RowState | None:
         """The run alone does not show a write that went unanswered, or that a crash followed."""
         run, message = pending.run, pending.message
-        if not (run.revision or message.received.receives > 1 or message.suspect):
+        if not (run.revision or message.has_come_back):
             return None
         key, state = pending.record.key or "", self._rows.state_of(pending.newest_key)
         row = (self._bound.joins_by_match and self._rows.matched_row(key)) or self._rows.row_of(pending.newest_key)

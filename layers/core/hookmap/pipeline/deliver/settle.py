@@ -18,7 +18,7 @@ from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.waiters import Waiters
-from hookmap.pipeline.deliver.references.wakes import wake_run
+from hookmap.pipeline.deliver.references.wakes import correct, wake_run
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
@@ -42,6 +42,8 @@ class Settler:
 
     def finish(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         self._waiters.wake_dependents(pending, done, bound)
+        if done.is_last_to_leave:
+            correct(self._store, self._store.runs.get_many(filter(None, [pending.child.moving_run])).values())
         if done.record_id:
             self._waiters.watch_links(pending)
         self._close_verdict(pending, bound)

@@ -30,6 +30,10 @@ class Meant(NamedTuple):
     row_key: str
     subjects: tuple[str, ...]
     """Its own, or those of all that shared the key. Empty where it has been merged into another."""
+    formers: tuple[str, ...] = ()
+    """The other keys that those have had."""
+    since: int = 0
+    """When they last came to `key` from one of those."""
 
 
 Meanings = dict[tuple[str, str], Meant | None]
@@ -74,6 +78,11 @@ class Message:
     leaves_records_to: set["Message"] = field(default_factory=set)
     """The redos in this batch that took a record which it has too."""
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def has_come_back(self) -> bool:
+        """An earlier try may have done anything, and stored no run."""
+        return self.received.receives > 1 or self.suspect
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +138,8 @@ class ListRole:
     """Its event's first arrival, where the list has recorded that."""
     lives_on: bool = False
     """Its object has only changed its key, so `removal` takes away its values and never the row."""
+    moving_run: str = ""
+    """The id of the run that writes that object under its new key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +156,8 @@ class KeyHistory:
     """Their ledgers all know that."""
     shared: Sequence[str]
     """Those whose rows other objects have too. A record of its own takes its values out of each."""
+    kept: Sequence[str]
+    """Those whose rows it has left with its values in them."""
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
@@ -255,6 +268,8 @@ class Done:
     """Of the rows that have become part of this one."""
     kept_keys: Sequence[str] = ()
     """Its former ones whose rows have not come along."""
+    is_last_to_leave: bool = False
+    """The others have left the row that its object shared, since its `moving_run` left that to them."""
 
 
 Result = Done | DeliveryFailure

@@ -46,7 +46,7 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     kept: tuple[str, ...] = ()
     """The keys that have left it and whose rows stay until the parent is deleted."""
     left: dict[str, str] = {}
-    """By key, the id of the event that took it out, until that has a run: a retry must find the same work."""
+    """By key, the id of the event that took it out, until its run is settled: a retry must find the same work."""
     settings: str = ""
     """A digest of how the mapping finds records and keys."""
     mixed: bool = False

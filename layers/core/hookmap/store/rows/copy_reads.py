@@ -31,17 +31,19 @@ class CopyChange(Struct, frozen=True):
     token: str
     time: int
     values: dict[str, str] | None = None
-    """As `CopyVersion` has them, with the event. None where it outdates any read."""
-    is_overtaken: bool = False
-    """Newer events have replaced all that it brought."""
+    """As `CopyVersion` has them, with the event. None where they are not known, or spare no reader."""
+    overtaken: int = 0
+    """The time by which newer events had replaced all that it brought, if they have."""
 
     def outdates(self, seen: CopyVersion | None) -> bool:
-        if seen is None or self.values is None:
+        if seen is None:
             return True
-        is_old_news = self.token in seen.events or (
-            self.is_overtaken and self.time < max(seen.events.values(), default=0)
-        )
-        return not is_old_news and any(self.values.get(path, was) != was for path, was in seen.values.items())
+        if self.time < self.overtaken <= max(seen.events.values(), default=0):
+            return False
+        if self.values is None:
+            return True
+        differs = any(self.values.get(path, was) != was for path, was in seen.values.items())
+        return differs and self.token not in seen.events
 
 
 def position_of(time: int) -> str:

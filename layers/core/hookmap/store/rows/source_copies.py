@@ -14,6 +14,16 @@ WHOLE = ""
 """The name of the only cell of a record that is not an object."""
 
 
+class Dropped(Struct, frozen=True, array_like=True):
+    """An event that a copy has just let go of. History has it only once its run is stored."""
+
+    token: str
+    time: int
+    arrived: int
+    at: int
+    """When it was dropped, in seconds."""
+
+
 class SourceCopy(Struct, frozen=True, omit_defaults=True):
     events: tuple[Entry, ...] = ()
     """Those that still matter. Their cells are the record's members."""
@@ -26,6 +36,7 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Of the events that were kept with other paths than those."""
     left: dict[str, int] = {}
     """By a digest of the id of each object that has changed from this key to another, the time of that change."""
+    dropped: tuple[Dropped, ...] = ()
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)
@@ -43,6 +54,9 @@ def copy_key(mapping_id: str, key: str) -> Key:
 class SourceCopies:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
+
+    def get(self, mapping_id: str, key: str) -> SourceCopy:
+        return self.revise(mapping_id, key, lambda same: same, save=False)
 
     def revise(
         self, mapping_id: str, key: str, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True

@@ -64,7 +64,7 @@ class MemberHistory:
         left = [copy for copy in at_formers if continuity.has_kept_up(copy, members)]
         inherited = [one for copy in left for one in _of_object(copy, entry)]
         # An earlier try may have stored the copy, and got no further.
-        is_new = pending.message.received.receives > 1 or pending.message.suspect
+        is_new = pending.message.has_come_back
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new

@@ -1,7 +1,7 @@
 """Keeps rows in step with the list that they were expanded from: which have left it, and what becomes of them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -232,27 +232,21 @@ class ChildRows:
         if not (known.settings or parent_deleted):  # Release 0.1.0 did not date its members, so this list may be older.
             staying += gone
         kept = tuple(key for key in dict.fromkeys([*(() if parent_deleted else kept), *staying]) if key not in present)
-        left = self._without_runs(known.left, event.event_id, connection, present) | dict.fromkeys(gone, event.event_id)
+        left = {key: by for key, by in known.left.items() if key not in present}
+        left = self._unsettled(left, connection, event.event_id) | dict.fromkeys(gone, event.event_id)
         parted = dict.fromkeys(item_keys.passed_on(known.item_keys, items) if is_newest else (), event.event_id)
-        known = structs.replace(known, parted=self._still_to_warn(known.parted, connection) | parted)
+        known = structs.replace(known, parted=self._unsettled(known.parted, connection) | parted)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
         known = structs.replace(known, unwritten_key="") if parent_deleted else known
         return structs.replace(
             known, events=events, members=members, kept=kept, left=left, item_keys=history, settings=self._settings
         )
 
-    def _without_runs(
-        self, left: Mapping[str, str], event_id: str, connection: str, present: Collection[str]
-    ) -> dict[str, str]:
-        ids = {key: run_id(self._mapping.id, key, connection, by) for key, by in left.items() if by != event_id}
-        stored = self._store.runs.get_many(ids.values())
-        return {key: by for key, by in left.items() if key not in present and ids.get(key) not in stored}
-
-    def _still_to_warn(self, parted: Mapping[str, str], connection: str) -> dict[str, str]:
-        ids = {key: run_id(self._mapping.id, key, connection, by) for key, by in parted.items()}
-        runs = self._store.runs.get_many(ids.values()).values()
-        settled = {run.id for run in runs if run.status not in ("waiting", "failed")}
-        return {key: by for key, by in parted.items() if ids[key] not in settled}
+    def _unsettled(self, causes: Mapping[str, str], connection: str, event_id: str = "") -> dict[str, str]:
+        """Those of the keys, each with its event's id, that a retry still has to find. `event_id` is under way."""
+        ids = {key: run_id(self._mapping.id, key, connection, by) for key, by in causes.items() if by != event_id}
+        settled = self._store.runs.settled(ids.values())
+        return {key: by for key, by in causes.items() if ids.get(key) not in settled}
 
     def _shares_table(self) -> bool:
         return any(

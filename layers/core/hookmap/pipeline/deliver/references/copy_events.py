@@ -5,34 +5,34 @@ from collections.abc import Collection
 from msgspec import structs
 
 from hookmap.engine.record.own_members import own_id, tells_of_a_fault
-from hookmap.model.clock import Clock
 from hookmap.model.event import Event, Phase
 from hookmap.model.record import Record
 from hookmap.model.references import SourceData
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
+from hookmap.pipeline.deliver.order import ordering, shared_rows
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
 from hookmap.pipeline.deliver.references import moved_copies
 from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy
-from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
+from hookmap.pipeline.deliver.references.copy_pruning import kept_of
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.deliver.units import holder_id, subject_of
 from hookmap.sources import source_for
-from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 from hookmap.store.serialize import digest
+from hookmap.store.store import Store
 
 
 class CopyEvents:
-    def __init__(self, mapping: LiveMapping, paths: frozenset[str] | None, clock: Clock) -> None:
+    def __init__(self, mapping: LiveMapping, paths: frozenset[str] | None, store: Store) -> None:
         """`paths` are what is kept. With None it is everything, which is for reading without saving."""
         self._mapping = mapping
         self._paths = paths
-        self._clock = clock
+        self._clock = store.clock
+        self._history_seconds = store.history_seconds
         self.source = source_for(mapping.connections[mapping.model.source.connection])
         self.tells_objects_apart = mapping.keys_may_change and not mapping.bare.can_merge
         """Where records merge, two ids under one key are one record's."""
@@ -53,8 +53,7 @@ class CopyEvents:
         ordered = ordering.joined(known, entry, corrects=True)
         deleted = {one.token for one in shared_rows.deleted_since(ordered)}
         ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
-        older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
-        events = (*(pruning.pruned(older) if older else ()), *recent)
+        events = kept_of(ordered, history_from=int((self._clock.now() - self._history_seconds) * 10**6))
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
         by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}
@@ -80,6 +79,6 @@ def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
     return structs.replace(entry, kind=kind, subject=object_id and subject_of(object_id), choices=choices)
 
 
-def version_of(copy: SourceCopy, data: SourceData, paths: Collection[str]) -> CopyVersion:
-    values = {path: digest(repr(read), length=8) for path, read in zip(paths, readings(data, paths), strict=True)}
-    return CopyVersion(values, {entry.token: entry.time for entry in copy.events})
+def values_of(data: SourceData, paths: Collection[str]) -> dict[str, str]:
+    """As `CopyVersion` has them."""
+    return {path: digest(repr(read), length=8) for path, read in zip(paths, readings(data, paths), strict=True)}

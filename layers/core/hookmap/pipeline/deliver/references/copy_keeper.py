@@ -7,7 +7,9 @@ from msgspec import structs
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
-from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
+from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
+from hookmap.pipeline.deliver.references.copy_members import trimmed_copy
+from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.store.rows.copy_reads import CopyChange
@@ -21,7 +23,7 @@ class CopyKeeper:
         self._store = store
         self._mapping = mapping
         self._paths = paths
-        self._events = CopyEvents(mapping, paths, store.clock)
+        self._events = CopyEvents(mapping, paths, store)
 
     def keep(self, pending: PendingRecord) -> None:
         record, mapping_id = pending.record, self._mapping.id
@@ -36,11 +38,11 @@ class CopyKeeper:
         entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
         key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
 
-        def with_event(copy: SourceCopy) -> SourceCopy:
-            copy = moved_copies.held_by(copy, entry) if pending.keys else copy
+        def with_event(known: SourceCopy) -> SourceCopy:
+            copy = moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            return self._events.added(copy, entry, record)
+            return noting_dropped(known, entry, self._events.added(copy, entry, record), self._store.clock.now())
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
@@ -58,15 +60,25 @@ class CopyKeeper:
         """Only its values spare a reader, so it has none where that may have seen another object."""
         if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
-        cells = ordering.cells_of(copy.events).values()
-        is_overtaken = not entry.deletes and all(cell.token != entry.token for cell in cells)
+        overtaken, since = self._overtaken_at(copy, entry), copy_views.whole_since(copy)
+        if entry.time < since:
+            return CopyChange(entry.token, entry.time, None, overtaken)
         now, then = (
-            version_of(one, self._events.data_of(one), self._paths).values
-            for one in (copy, copy_views.as_of(copy, entry.time))
+            values_of(self._events.data_of(one), self._paths)
+            for one in (copy, copy_views.as_of(copy, entry.time, since))
         )
         # A newer event may have brought back the value that a reader saw. Two digests joined match none.
         values = {path: value if value == then[path] else value + then[path] for path, value in now.items()}
-        return CopyChange(entry.token, entry.time, values, is_overtaken)
+        return CopyChange(entry.token, entry.time, values, overtaken)
+
+    def _overtaken_at(self, copy: SourceCopy, entry: Entry) -> int:
+        """0 where it still gives a value."""
+        if entry.deletes or any(cell.token == entry.token for cell in ordering.cells_of(copy.events).values()):
+            return 0
+        (own,) = trimmed_copy(structs.replace(copy, events=(entry,)), self._paths, [self._events.source.dialect]).events
+        later = [one for one in copy.events if one.time > entry.time]
+        firsts = [next((one.time for one in later if member in one.cells), 0) for member in own.cells]
+        return max(firsts, default=copy.events[-1].time) if all(firsts) else 0
 
     def _left_copies(self, pending: PendingRecord, entry: Entry) -> list[SourceCopy]:
         """Those of its object's former keys, which now say so. None once its row has the new one."""

@@ -10,7 +10,7 @@ from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 
 RECENT_EVENTS = 12
-"""So many stay whole, for a run that has to read the record as it was."""
+"""So many stay whole, so that few runs need history to read the record as it was."""
 
 
 class View(NamedTuple):
@@ -19,6 +19,12 @@ class View(NamedTuple):
     arrived: int | None = None
     subjects: tuple[str, ...] = ()
     """The objects that it means, of those that have the key."""
+    formers: tuple[str, ...] = ()
+    since: int = 0
+    """As `Meant` has them."""
+
+    def includes(self, time: int, arrived: int) -> bool:
+        return self.time is None or time <= self.time or (self.arrived is not None and arrived <= self.arrived)
 
     def at(self, time: int) -> "View":
         return self._replace(time=time, arrived=None)
@@ -31,12 +37,28 @@ class View(NamedTuple):
 NEWEST = View()
 
 
-def as_of(copy: SourceCopy, time: int, needed: frozenset[str] = frozenset()) -> SourceCopy:
-    """At the earliest, as of the first event that it knows whole, and with the `needed` paths."""
-    recent = [entry for entry in copy.events[-RECENT_EVENTS - 1 :] if entry.creates]
+def whole_since(copy: SourceCopy) -> int:
+    """From that time on it has every event that it was given. Ask before any are left out for a view."""
+    return copy.events[-RECENT_EVENTS - 1].time if len(copy.events) > RECENT_EVENTS else 0
+
+
+def as_of(copy: SourceCopy, time: int, since: int, needed: frozenset[str] = frozenset()) -> SourceCopy:
+    """At the earliest, as of its first event `since` then that has the `needed` paths."""
+    recent = [entry for entry in copy.events if entry.creates and entry.time >= since] or copy.events[-1:]
     start = max((at for at, entry in enumerate(recent) if entry.time <= time), default=0)
     earliest = next((entry.time for entry in recent[start:] if answers(copy.paths_of(entry), needed)), time)
     return _only(copy, lambda entry: entry.time <= max(time, earliest))
+
+
+def lacks_the_past(copy: SourceCopy, view: View, since: int) -> bool:
+    """Whether the view reads it as of a time before it has every event."""
+    recent = (one for one in copy.events if one.time >= since)
+    return bool(since) and view.time is not None and not any(view.includes(one.time, one.arrived[0]) for one in recent)
+
+
+def dropped_in(copy: SourceCopy, view: View) -> dict[str, int]:
+    """The times, by token, of the view's events that it has just let go of."""
+    return {one.token: one.time for one in copy.dropped if view.includes(one.time, one.arrived)}
 
 
 def without_deleted(copy: SourceCopy) -> SourceCopy:

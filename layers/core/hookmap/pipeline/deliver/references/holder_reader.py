@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -69,8 +69,13 @@ class HolderReader:
         first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
         if tenancy.is_of_the_deleted(since, occasion.time):  # A link follows the record that is made again.
             return Meant("", row_key, ())
-        sharers = (one for one in (first, *holders[1:]) if _key_now(one, key) == _key_now(first, key))
-        return Meant(_key_now(first, key), row_key, () if first.survivor else tuple(one.id.subject for one in sharers))
+        now = _key_now(first, key)
+        if first.survivor:
+            return Meant(now, row_key, ())
+        sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
+        formers = {former for one in (holders[0], *sharers) for former in one.keys} - {now}
+        since = max(turns_of(one.sightings)[-1].time for one in sharers) if formers else 0
+        return Meant(now, row_key, tuple(one.id.subject for one in sharers), tuple(sorted(formers)), since)
 
     def is_outdated(self, key: str) -> bool:
         """Whether the key's holders or their rows have come or gone since they were read."""

@@ -178,7 +178,7 @@ class Lookups:
 
     def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
-            return self._stored_data(wanted, view.at(time))[1]
+            return self._stored_data(wanted, view.at(time), recalls=False)[1]
 
         asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in lookups)
         return [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
@@ -256,7 +256,9 @@ class Lookups:
             return Unavailable(max(held, key=lambda run: run.event_time).held_back_by or "a filter")
         return Unavailable("a filter") if state.entries and not any(entry.creates for entry in state.entries) else None
 
-    def _stored_data(self, wanted: Wanted, view: View = NEWEST) -> tuple[SourceData | Unavailable | None, Versions]:
+    def _stored_data(
+        self, wanted: Wanted, view: View = NEWEST, *, recalls: bool = True
+    ) -> tuple[SourceData | Unavailable | None, Versions]:
         mapping = self._mapping(wanted.mapping)
         needed = self._reader.paths_read(mapping.name) if self._reader else frozenset()
         kept = needed | self._mappings.paths_read(mapping.name) if self._reader else None
@@ -269,7 +271,7 @@ class Lookups:
 
         records = SourceRecords(self._store, mapping, ledger, self._revision, needed, kept, save=self._share)
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
-        survivor, *formers = (records.read(key, view) for key in keys)
+        survivor, *formers = (records.read(key, view, recalls=recalls) for key in keys)
         if view == NEWEST:
             self._last_arrivals[wanted] = records.last_arrival
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]

@@ -72,8 +72,9 @@ def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
 def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted, View]:
     if meant is None:
         return wanted, view
-    if not (
-        meant.subjects or view.is_as_it_was
-    ):  # From before a merge, the survivor's events would be another record's.
+    # From before a merge, the survivor's events would be another record's.
+    if not (meant.subjects or view.is_as_it_was):
         view = NEWEST
-    return wanted._replace(key=meant.key), view._replace(subjects=meant.subjects)
+    return wanted._replace(key=meant.key), view._replace(
+        subjects=meant.subjects, formers=meant.formers, since=meant.since
+    )

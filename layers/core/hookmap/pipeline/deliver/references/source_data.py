@@ -1,6 +1,6 @@
 """Reads the source data of a record for `lookupField`: from its copy, and from history what that lacks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -8,16 +8,16 @@ from msgspec import structs
 
 from hookmap.model.problem import ProblemError
 from hookmap.model.references import DELETED, SourceData, Unavailable
-from hookmap.model.values import ABSENT
+from hookmap.model.values import ABSENT, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
-from hookmap.pipeline.deliver.references.copy_events import CopyEvents, version_of
+from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
+from hookmap.pipeline.deliver.references.copy_history import CopyHistory
 from hookmap.pipeline.deliver.references.copy_views import View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
-from hookmap.pipeline.events import order_of, stored_event
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
@@ -48,47 +48,84 @@ class SourceRecords:
         self._needed = needed
         self._paths = kept
         self._saves = save and kept is not None
-        self._events = CopyEvents(mapping, kept, store.clock)
+        self._events = CopyEvents(mapping, kept, store)
+        self._history = CopyHistory(store, mapping, self._events)
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
         self.last_arrival = 0
         """Of any of their events."""
 
-    def read(self, key: str, view: View) -> SourceData | Unavailable | None:
-        """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record."""
-        copy, needed = self._copy_of(key), self._needed
-        self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in copy.events)])
-        if self._events.tells_objects_apart:
-            known = {one.subject for one in copy.events} - {""}
-            if view.subjects and known and known.isdisjoint(view.subjects):  # Its events are on their way here.
-                return None
-            copy = copy_views.of_objects(copy, view.subjects or moved_copies.still_there(copy))
-        if not copy.events:
+    def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
+        """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record.
+
+        Unless it `recalls` what the copy lacks, it serves only for the `versions`. Raises `DeliveryError`.
+        """
+        stored, needed = self._copy_of(key), self._needed
+        self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in stored.events)])
+        known = {one.subject for one in stored.events} - {""} if self._events.tells_objects_apart else set()
+        if view.subjects and known and known.isdisjoint(view.subjects):  # Its events are on their way here.
+            return None
+        if not (copy := self._of_those_meant(stored, view)).events:
             return None
         if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
             return DELETED
-        if not answers(copy.paths, needed):
-            lacking = first_few(sorted(needed.difference(copy.paths or ())), 5)
+        self._require_paths(copy, key)
+        formers = [self._store.source_copies.get(self._mapping.id, former) for former in view.formers]
+        since, is_exact = copy_views.whole_since(stored), True
+        if copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(since, view.since)):
+            is_exact = recalls
+            if recalls:
+                copy, since = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
+        copy, is_as_it_was = copy_views.without_deleted(copy), False
+        if (time := self._time_to_read(copy, view, since)) is not None:
+            then = copy_views.as_of(copy, time, since, needed)
+            is_as_it_was, copy = self._is_known_as_of(copy, then, time), then
+        data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
+        values = values_of(data, needed) if is_exact else {}
+        # One that came after the reader, and was read for want of another, does not outweigh one that came before.
+        seen = {one.token: one.time for one in copy.events if view.includes(one.time, one.arrived[0])}
+        self.versions[copy_key(self._mapping.id, key)] = CopyVersion(values, copy_views.dropped_in(stored, view) | seen)
+        for name, former in zip(view.formers, formers, strict=True):
+            own = {one.token: one.time for one in former.events if one.subject in view.subjects}
+            self.versions[copy_key(self._mapping.id, name)] = CopyVersion(values, own)
+        return data
+
+    def _of_those_meant(self, copy: SourceCopy, view: View) -> SourceCopy:
+        if not self._events.tells_objects_apart:
+            return copy
+        return copy_views.of_objects(copy, view.subjects or moved_copies.still_there(copy))
+
+    def _require_paths(self, copy: SourceCopy, key: str) -> None:
+        if not answers(copy.paths, self._needed):
+            lacking = first_few(sorted(self._needed.difference(copy.paths or ())), 5)
             message = (
                 f"No lookup read {lacking} when this record last came to {self._mapping.name}, so it was not kept."
             )
             fix = f"send or backfill that record through {self._mapping.name}, then replay"
             raise ProblemError("lookup_data_gone", message, fix=fix, value=key)
-        copy, is_as_it_was = copy_views.without_deleted(copy), False
-        if (time := self._time_to_read(copy, view)) is not None:
-            is_as_it_was, copy = self._is_known_as_of(copy, time, needed), copy_views.as_of(copy, time, needed)
-        data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
-        self.versions[copy_key(self._mapping.id, key)] = version_of(copy, data, needed)
-        return data
 
-    def _time_to_read(self, copy: SourceCopy, view: View) -> int | None:
-        """None for the newest data, which is also what is read of a record that had none of it on arrival."""
+    def _paths_in(self, copy: SourceCopy) -> list[str]:
+        """The needed ones that it has a value for."""
+        found = zip(self._needed, readings(self._events.data_of(copy), self._needed), strict=True)
+        return [path for path, value in found if value is not ABSENT]
+
+    def _recalled(self, key: str, copies: Sequence[SourceCopy], view: View, paths: list[str]) -> tuple[SourceCopy, int]:
+        """And from what time on it can be read."""
+        copy, is_complete = self._history.recalled(key, copies, view, paths)
+        copy = self._of_those_meant(copy, view)
+        has_a_past = any(view.includes(one.time, one.arrived[0]) for one in copy_views.without_deleted(copy).events)
+        return copy, 0 if is_complete and has_a_past else copy_views.whole_since(copies[0])
+
+    def _time_to_read(self, copy: SourceCopy, view: View, since: int) -> int | None:
+        """None for the newest data, which is also what is read of a record that had none of it by then."""
         if view.time is None or view.arrived is None:
             return view.time
-        if not (known := [one.time for one in copy.events if one.arrived[0] <= view.arrived]):
+        known = [one.time for one in copy.events if one.arrived[0] <= view.arrived]
+        if not (known or any(ordering.TIMELESS <= one.time <= view.time for one in copy.events)):
             return None
-        then = self._events.data_of(copy_views.as_of(copy, time := max(view.time, *known), self._needed))
-        return time if any(value is not ABSENT for value in readings(then, self._needed)) else None
+        time = max([view.time, *known])
+        values = readings(self._events.data_of(copy_views.as_of(copy, time, since, self._needed)), self._needed)
+        return time if any(value is not ABSENT if known else not is_blank(value) for value in values) else None
 
     def _copy_of(self, key: str) -> SourceCopy:
         revision = self._revision
@@ -106,9 +143,9 @@ class SourceRecords:
     def _is_under(self, key: str, entry: Entry) -> bool:
         return is_run_of(entry.token, self._mapping.id, key)
 
-    def _is_known_as_of(self, copy: SourceCopy, time: int, needed: frozenset[str]) -> bool:
+    def _is_known_as_of(self, copy: SourceCopy, then: SourceCopy, time: int) -> bool:
         """A deletion takes its object's earlier values along, and a backfill with no time may be of any."""
-        events = copy_views.as_of(copy, time, needed).events
+        events, needed = then.events, self._needed
         if any(one.time > time for one in events) or any(one.deletes and one.time >= time for one in copy.events):
             return False
 
@@ -122,17 +159,10 @@ class SourceRecords:
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
         """Adds the events that passed while no mapping looked this one up, and the paths that none read then."""
-        known = {entry.token: entry for entry in copy.events}
-        runs = sorted(self._store.runs.of_key(self._mapping.id, key), key=lambda run: run.event_time)
+        runs, known = sorted(self._store.runs.of_key(self._mapping.id, key), key=lambda run: run.event_time), copy
         for run in runs[-MOST_RUNS_READ:]:
-            if not (found := stored_event(self._store, run, self._mapping.connections)):
-                continue
-            arrival, event, position = found
-            order = order_of(arrival, event, position, self._events.source)
-            for record in self._mapping.bare.map(event):
-                if record.key == key and not is_from_the_future(order, arrival.received):
-                    entry = self._events.entry_of(known.get(run.id, order), run.id, record, event)
-                    copy = copy if moved_copies.has_left_since(copy, entry) else self._events.added(copy, entry, record)
+            for entry, record in self._history.entries_of(run, known):
+                copy = copy if moved_copies.has_left_since(copy, entry) else self._events.added(copy, entry, record)
         return copy
 
     def _misses_an_event(self, copy: SourceCopy, key: str) -> bool:

@@ -14,7 +14,7 @@ from hookmap.store.runs import Run, needs_pin
 from hookmap.store.store import Store
 
 WAKES_A_PAGE = 100
-_LONGEST_TRY_SECONDS = 900
+LONGEST_TRY_SECONDS = 900
 """No function runs for longer."""
 
 
@@ -59,7 +59,7 @@ def _wake_readers(store: Store, wake: Wake, change: CopyChange) -> str | None:
     outdated = [read for read in page.values() if change.outdates(read.version)]
     runs = store.runs.get_many(read.run for read in outdated)
     revisions = {run.id: run.revision for run in runs.values()}
-    recent = (read for read in outdated if now < read.noted + _LONGEST_TRY_SECONDS)
+    recent = (read for read in outdated if now < read.noted + LONGEST_TRY_SECONDS)
     unstored = {read.run for read in recent if revisions.get(read.run, 0) < read.revision}
     stored = (read for read in outdated if read.run in runs and read.run not in unstored)
     correct(store, (runs[read.run] for read in stored))

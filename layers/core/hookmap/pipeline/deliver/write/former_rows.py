@@ -4,7 +4,7 @@ The former ledger is stored first. Until then it still names the row, so a try t
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
@@ -19,11 +19,18 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
-from hookmap.pipeline.deliver.write.unconfirmed_writes import are_all_of_its_object, taking_the_row
+from hookmap.pipeline.deliver.write.unconfirmed_writes import (
+    are_all_of_its_object,
+    of_sharers,
+    taking_the_row,
+    to_be_retried,
+)
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.serialize import digest
+from hookmap.store.store import Store
 
 MAP_AGAIN = Wait(2, "what its row is found by has just changed", "row")
+_AFTER_THE_SHARERS_RETRY = Wait(30, "an unanswered write may have shared the row of its former key", "row")
 _ROW_KEPT = Problem(
     "key_changed",
     "What the record's row is found by has changed, and that row could not take the new value, so it was kept.",
@@ -81,7 +88,8 @@ class Handover:
 
 
 class FormerRows:
-    def __init__(self, bound: BoundMapping, rows: RowIdentity, leases: RowLeases) -> None:
+    def __init__(self, store: Store, bound: BoundMapping, rows: RowIdentity, leases: RowLeases) -> None:
+        self._store = store
         self._bound = bound
         self._rows = rows
         self._leases = leases
@@ -94,33 +102,46 @@ class FormerRows:
         if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
             self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
-        if pending.child.lives_on:
-            is_spared = standing_in(lease.state, entry) is not Standing.SHARES
+        standing = standing_in(lease.state, entry) if pending.child.lives_on else None
+        if standing:
+            is_spared = standing is not Standing.SHARES
         else:
             has_left = pending.record.deleted and entry.parent in lease.state.left
             is_spared = has_left and outlasts_deletion(lease.state, entry)
         if not is_spared:
             return lease
         self._leases.release(lease)
-        return Done("filtered", notes=(_HAS_LEFT,))
+        return Done("filtered", notes=(_HAS_LEFT,), is_last_to_leave=standing in (Standing.OWNS, Standing.CO_OWNS))
 
     def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
         """None where there is nothing to hand over."""
         assert pending.keys
         keys = pending.keys
         if keys.has_left and keys.removal.parent not in own.left:
+            if not pending.run.replay and any(one.token == pending.run.id for one in own.entries):
+                pending.record.problems += (_ROW_KEPT.at(value=key) for key in keys.kept)  # Its try broke off.
             return None
         handover = Handover({})
         for key in keys.formers:
             if not isinstance(lease := self._leases.claim(pending, self._rows.row_of(key), is_former=True), Lease):
                 self.release(handover)
                 return lease
-            handover.leases[key] = lease
+            handover.leases[key] = lease = self._without_past_sharers(lease, keys.removal)
+            is_in_doubt = of_sharers(to_be_retried(lease, self._store.clock.now()), keys.removal)
+            if is_in_doubt and standing_in(lease.state, keys.removal) is Standing.OWNS:
+                self.release(handover)
+                return _AFTER_THE_SHARERS_RETRY
         standings = ((key, standing_in(lease.state, keys.removal)) for key, lease in handover.leases.items())
         if all(key in keys.shared for key, standing in standings if standing is Standing.SHARES) and keys.still_holds():
             return handover
         self.release(handover)
         return MAP_AGAIN
+
+    def _without_past_sharers(self, lease: Lease, removal: Entry) -> Lease:
+        """One whose retry has gone to another row leaves its unanswered write behind in this one's ledger."""
+        sharers = of_sharers(lease.unconfirmed, removal) if lease.state.record_id else frozenset()
+        settled = self._store.runs.settled(write.token for write in sharers)
+        return replace(lease, unconfirmed=lease.unconfirmed - {write for write in sharers if write.token in settled})
 
     def take_over(self, pending: PendingRecord, handover: Handover, own: RowState, rows: Mapping[str, Row]) -> RowState:
         """Gives the ledger that the write starts from. `rows` are those of its `ledgers`. Raises `DeliveryError`."""
@@ -187,8 +208,10 @@ class FormerRows:
 def _standing(lease: Lease, removal: Entry) -> Standing:
     """An unanswered write may have made the row for this object, or have shared it with another."""
     standing = standing_in(lease.state, removal)
+    if standing is Standing.OWNS and of_sharers(lease.unconfirmed, removal):
+        return Standing.CO_OWNS
     if not are_all_of_its_object(lease.unconfirmed, removal):
-        return Standing.CO_OWNS if standing is Standing.OWNS else standing
+        return standing
     may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
     return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
 

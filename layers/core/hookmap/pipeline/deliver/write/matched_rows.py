@@ -21,14 +21,12 @@ from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.former_rows import MAP_AGAIN
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.notes import ROW_MAY_REMAIN
-from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, to_new_rows
+from hookmap.pipeline.deliver.write.unconfirmed_writes import earlier_tries, fingerprint, to_be_retried, to_new_rows
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.rows.unconfirmed import Unconfirmed
 from hookmap.store.runs import is_run_of
 from hookmap.store.serialize import digest, untagged
 
-_RETRY_SECONDS = 1800
-"""An unanswered write that has not been tried again by then is not waited for."""
 _AFTER_THE_CHANGE = Wait(2, "the newer event that gives its row a value is still to be written", "row")
 _AFTER_THE_RETRY = Wait(30, "an unanswered write may have changed which row has its value", "row")
 
@@ -151,7 +149,7 @@ class MatchedRows:
         return any(self._mark(cell) not in write.fingerprints for write in writes)
 
     def _recent(self, lease: Lease) -> Unconfirmed:
-        return lease.unconfirmed if self._clock.now() < (lease.unconfirmed_since or 0) + _RETRY_SECONDS else frozenset()
+        return to_be_retried(lease, self._clock.now())
 
     def _to_be_retried(self, lease: Lease, entry: Entry) -> Unconfirmed:
         """Other events' unanswered writes. An event that has one itself waits for none, as they may wait for it."""
@@ -159,7 +157,7 @@ class MatchedRows:
 
     def _has_left_a_try_behind(self, pending: PendingRecord) -> bool:
         """Whether an earlier try may have made a row, under a ledger that the record has since left."""
-        is_retry = pending.run.revision or pending.message.received.receives > 1
+        is_retry = pending.run.revision or pending.message.has_come_back
         rows = (left.row for left in self._rows.rows_left_by(pending.record.key or "")) if is_retry else ()
         unmade = (lease for row in rows if row != pending.row and not (lease := self._rows.peek(row)).state.record_id)
         return any(one.token == pending.run.id for lease in unmade for one in to_new_rows(lease.unconfirmed))

@@ -9,10 +9,12 @@ from typing import Any
 from hookmap.destinations.base import Traits
 from hookmap.model.values import Money, Value, is_blank, plain
 from hookmap.pipeline.deliver.order.ordering import cells_of, moment_of
-from hookmap.store.rows.ledger import Entry, unfolded
+from hookmap.store.rows.ledger import Entry, Lease, unfolded
 from hookmap.store.rows.unconfirmed import Unconfirmed, UnconfirmedWrite
 from hookmap.store.serialize import digest, untagged
 
+_RETRY_SECONDS = 1800
+"""An unanswered write that has not been tried again by then is not waited for."""
 _TO_A_NEW_ROW = "new"
 """Among a write's fingerprints: it may have gone to a row that the ledger did not name."""
 _FOR_OTHERS = "others"
@@ -103,6 +105,16 @@ def known_to(write: UnconfirmedWrite, known: Sequence[Entry]) -> list[Entry]:
 
 def are_all_of_its_object(unconfirmed: Unconfirmed, entry: Entry) -> bool:
     return all(_mark_of_object(entry) in write.fingerprints for write in unconfirmed)
+
+
+def of_sharers(unconfirmed: Unconfirmed, entry: Entry) -> Unconfirmed:
+    """The writes that may have shared its object's row with another. One that was only leaving it has not."""
+    marks = {_mark_of_object(entry), _TO_ANOTHER_KEY}
+    return frozenset(write for write in unconfirmed if marks.isdisjoint(write.fingerprints))
+
+
+def to_be_retried(lease: Lease, now: float) -> Unconfirmed:
+    return lease.unconfirmed if now < (lease.unconfirmed_since or 0) + _RETRY_SECONDS else frozenset()
 
 
 def earlier_tries(entry: Entry, unconfirmed: Unconfirmed) -> Unconfirmed:

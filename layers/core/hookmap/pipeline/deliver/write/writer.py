@@ -90,7 +90,7 @@ class Writer:
         self._leases = RowLeases(store, bound, deadline)
         self._merges = MergedRows(bound, rows, self._leases)
         self._matched_rows = MatchedRows(bound, rows, self._leases, store.clock)
-        self._former_rows = FormerRows(bound, rows, self._leases)
+        self._former_rows = FormerRows(store, bound, rows, self._leases)
 
     def write(self, pending_records: Sequence[PendingRecord]) -> list[Result]:
         """No two records may be for one row."""

@@ -1,0 +1,112 @@
+"""A lookup reads a record as it was, however many events and keys that has had since."""
+
+from unittest.mock import patch
+
+import pytest
+
+from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
+from hookmap.pipeline.deliver.write.writer import Writer
+from hookmap.store.formats import DAY
+from hookmap_tools.operations.runs.pause import set_paused
+from tests.pipeline.deliver.test_former_holders import LOOKUP
+from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
+from tests.pipeline.deliver.test_lookups_in_a_backlog import now
+from tests.pipeline.deliver.test_references import bill, billing, customer
+from tests.support.tables import column
+from tests.support.world import Crash, stripe_event
+
+MANY = RECENT_EVENTS + 3
+
+
+def busy(world, country="FR"):
+    for _ in range(MANY):
+        world.deliver("stripe", customer(now(world), country))
+
+
+def resume(world):
+    set_paused(world.stack, "bills", False)
+    world.settle()
+
+
+def copy_of(world):
+    return world.store.source_copies.get(world.runs(mapping="customers")[0].mapping_id, "cus_1")
+
+
+@pytest.mark.parametrize("quiet_days", [0, 45], ids=["from history", "or from its copy, if history has let it go"])
+def test_in_a_backlog(make_world, quiet_days):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "AT"), customer(now(world), "US"))
+    world.clock.sleep(quiet_days * DAY)
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    busy(world)
+    resume(world)
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def test_a_member_that_only_an_earlier_event_had(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "US"))
+    for _ in range(3):
+        world.deliver("stripe", stripe_event("customer.updated", {"id": "cus_1"}, created=1_750_000_000 + now(world)))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    busy(world)
+    resume(world)
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+@pytest.mark.parametrize(("place", "country"), [(0, "US"), (1, "DE")], ids=["overtaken before the bill", "or not"])
+def test_a_very_late_change_corrects_it(make_world, place, country):
+    world = billing(make_world)
+    early, first, late = (now(world) for _ in range(3))
+    world.deliver("stripe", customer(first, "US"), bill(now(world)))
+    busy(world, "US")
+    world.deliver("stripe", customer([early, late][place], "DE"))
+    assert column(world, "bills", "Country") == {"in_1": country}
+
+
+def test_it_waits_for_an_event_that_neither_the_copy_nor_history_has(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "AT"))
+    world.post("stripe", customer(now(world), "US"))
+    with patch.object(Writer, "write", side_effect=Crash):
+        world.work()
+    set_paused(world.stack, "bills", True)
+    for event in (bill(now(world)), *(customer(now(world), "FR") for _ in range(MANY))):
+        world.post("stripe", event)
+        world.clock.sleep(1)
+    set_paused(world.stack, "bills", False)
+    with patch.object(Writer, "write", side_effect=Crash):
+        world.work()
+    for message in world.queues.held("EventsQueue")[1:2]:
+        message.visible_at = 0
+    world.work()
+    assert world.rows("bills") == []
+    world.settle()
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def test_the_copy_lets_go_of_a_value_once_history_has_none_of_the_events_that_could_read_it(make_world):
+    world = billing(make_world)
+    for country in ("AT", "US", "FR"):
+        world.clock.sleep(31 * DAY)
+        world.deliver("stripe", customer(now(world), country))
+    busy(world)
+    assert {entry.cells.get("country") for entry in copy_of(world).events} - {None} == {"US", "FR"}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [[{1: "B", 2: "A"}], [{1: "C", 2: "A"}, {1: "B", 2: "C"}], [{1: "C", 2: "B"}, {1: "A", 2: "B"}]],
+    ids=["a swap", "its SKU leaves the list", "it comes back"],
+)
+def test_a_variant_is_read_as_it_was_under_a_former_sku(make_world, changes):
+    world = variant_shop(make_world, LOOKUP)
+    send_product(world, {1: "A", 2: "B"})
+    set_paused(world.stack, "bills", True)
+    send(world, "orders/updated", id="old", email="A")
+    for skus in changes:
+        send(world, "products/update", id=1, variants=[{"id": one, "sku": skus[one], "name": "later"} for one in skus])
+    resume(world)
+    assert column(world, "bills", "Name") == {"old": "v1"}
