@@ -82,7 +82,7 @@ def delivered(arrivals, random, doubts=None):
         living = since_deletion(with_event(ledger, new, corrects=is_replay))
         times = reserve.forgotten_among_authors(ledger, living, new, is_replay=is_replay) or ()
         due += [one for one in history if one.time in times and one is not new and one not in due]
-        if doubts is not None and not is_replay:
+        if doubts is not None and all(one.token != new.token for one in ledger):
             doubts += reserve.beyond_recall(ledger, new)
         history += [] if is_replay else [new]
         ledger = pruning.pruned(living)
@@ -106,32 +106,86 @@ def test_the_pruned_ledger_gives_the_value_that_the_whole_one_does(sort):
         assert value_of(ledger) == value_of(story), seed
 
 
-def test_or_else_it_says_that_it_cannot():
+def changing_hands(random, time):
+    """Two kinds lack what the other has, until an event with nothing lets the next one take the cell."""
+    if random.random() < 0.05:
+        return entry(time, f"v{time}", kind=random.choice("ab"), missed={"f": (0, 1, 2)}, subject=f"s{time}")
+    own, has_more = random.randrange(2), random.random() < 0.7
+    had, missed = ((own, 2), (1 - own,)) if has_more else ((own,), (1 - own, 2))
+    return entry(time, f"v{time}", kind="ab"[own], subject=f"s{time}", had=had, missed={"f": missed})
+
+
+def test_so_it_does_where_the_cell_changes_hands():
+    for seed in range(60):
+        random = Random(seed)
+        story = [changing_hands(random, time) for time in range(60)]
+        assert value_of(delivered(story, random)[0]) == value_of(story), seed
+
+
+def test_or_else_it_knows_that_it_cannot():
     outcomes = set()
-    for seed in range(1, 120, 2):
+    for seed in (*range(12), 64, 1171):
         random, doubts = Random(seed), []
-        story = [
-            entry(time, f"v{time}", kind="a", missed={"f": (9,)})
-            if random.random() < 0.03
-            else of_two_kinds(random, time)
-            for time in range(random.randint(8, 70))
-        ]
-        ledger, _, _ = delivered(random.sample(story, len(story)), random, doubts)
+        story = [changing_hands(random, time) for time in range(random.randint(20, 70))]
+        late = random.sample(story, len(story) if seed % 2 else 3)
+        ledger, _, _ = delivered([one for one in story if one not in late] + late, random, doubts)
         outcomes.add((value_of(ledger) == value_of(story), bool(doubts)))
     assert outcomes == {(True, False), (True, True), (False, True)}
 
 
-@pytest.mark.parametrize(("since", "warnings"), [(6, []), (16, ["ordered_by_arrival"])])
-def test_in_the_run_of_the_late_event(make_world, since, warnings):
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_many_objects_of_one_kind_leave_no_doubt(from_a_file):
+    told = {"kind": "a", "had": (0,), "missed": {"f": (1,)}, "abridged": from_a_file}
+    story, doubts = [entry(time, f"v{time}", subject=f"s{time}", **told) for time in range(40)], []
+    assert (value_of(delivered(story[::-1], Random(1), doubts)[0]), doubts) == ("v39", [])
+
+
+def of_a_customer(make_world, since):
+    """Its charges have a note and a memo by turns. An invoice with neither comes after them, and happened first."""
     fields = {"F": "{template: '{name} {note} {memo}'}"}
     world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", fields))
 
-    def charge(second):
-        record = {"id": "ch_1", "customer": "cus_1", "name": "Kim", ("note", "memo")[second % 2]: "x"}
-        return stripe_event("charge.updated", record, created=1_750_000_000 + second)
+    def event(second, kind, *members):
+        record = {"id": f"{kind}_1", "customer": "cus_1", "name": "Kim", **dict.fromkeys(members, second)}
+        return stripe_event(f"{kind}.updated", record, created=1_750_000_000 + second)
 
-    world.deliver("stripe", *map(charge, range(1, since)), charge(0))
-    assert [code for run in world.runs() for code in codes(run) if code != "overtaken"] == warnings
+    world.deliver("stripe", *(event(at, "charge", ("note", "memo")[at % 2]) for at in range(1, since)))
+    world.deliver("stripe", event(0, "invoice"))
+    return world
+
+
+def test_an_event_that_is_somewhat_late_is_put_in_its_place(make_world):
+    world = of_a_customer(make_world, 6)
+    assert {code for run in world.runs() for code in codes(run)} <= {"overtaken"}
+
+
+def test_one_that_cannot_be_fails_until_a_person_replays_it(make_world):
+    world = of_a_customer(make_world, 16)
+    before, (failed,) = world.rows("rows"), world.runs(status="failed")
+    assert codes(failed) == ["order_unknown"]
+    world.replay(runs=[failed.id])
+    assert "ordered_by_arrival" in codes(world.store.runs.get(failed.id))
+    assert (world.runs(status="failed"), world.rows("rows")) == ([], before)
+
+
+def in_one_second(make_world, steps):
+    world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe", {"F": "step"}))
+    for step in steps:
+        world.post("stripe", stripe_event("bill.updated", {"id": "in_1", "step": step}, previous={"step": step - 1}))
+        world.work()
+    world.settle()
+    return world
+
+
+def test_any_number_of_one_second_are_written_while_each_follows_the_last(make_world):
+    world = in_one_second(make_world, range(1, pruning.MOST_TIED + 5))
+    assert (column(world, "rows", "F"), set(world.statuses())) == ({"in_1": str(pruning.MOST_TIED + 4)}, {"delivered"})
+
+
+def test_one_that_came_before_those_that_the_ledger_has_dropped_fails(make_world):
+    world = in_one_second(make_world, [*range(2, pruning.MOST_TIED + 5), 1])
+    assert column(world, "rows", "F") == {"in_1": str(pruning.MOST_TIED + 4)}
+    assert [codes(run) for run in world.runs(status="failed")] == [["order_unknown"]]
 
 
 @pytest.mark.parametrize("sort", SORTS)

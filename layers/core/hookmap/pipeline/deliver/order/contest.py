@@ -103,6 +103,14 @@ class Contest:
         whose = author.kind, author.subject, author.read_for.get(self.field), author.choices.get(self.field)
         return author.had, whose, self.empties(author)
 
+    def side_of(self, author: Entry) -> object:
+        """As much of its sort as decides between values. Which object it is of matters only to a withdrawal."""
+        return author.kind, self.missed.intersection(author.had), self.empties(author)
+
+    @cached_property
+    def missed(self) -> frozenset[int]:
+        return frozenset(mark for entry in self.entries for mark in entry.missed.get(self.field, ()))
+
     @cached_property
     def by_kind(self) -> dict[str, list[Entry]]:
         """The entries that replace each kind's value, in turn."""

@@ -96,26 +96,33 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests_of(living, contests))
+    in_reserve = (
+        alternatives.in_reserve(living)
+        | of_other_objects
+        | reserve.in_reserve(contests := contests_of(living, contests))
+    )
     in_reserve |= false_times.in_reserve(living)
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {
         (one.token, field) for field, one in merged_values(living).items() if newest[field].time < one.merged_at
     }
+    needed = in_reserve | {
+        (entry.token, field)
+        for entry in living
+        for field in entry.cells
+        if entry.token in tied
+        or (entry.token == newest[field].token and (entry.token, field) not in gone)
+        or (field in winners and winners[field].token == entry.token)
+        or (entry.token in runners_up and entry.rules.get(field) in FIRST_WINS)
+    }
+    needed |= reserve.deciding_authors(contests, needed)
     kept = []
     for entry in living:
         if entry.token in tied:
             kept.append(entry)
             continue
-        cells = {
-            field: value
-            for field, value in entry.cells.items()
-            if (entry.token == newest[field].token and (entry.token, field) not in gone)
-            or (entry.token, field) in in_reserve
-            or (field in winners and winners[field].token == entry.token)
-            or (entry.token in runners_up and entry.rules.get(field) in FIRST_WINS)
-        }
+        cells = {field: value for field, value in entry.cells.items() if (entry.token, field) in needed}
         if cells or entry.token in landmarks or entry.token in runners_up:
             rules = {field: rule for field, rule in entry.rules.items() if field in cells}
             # An old tie still says who was first.

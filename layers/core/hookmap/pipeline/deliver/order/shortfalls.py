@@ -42,4 +42,8 @@ def lacks_an_input(entry: Entry, author: Entry, field: str, largest: int) -> boo
     if entry.abridged or (is_other_kind and not _is_its_own_null(entry, author, field)):
         return True
     withdraws = entry.rules.get(field) in (Rule.CLEAR_OWN, Rule.REPLACE_OWN)
-    return entry.size > 0 and (withdraws or 2 * (entry.size - 1) <= largest - 1)
+    return entry.size > 0 and (withdraws or is_small(entry, largest))
+
+
+def is_small(entry: Entry, largest: int) -> bool:
+    return 2 * (entry.size - 1) <= largest - 1

@@ -33,13 +33,18 @@ def warning_for(ordered: Sequence[Entry], entry: Entry, schema: Schema) -> Probl
     # Where the first value wins, a late deletion can make two tied events the first.
     later = [one for one in living[1:] if one.rules] if own.deletes and living[0] is own else []
     for one in (own, *later) if own in living else ():
-        for rival in ordering.rivals(living, one):
+        for rival in filter(_has_a_say, ordering.rivals(living, one)):
             fields = _order_dependent_fields(living, one, rival) or _hidden_by_other_objects(living, one, rival)
             ids = [field for field in fields if one is own or field in one.rules]
             if names := schema.names_of(ids):
                 event = "This event" if one is own else f"The later events {one.event_id}"
                 return by_arrival(rival.event_id, first_few(names, 10), event)
     return None
+
+
+def _has_a_say(entry: Entry) -> bool:
+    """Not so where the ledger keeps it only as the row's first event."""
+    return bool(entry.cells or entry.deletes or entry.succession or entry.stage or entry.parent)
 
 
 def time_warning_for(ordered: Sequence[Entry], entry: Entry) -> Problem | None:

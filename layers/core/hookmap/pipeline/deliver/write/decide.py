@@ -30,6 +30,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     maybe_overwritten,
     to_new_rows,
 )
+from hookmap.pipeline.deliver.write.unplaced import order_unknown
 from hookmap.pipeline.deliver.write.unrecorded_rows import UnrecordedRow
 from hookmap.pipeline.deliver.write.warnings import position_clash_of, tie_warnings_of, warnings_of
 from hookmap.project.write_rules import NOTHING_TO_WRITE, key_cell_of
@@ -253,10 +254,11 @@ class WriteDecision:
         }
 
     def decide(self) -> Change | Done:
-        """Raises `ProblemError` where the row is another object's."""
+        """Raises `ProblemError` where the row is another object's, or the event's place is not known."""
         require_one_kind(self.entry, self.state.entries)
-        if (clash := position_clash_of(self._played, self.facts, self.settings)) and clash.level == "error":
-            raise ProblemError.of(clash)
+        for check in (position_clash_of, order_unknown):
+            if (problem := check(self._played, self.facts, self.settings)) and problem.level == "error":
+                raise ProblemError.of(problem)
         if self._played.is_barred:
             said = (notes.TEST_MODE, *self._row_warnings)
             return self._delete_stray_row() or self._clear_stray_fields() or Done("filtered", notes=said)

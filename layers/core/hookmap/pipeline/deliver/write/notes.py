@@ -54,17 +54,6 @@ def left_alone(entry: Entry, living: Sequence[Entry], cells: Mapping[str, Cell],
     )
 
 
-def too_late(fields: Sequence[str], schema: Schema) -> Problem | None:
-    if not (names := schema.names_of(fields)):
-        return None
-    return Problem(
-        "ordered_by_arrival",
-        f"This event comes after too many partial ones to be put in its place for {first_few(names, 10)}.",
-        "compare the row with the source; an event with all that these fields read puts it right",
-        "warning",
-    )
-
-
 def shared_match(
     entry: Entry, living: Sequence[Entry], was: Cell | None, now: Cell | None, is_own: Callable[[str], bool]
 ) -> Problem | None:

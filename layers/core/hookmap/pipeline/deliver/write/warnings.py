@@ -1,11 +1,12 @@
 """What a run warns of, once its event has been played among its row's others. Pure."""
 
 from hookmap.model.problem import Problem
-from hookmap.pipeline.deliver.order import reserve, ties
+from hookmap.pipeline.deliver.order import ties
 from hookmap.pipeline.deliver.write import notes
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import position_clash
 from hookmap.pipeline.deliver.write.played import Played
+from hookmap.pipeline.deliver.write.unplaced import order_unknown
 
 
 def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, has_row: bool) -> tuple[Problem, ...]:
@@ -16,8 +17,7 @@ def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, 
     if _is_ordered(played, settings):
         found.append(ties.time_warning_for(played.ordered, entry))
         found.append(None if played.is_overtaken else notes.left_alone(entry, living, played.after, settings.schema))
-        if not (played.is_overtaken or played.is_repeat or facts.replay):
-            found.append(notes.too_late(reserve.beyond_recall(played.known, entry), settings.schema))
+        found.append(order_unknown(played, facts, settings))
     if settings.match_field and not settings.key_field:
         was, now = played.before.get(settings.match_field), played.after.get(settings.match_field)
         found.append(notes.shared_match(entry, living, was, now, facts.is_own_token))

@@ -1,0 +1,42 @@
+"""Refuses an event that the ledger has kept too little to put in its place, until a person replays it. Pure."""
+
+from hookmap.model.problem import Problem
+from hookmap.model.wording import first_few
+from hookmap.pipeline.deliver.order import ordering, reserve, ties
+from hookmap.pipeline.deliver.order.pruning import MOST_TIED
+from hookmap.pipeline.deliver.write.facts import ORDER_UNKNOWN, RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.played import Played
+from hookmap.store.rows.ledger import unfolded
+
+_FIX = "compare the row with the source: discard this run if the row is right, or replay it to write it all the same"
+
+
+def order_unknown(played: Played, facts: RecordFacts, settings: WriteSettings) -> Problem | None:
+    """A warning where it is played again, or a person has replayed it after such a failure."""
+    if played.is_repeat or played.is_barred or settings.posts(played.entry):
+        return None
+    if not (message := _too_late(played, settings) or _too_many_ties(played, facts, settings)):
+        return None
+    if facts.is_insisted_on or facts.was_settled:
+        return Problem(ties.BY_ARRIVAL, message, "compare the row with the source", "warning")
+    return Problem(ORDER_UNKNOWN, message, _FIX)
+
+
+def _too_late(played: Played, settings: WriteSettings) -> str:
+    """A backfill with no time has no place among the others."""
+    is_dated = played.entry.time >= ordering.TIMELESS and not played.is_overtaken
+    fields = reserve.beyond_recall(played.known, played.entry) if is_dated else []
+    if not (names := settings.schema.names_of(fields)):
+        return ""
+    return f"This event comes after too many partial ones to be put in its place for {first_few(names, 10)}."
+
+
+def _too_many_ties(played: Played, facts: RecordFacts, settings: WriteSettings) -> str:
+    """Only arrival orders the records of a file, and events that say nothing of their order."""
+    entry = played.entry
+    if facts.is_from_a_file or not (entry.succession or entry.stage):
+        return ""
+    is_full = sum(ordering.at_one_moment(one, entry) for one in unfolded(played.known)) >= MOST_TIED
+    if not (is_full and ties.warning_for(played.ordered, entry, settings.schema)):
+        return ""
+    return f"The row has had over {MOST_TIED} events with this one's time, too many to tell which came last."
