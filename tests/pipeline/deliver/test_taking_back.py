@@ -6,6 +6,7 @@ import pytest
 
 from hookmap.model.secret import Secret
 from hookmap.net.http import Network
+from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
 from hookmap_tools.local.sandbox.airtable.records import Records
@@ -369,11 +370,40 @@ def test_carried_members_in_any_order(make_world, story, expected):
     assert in_every_order(world, story) == expected
 
 
-def test_never_where_the_members_are_no_longer_known_as_they_were(make_world):
+def test_never_for_a_member_that_another_event_had_replaced_however_long_ago(make_world):
     world = people(make_world, {"Name": NAME}, ACTIVE)
     world.deliver("app", dated(1, **KIM, **OFF), dated(3, active=True), dated(4, last="Park"))
     world.deliver("app", *(dated(second, **OFF) for second in range(5, 20)), dated(2, first="Jo"))
     assert column(world, "people", "Name")["1"].endswith("Park")
+
+
+@pytest.mark.parametrize("since", [0, 15])
+@pytest.mark.parametrize(("first", "late", "name"), [(ON, OFF, "Kim Lee"), (OFF, ON, "Kim Park")])
+def test_a_late_change_of_what_the_filters_read_reaches_the_events_after_it(make_world, since, first, late, name):
+    world = people(make_world, {"Name": NAME}, ACTIVE)
+    world.deliver("app", dated(1, **KIM | first), dated(3, last="Park"))
+    world.deliver("app", *(dated(5 + second, last="Roe", **OFF) for second in range(since)), dated(2, **late))
+    assert (column(world, "people", "Name"), said_by_people(world)) == ({"1": name}, set())
+
+
+@pytest.mark.parametrize(("days", "name", "warnings"), [(0, "Kim Lee", set()), (40, "Kim Park", {"partial_event"})])
+def test_a_very_late_event_is_tested_on_the_members_of_its_time(make_world, days, name, warnings):
+    world = people(make_world, {"Name": NAME}, ACTIVE)
+    world.deliver("app", dated(1, **ON), dated(2, **OFF))
+    world.clock.sleep(days * DAY)
+    world.deliver("app", *(dated(5 + second, **OFF) for second in range(15)), dated(3, last="Park"))
+    assert (column(world, "people", "Name"), said_by_people(world)) == ({"1": name}, warnings)
+
+
+def test_a_very_late_member_reaches_the_last_event_that_passed(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE)
+    world.deliver("app", dated(1, **ON), dated(3, first="Jo"))
+    world.deliver("app", *(dated(5 + at, first="Al", last="Roe", **OFF) for at in range(15)), dated(2, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Jo Park"}
+
+
+def said_by_people(world):
+    return {code for run in world.runs() for code in codes(run)} & {KEPT, "partial_event", "filter_in_doubt"}
 
 
 def test_nor_where_the_row_has_changed_its_key(make_world):

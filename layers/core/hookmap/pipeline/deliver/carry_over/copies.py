@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
-from hookmap.engine.record.carried_members import CarriedMembers
+from hookmap.engine.record.carried_members import CarriedMembers, Route
 from hookmap.engine.record.inputs import member_count
 from hookmap.model.event import Event, Phase
 from hookmap.model.names import split_words
 from hookmap.pipeline.deliver.carry_over.continuity import Continuity
 from hookmap.pipeline.deliver.carry_over.history import Past, RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
+from hookmap.pipeline.deliver.carry_over.very_late import is_very_late, with_dropped
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
@@ -77,7 +78,7 @@ class MemberHistory:
             if members.needed and len(lost_until) < len(routes) and not entry.deletes:
                 own_events = (one for each in (*at_formers, copy) for one in _of_object(each, entry))
                 settled = [one for one in own_events if not (one.deletes or one.token in in_batch)]
-                past = self._recovered(pending, bound, keys, entry.subject, settled)
+                past = self._history(pending, bound, keys, entry.subject).whole(settled)
                 lost_until = dict.fromkeys(routes, past.lost_until) | lost_until
             missed_until = self._missed_until([current, *(one for one in left if _of_object(one, entry))], past)
             # An event that is gone may have replaced the members of one that happened before it.
@@ -98,7 +99,11 @@ class MemberHistory:
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         stored = self._store.carried_copies.revise(key, with_event, save=is_live)
-        events = stored.events
+        events: Sequence[Entry] = stored.events
+        not_found: set[Route] = set()
+        if members.tested and is_very_late(events, entry):
+            history = self._history(pending, bound, keys, entry.subject)
+            events, not_found = with_dropped(events, entry, members, history, is_replay=pending.run.replay)
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
         for late in added if is_new and is_live and self._wakes else ():
@@ -110,22 +115,21 @@ class MemberHistory:
         losses = {routes[mark]: time for mark, time in stored.lost_until.items() if time}
         if losses or stored.missed_until:
             earlier = states.with_unknown(events, entry, before_each, losses, stored.missed_until)
+        earlier = earlier._replace(lost=earlier.lost | not_found)
         if states.sends_changes and _lacks_its_start(events, entry, pending.routed.event):
             lacking = {route for route in members.needed if not members.tells_of(entry.cells, route)}
             earlier = earlier._replace(lost=earlier.lost | lacking)
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
 
-    def _recovered(
-        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str, noted: Sequence[Entry]
-    ) -> Past:
+    def _history(self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str) -> RecordHistory:
         """Other objects' members stay under a former key."""
 
         def entries_of(earlier: PendingRecord) -> list[Entry]:
             entries = self._entries(earlier, members) if (members := carried_by(earlier, bound)) else []
             return [entry for entry in entries if earlier.record.key == keys[0] or entry.subject == subject]
 
-        return RecordHistory(self._store, bound, self._continuity).besides(pending, keys, entries_of, noted)
+        return RecordHistory(self._store, bound, self._continuity, pending, keys, entries_of)
 
     def _missed_until(self, copies: Sequence[CarriedCopy], past: Past) -> int:
         """No earlier than the events that had come by then, as their sender's clock may be ahead."""

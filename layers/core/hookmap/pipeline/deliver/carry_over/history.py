@@ -1,7 +1,8 @@
-"""Reads from history the events that passed before a record's members were stored."""
+"""Reads from history a record's events that passed before its members were stored, or that have been dropped since."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import NamedTuple
 
 from hookmap.model.event import Phase
@@ -33,47 +34,62 @@ class Past(NamedTuple):
 
 
 class RecordHistory:
-    def __init__(self, store: Store, bound: BoundMapping, continuity: Continuity) -> None:
-        self._store = store
-        self._bound = bound
-        self._continuity = continuity
+    """The events of the `pending` record, other than its own, under any of these keys."""
 
-    def besides(
+    def __init__(
         self,
+        store: Store,
+        bound: BoundMapping,
+        continuity: Continuity,
         pending: PendingRecord,
         keys: Sequence[str],
         entries_of: Callable[[PendingRecord], Iterable[Entry]],
-        noted: Iterable[Entry],
-    ) -> Past:
-        """The record's other events, under any of these keys.
+    ) -> None:
+        self._store = store
+        self._bound = bound
+        self._continuity = continuity
+        self._pending = pending
+        self._keys = keys
+        self._entries_of = entries_of
+        runs = (run for key in keys for run in store.runs.of_key(bound.mapping.id, key))
+        self._runs = [run for run in runs if run.id != pending.run.id]
+        self._dated = sorted((run for run in self._runs if run.event_time and not run.relink), key=time_of_run)
 
-        Those that are `noted` with its members show what has left history even where the ledger never had it.
-        """
+    def whole(self, noted: Iterable[Entry]) -> Past:
+        """Those that are `noted` with its members show what has left history even where the ledger never had it."""
         store, mapping_id, now = self._store, self._bound.mapping.id, self._store.clock.now()
-        runs = [run for key in keys for run in store.runs.of_key(mapping_id, key) if run.id != pending.run.id]
-        dated = sorted((run for run in runs if run.event_time and not run.relink), key=time_of_run)
-        # An erasure deletes all of a record's members, also those of its events that lack the erased value.
-        oldest = max([now - store.history_seconds, *(run.updated for run in runs if run.is_erased)])
-        found, lost, erased = list[Entry](), list[tuple[int, bool]](), store.erasures.read() if dated else None
-        for place, run in enumerate(reversed(dated)):
-            is_usable = (
-                place < MOST_RUNS_READ and run.started > oldest and self._continuity.has_same_records(run.version)
-            )
-            if is_usable and (records := self._records_of(run, pending, erased)) is not None:
-                found[:0] = [entry for record in records for entry in entries_of(record)]
-            else:
-                lost.append((time_of_run(run), False))
-                break
-        seen = {pending.run.id, *(run.id for run in runs)}
+        read = list(self._read(reversed(self._dated)))
+        found = [entry for entries in reversed(read) for entry in entries]
+        lost = [(time_of_run(run), False) for run in self._dated[: len(self._dated) - len(read)][-1:]]
+        seen = {self._pending.run.id, *(run.id for run in self._runs)}
         lost += [(one.time, False) for one in noted if one.token not in seen and not is_from_the_future(one, now)]
-        for key, state in zip(keys, RowIdentity(store, self._bound).states_of(keys), strict=True):
+        for key, state in zip(self._keys, RowIdentity(store, self._bound).states_of(self._keys), strict=True):
             own = (one for one in state.entries if is_run_of(one.token, mapping_id, key) and one.token not in seen)
             lost += [(one.time, one.phase == Phase.DELETED) for one in own if not is_from_the_future(one, now)]
         time, is_a_deletion = max(lost, default=(0, False))
-        versions = (run.first_version or run.version for run in (pending.run, *dated))
+        versions = (run.first_version or run.version for run in (self._pending.run, *self._dated))
         return Past([one for one in found if one.time > time], 0 if is_a_deletion else time, min(versions))
 
-    def _records_of(self, run: Run, cause: PendingRecord, erased: Erased | None) -> list[PendingRecord] | None:
+    def until(self, time: int) -> Iterator[Entry]:
+        """The newest first."""
+        return chain.from_iterable(self._read(run for run in reversed(self._dated) if time_of_run(run) <= time))
+
+    def after(self, time: int) -> Iterator[Entry]:
+        return chain.from_iterable(self._read(run for run in self._dated if time_of_run(run) > time))
+
+    def _read(self, runs: Iterable[Run]) -> Iterator[list[Entry]]:
+        """The entries of each, as far as the first that cannot be used."""
+        store = self._store
+        # An erasure deletes all of a record's members, also those of its events that lack the erased value.
+        oldest = max([store.clock.now() - store.history_seconds, *(one.updated for one in self._runs if one.is_erased)])
+        erased = store.erasures.read() if self._dated else None
+        for run in islice(runs, MOST_RUNS_READ):
+            is_usable = run.started > oldest and self._continuity.has_same_records(run.version)
+            if not is_usable or (records := self._records_of(run, erased)) is None:
+                return
+            yield [entry for record in records for entry in self._entries_of(record)]
+
+    def _records_of(self, run: Run, erased: Erased | None) -> list[PendingRecord] | None:
         """None where its event is gone, or cannot be used."""
         mapping, plan = self._bound.mapping, self._bound.mapping.bare
         if (stored := stored_event(self._store, run, mapping.connections)) is None:
@@ -90,4 +106,4 @@ class RecordHistory:
             record = Record(run.key, {}, [], deleted=True, parent=plan.parent(event))
         if record is None or (event.shortened and has_gap(record.data)):
             return None
-        return [PendingRecord(replace(cause.routed, arrival=arrival, event=event, order=order), record, run)]
+        return [PendingRecord(replace(self._pending.routed, arrival=arrival, event=event, order=order), record, run)]

@@ -2,7 +2,6 @@
 
 from hookmap.model.references import SourceData
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
-from hookmap.pipeline.deliver.carry_over.states import RECENT_EVENTS
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.references.copy_views import View
@@ -12,7 +11,6 @@ from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
 from hookmap.pipeline.events import time_of_run
-from hookmap.store.rows.carried_copies import carried_key
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import is_run_of
 from hookmap.store.store import Store
@@ -74,8 +72,4 @@ class Doubts:
             return True
         others = self._store.runs.of_key(run.mapping_id, pending.newest_key)
         earlier = [one for one in others if one.attempts and not one.relink and time_of_run(one) <= pending.order.time]
-        if any(one.is_erased for one in others) or not all(self._rule.gave(one.verdict) for one in earlier):
-            return False
-        key = carried_key(run.mapping_id, pending.newest_key)
-        kept = [one.token for one in self._store.carried_copies.revise(key, lambda same: same, save=False).events]
-        return run.id in kept[-RECENT_EVENTS:] or all(one.id in kept for one in earlier)
+        return not any(one.is_erased for one in others) and all(self._rule.gave(one.verdict) for one in earlier)

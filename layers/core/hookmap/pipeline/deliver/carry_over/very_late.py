@@ -1,0 +1,42 @@
+"""The members around an event that is older than those which are stored whole.
+
+Only a mapping with filters needs them. Under any other, the newest event makes the row.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from hookmap.engine.record.carried_members import CarriedMembers, Route
+from hookmap.pipeline.deliver.carry_over.history import RecordHistory
+from hookmap.pipeline.deliver.carry_over.states import RECENT_EVENTS
+from hookmap.pipeline.deliver.order import ordering
+from hookmap.store.rows.ledger import Entry
+
+
+def is_very_late(events: Sequence[Entry], own: Entry) -> bool:
+    """A backfill with no time has no place among the others."""
+    older = (one.token for one in events[:-RECENT_EVENTS])
+    return own.token in older and own.time >= ordering.TIMELESS and not own.deletes
+
+
+def with_dropped(
+    events: Sequence[Entry], own: Entry, members: CarriedMembers, history: RecordHistory, *, is_replay: bool
+) -> tuple[list[Entry], set[Route]]:
+    """With the events that gave its members before it, and that it gives them to. And the members not found."""
+    needed = {route for route in members.needed if any(members.tells_of(one.cells, route) for one in events)}
+    told = {route for route in needed if members.tells_of(own.cells, route)}
+
+    def as_far_as(entries: Iterable[Entry], routes: set[Route]) -> tuple[list[Entry], set[Route]]:
+        found: list[Entry] = []
+        for entry in (one for one in entries if one.subject in ("", own.subject)) if routes else ():
+            found.append(entry)
+            routes = {route for route in routes if not (entry.deletes or members.tells_of(entry.cells, route))}
+            if not routes:
+                break
+        return found, routes
+
+    earlier, lacking = as_far_as(history.until(own.time), needed - told if is_replay else needed)
+    later, _ = as_far_as(history.after(own.time), set() if is_replay else told)
+    whole = ordering.in_order({one.token: one for one in (*earlier, *later, *events)}.values())
+    # An event is dropped only for a later one that has its members.
+    since = [one for one in events if one.time > own.time]
+    return whole, {route for route in lacking - told if any(members.tells_of(one.cells, route) for one in since)}
