@@ -13,7 +13,7 @@ from hookmap.pipeline.deliver.child_lists.timelines import key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, has_passed_on, standing_in, was_kept_by
+from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, has_passed_on, standing_in
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
@@ -106,7 +106,7 @@ class ChangedKeys:
             all(standing is Standing.LEFT for standing in standings.values())
             and all(time <= change.time for time in noted),
             shared,
-            [key for key in formers if was_kept_by(states[key], record.parent)],
+            [key for key in formers if states[key].kept_by == pending.run.id],
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )

@@ -157,7 +157,7 @@ class KeyHistory:
     shared: Sequence[str]
     """Those whose rows other objects have too. A record of its own takes its values out of each."""
     kept: Sequence[str]
-    """Those whose rows it has left with its values in them."""
+    """Those whose rows an earlier try of this run has left with its values in them."""
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]

@@ -115,6 +115,8 @@ class RowState(Struct, frozen=True, omit_defaults=True):
     """The keys of the records that were merged into this one, and whether it took over each one's row."""
     left: dict[str, int] = {}
     """By the id of each object that has changed from this row's key to another, the time of that change."""
+    kept_by: str = ""
+    """The run that last left the row as it was, as it could not take the new key. Its retry has to warn too."""
     receipt: str | None = None
     """The adapter's own word on its last write, such as the digest of a page's body."""
 

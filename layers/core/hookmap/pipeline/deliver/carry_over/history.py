@@ -77,6 +77,9 @@ class RecordHistory:
     def after(self, time: int) -> Iterator[Entry]:
         return chain.from_iterable(self._read(run for run in self._dated if time_of_run(run) > time))
 
+    def has_passed_since(self, time: int) -> bool:
+        return any(run.status == "delivered" and time_of_run(run) >= time for run in self._dated)
+
     def _read(self, runs: Iterable[Run]) -> Iterator[list[Entry]]:
         """The entries of each, as far as the first that cannot be used."""
         store = self._store

@@ -35,7 +35,9 @@ def with_dropped(
         return found, routes
 
     earlier, lacking = as_far_as(history.until(own.time), needed - told if is_replay else needed)
-    later, _ = as_far_as(history.after(own.time), set() if is_replay else told)
+    # Unless it changes what the filters read, a recent event that has passed them still makes the row.
+    is_outdone = told.isdisjoint(members.tested) and history.has_passed_since(events[-RECENT_EVENTS].time)
+    later, _ = as_far_as(history.after(own.time), set() if is_replay or is_outdone else told)
     whole = ordering.in_order({one.token: one for one in (*earlier, *later, *events)}.values())
     # An event is dropped only for a later one that has its members.
     since = [one for one in events if one.time > own.time]

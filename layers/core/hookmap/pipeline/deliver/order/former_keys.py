@@ -52,11 +52,6 @@ def has_passed_on(state: RowState, owner: str | None, time: int, mapping_id: str
     return is_alone and min(written, key=attrgetter("arrived")).parent == owner
 
 
-def was_kept_by(state: RowState, owner: str | None) -> bool:
-    own = [entry for entry in state.entries if entry.parent == owner]
-    return owner in state.left and any(entry.gives_way and not entry.deletes for entry in own[-1:])
-
-
 def left_by(state: RowState, ids: Collection[str | None], time: int) -> RowState:
     left = [*state.left.items(), *((one or "", min(time, state.left.get(one or "", time))) for one in ids)]
     return structs.replace(state, left=dict(left[-MOST_LEFT:]))

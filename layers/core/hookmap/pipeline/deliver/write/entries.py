@@ -14,7 +14,7 @@ from hookmap.pipeline.deliver.merge.entries import as_fallback, made_from_empty
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.references.linked_keys import id_read, marks_of_lookups
 from hookmap.pipeline.deliver.units import PendingRecord
-from hookmap.pipeline.deliver.write.facts import ORDER_UNKNOWN, RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.provenance import with_provenance
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry
@@ -119,7 +119,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         wrote_before=pending.run.action is not None,
         was_settled=bool(pending.run.action)
         or any(one.outcome in ("delivered", "stale") for one in pending.run.attempts),
-        is_insisted_on=pending.run.is_asked_for and any(one.code == ORDER_UNKNOWN for one in pending.run.problems),
+        is_insisted_on=pending.run.is_asked_for and any(one.code == "order_unknown" for one in pending.run.problems),
         is_from_a_file=pending.routed.arrival.is_snapshot,
         absorbs=bool(pending.merge.absorbs),
         survivor=pending.merge.survivor,

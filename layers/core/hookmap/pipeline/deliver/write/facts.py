@@ -8,8 +8,6 @@ from hookmap.model.record import Record
 from hookmap.model.schema import Schema
 from hookmap.store.rows.ledger import Entry
 
-ORDER_UNKNOWN = "order_unknown"
-
 
 @dataclass(frozen=True, slots=True)
 class WriteSettings:
@@ -52,7 +50,7 @@ class RecordFacts:
     was_settled: bool = False
     """Its event has been played among the others, though the ledger may have dropped it since."""
     is_insisted_on: bool = False
-    """It has failed as `ORDER_UNKNOWN`, and a person has replayed it."""
+    """It has failed as `order_unknown`, and a person has replayed it."""
     is_from_a_file: bool = False
     absorbs: bool = False
     """Other records are being merged into it."""

@@ -117,9 +117,9 @@ class FormerRows:
         """None where there is nothing to hand over."""
         assert pending.keys
         keys = pending.keys
+        kept = (_ROW_KEPT.at(value=key) for key in keys.kept)
+        pending.record.problems += [warning for warning in kept if warning not in pending.record.problems]
         if keys.has_left and keys.removal.parent not in own.left:
-            if not pending.run.replay and any(one.token == pending.run.id for one in own.entries):
-                pending.record.problems += (_ROW_KEPT.at(value=key) for key in keys.kept)  # Its try broke off.
             return None
         handover = Handover({})
         for key in keys.formers:
@@ -188,7 +188,7 @@ class FormerRows:
             # Under all of its ids, as a write of a merged object may be on its way.
             moved = left_by(state, pending.holder_ids, time)
             if key in handover.kept:
-                self._leases.release(lease, _kept(state, removal.parent, time))
+                self._leases.release(lease, structs.replace(_kept(state, removal.parent, time), kept_by=pending.run.id))
             elif standing is Standing.OWNS:
                 self._leases.commit(lease, RowState(left=moved.left), frozenset())
             else:

@@ -4,7 +4,7 @@ from hookmap.model.problem import Problem
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.order import ordering, reserve, ties
 from hookmap.pipeline.deliver.order.pruning import MOST_TIED
-from hookmap.pipeline.deliver.write.facts import ORDER_UNKNOWN, RecordFacts, WriteSettings
+from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.played import Played
 from hookmap.store.rows.ledger import unfolded
 
@@ -18,8 +18,8 @@ def order_unknown(played: Played, facts: RecordFacts, settings: WriteSettings) -
     if not (message := _too_late(played, settings) or _too_many_ties(played, facts, settings)):
         return None
     if facts.is_insisted_on or facts.was_settled:
-        return Problem(ties.BY_ARRIVAL, message, "compare the row with the source", "warning")
-    return Problem(ORDER_UNKNOWN, message, _FIX)
+        return Problem("ordered_by_arrival", message, "compare the row with the source", "warning")
+    return Problem("order_unknown", message, _FIX)
 
 
 def _too_late(played: Played, settings: WriteSettings) -> str:
