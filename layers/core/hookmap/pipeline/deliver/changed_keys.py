@@ -104,9 +104,9 @@ class ChangedKeys:
             removal,
             change.time,
             all(standing is Standing.LEFT for standing in standings.values())
-            and all(time <= change.time for time in noted),
+            and all(time <= change.time for time in noted)
+            and all(states[key].kept_by != pending.run.id for key in formers),
             shared,
-            [key for key in formers if states[key].kept_by == pending.run.id],
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )

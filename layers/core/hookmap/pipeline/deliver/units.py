@@ -153,11 +153,9 @@ class KeyHistory:
     changed_at: int
     """By when it had the newest."""
     has_left: bool
-    """Their ledgers all know that."""
+    """Their ledgers all know that, and this run has no warning to repeat."""
     shared: Sequence[str]
     """Those whose rows other objects have too. A record of its own takes its values out of each."""
-    kept: Sequence[str]
-    """Those whose rows an earlier try of this run has left with its values in them."""
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]

@@ -72,10 +72,12 @@ class Handover:
         """Those whose rows have to be looked for."""
         return owned | {pending.newest_key: own} if (owned := self.owned(pending)) else {}
 
-    def keep_the_others(self, found: Collection[str], removal: Entry) -> None:
+    def keep_the_others(self, found: Collection[str], removal: Entry, run_id: str) -> None:
         """Of the rows that were `found`, or that are another kind of object's too: all but those taken or deleted."""
         staying = (
-            key for key, one in self.leases.items() if key in found or _standing(one, removal) is Standing.CO_OWNS
+            key
+            for key, one in self.leases.items()
+            if key in found or one.state.kept_by == run_id or _standing(one, removal) is Standing.CO_OWNS
         )
         self.kept = [key for key in staying if key != self.taken and key not in self.deleted]
 
@@ -117,8 +119,6 @@ class FormerRows:
         """None where there is nothing to hand over."""
         assert pending.keys
         keys = pending.keys
-        kept = (_ROW_KEPT.at(value=key) for key in keys.kept)
-        pending.record.problems += [warning for warning in kept if warning not in pending.record.problems]
         if keys.has_left and keys.removal.parent not in own.left:
             return None
         handover = Handover({})
@@ -160,7 +160,7 @@ class FormerRows:
                 handover.deleted += [key] if key in found or state.record_id else []
                 handover.entries += () if pending.record.item_id else gap_fillers(state, pending.keys.removal.time)
         handover.entries += handover.own_in_shared_rows(pending) if not (target or own.record_id) else ()
-        handover.keep_the_others(found, pending.keys.removal)
+        handover.keep_the_others(found, pending.keys.removal, pending.run.id)
         return own
 
     def _delete(self, pending: PendingRecord, key: str, row: Row, target: Row, entries: list[Entry]) -> bool:
