@@ -244,6 +244,13 @@ class World:
                 self.sweep()
         assert not self.watch.violations
 
+    def pass_days(self, days):
+        """With DynamoDB's removal of what has expired."""
+        self.clock.sleep(days * 86_400)
+        items = self.store.aws.dynamodb.scan(TableName=self.env["TABLE"])["Items"]
+        expired = (item for item in items if "expires" in item and float(item["expires"]["N"]) < self.clock.now())
+        self.store.table.delete_many((item["pk"]["S"], item["sk"]["S"]) for item in expired)
+
     def replay(self, **request):
         answer = replay.handle(self.replay_store, request or {"all": True}, 300)
         self.settle()

@@ -6,7 +6,6 @@ import pytest
 
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
 from hookmap.pipeline.deliver.write.writer import Writer
-from hookmap.store.formats import DAY
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.pipeline.deliver.test_former_holders import LOOKUP
 from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
@@ -25,7 +24,7 @@ def busy(world, country="FR"):
 
 def resume(world):
     set_paused(world.stack, "bills", False)
-    world.settle()
+    world.settle(within=120)
 
 
 def copy_of(world):
@@ -36,7 +35,7 @@ def copy_of(world):
 def test_in_a_backlog(make_world, quiet_days):
     world = billing(make_world)
     world.deliver("stripe", customer(now(world), "AT"), customer(now(world), "US"))
-    world.clock.sleep(quiet_days * DAY)
+    world.pass_days(quiet_days)
     set_paused(world.stack, "bills", True)
     world.deliver("stripe", bill(now(world)))
     busy(world)
@@ -90,7 +89,7 @@ def test_it_waits_for_an_event_that_neither_the_copy_nor_history_has(make_world)
 def test_the_copy_lets_go_of_a_value_once_history_has_none_of_the_events_that_could_read_it(make_world):
     world = billing(make_world)
     for country in ("AT", "US", "FR"):
-        world.clock.sleep(31 * DAY)
+        world.pass_days(31)
         world.deliver("stripe", customer(now(world), country))
     busy(world)
     assert {entry.cells.get("country") for entry in copy_of(world).events} - {None} == {"US", "FR"}

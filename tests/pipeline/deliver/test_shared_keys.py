@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from hookmap.pipeline.deliver.order import shared_rows
 from hookmap_tools.local.sandbox.app import Fault
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import codes, stripe_event
@@ -261,6 +262,33 @@ def test_many_other_objects_crowd_out_no_subscription(make_world, others):
     assert column(world, "plans", "Plan") == {"cus_1": "new"}
     world.deliver("stripe", subscription(32, "deleted", NEW))
     assert world.rows("plans") == []
+
+
+def numbered(second, action, number):
+    return subscription(second, action, {"id": f"sub_{number}", "customer": "cus_1", "nickname": f"plan {number}"})
+
+
+def warned(world):
+    return {code for run in world.runs() for code in codes(run)} & {"row_outdated"}
+
+
+@pytest.mark.parametrize(("days", "plan", "warnings"), [(0, "plan 1", set()), (40, None, {"row_outdated"})])
+def test_the_row_outlives_more_subscriptions_than_the_ledger_has_values_for(make_world, days, plan, warnings):
+    world = plans(make_world)
+    world.deliver("stripe", *(numbered(number, "created", number) for number in range(24)))
+    world.pass_days(days)
+    world.deliver("stripe", *(numbered(100 - number, "deleted", number) for number in reversed(range(2, 24))))
+    assert (column(world, "plans", "Plan"), warned(world)) == ({"cus_1": plan}, warnings)
+    world.deliver("stripe", numbered(50, "updated", 23), numbered(101, "deleted", 1), numbered(102, "deleted", 0))
+    assert world.rows("plans") == []
+
+
+def test_and_more_than_it_knows_of(make_world, monkeypatch):
+    monkeypatch.setattr(shared_rows, "MOST_KNOWN", 3)
+    world = plans(make_world)
+    world.deliver("stripe", *(numbered(number, "created", number) for number in range(5)))
+    world.deliver("stripe", *(numbered(100 + number, "deleted", number) for number in (2, 3, 4)))
+    assert column(world, "plans", "Plan") == {"cus_1": "plan 1"}
 
 
 def test_a_real_id_of_1_is_no_line_number(make_world):

@@ -6,7 +6,6 @@ import pytest
 
 from hookmap.model.secret import Secret
 from hookmap.net.http import Network
-from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
 from hookmap_tools.local.sandbox.airtable.records import Records
@@ -390,7 +389,7 @@ def test_a_late_change_of_what_the_filters_read_reaches_the_events_after_it(make
 def test_a_very_late_event_is_tested_on_the_members_of_its_time(make_world, days, name, warnings):
     world = people(make_world, {"Name": NAME}, ACTIVE)
     world.deliver("app", dated(1, **ON), dated(2, **OFF))
-    world.clock.sleep(days * DAY)
+    world.pass_days(days)
     world.deliver("app", *(dated(5 + second, **OFF) for second in range(15)), dated(3, last="Park"))
     assert (column(world, "people", "Name"), said_by_people(world)) == ({"1": name}, warnings)
 

@@ -42,8 +42,8 @@ class Settler:
 
     def finish(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         self._waiters.wake_dependents(pending, done, bound)
-        if done.is_last_to_leave:
-            correct(self._store, self._store.runs.get_many(filter(None, [pending.child.moving_run])).values())
+        if done.reopens:
+            correct(self._store, self._store.runs.get_many([done.reopens]).values())
         if done.record_id:
             self._waiters.watch_links(pending)
         self._close_verdict(pending, bound)

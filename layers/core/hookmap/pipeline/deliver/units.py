@@ -266,8 +266,8 @@ class Done:
     """Of the rows that have become part of this one."""
     kept_keys: Sequence[str] = ()
     """Its former ones whose rows have not come along."""
-    is_last_to_leave: bool = False
-    """The others have left the row that its object shared, since its `moving_run` left that to them."""
+    reopens: str = ""
+    """The id of another run, which has to be played again for what this one has changed."""
 
 
 Result = Done | DeliveryFailure

@@ -27,7 +27,7 @@ from hookmap.store.rows.ledger import Entry, each_revised, unfolded
 MOST_TIED = 50
 MOST_RUNNERS_UP = 12
 OTHER_PARENTS = "other parents"
-"""Stands for those past `MOST_PARENTS`. Nothing takes a record out of their lists, so its row is kept."""
+"""Stands for those that are too many to keep. Nothing takes a record out of their lists, so its row is kept."""
 
 
 def ledger_of(ordered: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
@@ -165,16 +165,18 @@ def _with_few_parents(living: Sequence[Entry]) -> Sequence[Entry]:
     for entry in (entry for entry in reversed(living) if entry.parent):
         last.setdefault(entry.parent or "", entry)
     # Objects that share a row are counted by sort, so that charges and ended subscriptions crowd out no live one.
-    counts, others = Counter[object](), set[str | None]()
+    counts, stand_ins = Counter[object](), dict[str | None, str | None]()
     for parent, entry in last.items():
-        counts[sort := entry.is_own_parent and (entry.kind, entry.deletes)] += 1
-        others |= {parent} if counts[sort] > MOST_PARENTS else set()
-    if not others:
+        holds = shared_rows.holds_until_deleted(entry)
+        counts[sort := entry.is_own_parent and (entry.kind, entry.deletes, holds)] += 1
+        if counts[sort] > (
+            shared_rows.MOST_KNOWN if entry.is_own_parent and (holds or entry.deletes) else MOST_PARENTS
+        ):
+            stand_ins[parent] = OTHER_PARENTS if holds else None
+    if not stand_ins:
         return living
-    is_listed = any(not (entry.deletes or entry.is_own_parent) for parent, entry in last.items() if parent in others)
-    stand_in = OTHER_PARENTS if is_listed else None
     return [
-        structs.replace(entry, parent=stand_in) if entry.parent in others else entry
+        structs.replace(entry, parent=stand_ins[entry.parent]) if entry.parent in stand_ins else entry
         for entry in living
-        if not (entry.parent in others and entry.deletes)
+        if not (entry.parent in stand_ins and entry.deletes)
     ]

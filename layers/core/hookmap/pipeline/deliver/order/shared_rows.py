@@ -7,6 +7,8 @@ from hookmap.model.record import FIRST_WINS
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import RECORD_DIGITS
 
+MOST_KNOWN = 200
+"""Of each kind, that the ledger knows to hold the row, and as many that it knows to be deleted."""
 MOST_OBJECTS = 20
 """Of each kind, whose values the ledger keeps for when newer ones are deleted."""
 MOST_PAYMENTS = 3
@@ -29,14 +31,30 @@ def deleted_since(living: Sequence[Entry]) -> list[Entry]:
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:
     if not any(entry.is_own_parent for entry in living):
         return set()
-    counts, is_kept = Counter[str](), dict[str | None, bool]({None: True})
+    counts, is_kept = Counter[object](), dict[str | None, bool]({None: True})
     for entry in (entry for entry in reversed(living) if entry.parent not in is_kept):
-        counts[entry.kind] += not entry.deletes
-        is_kept[entry.parent] = not entry.deletes and counts[entry.kind] <= (
+        counts[sort := (entry.kind, entry.is_idle)] += not entry.deletes
+        is_kept[entry.parent] = not entry.deletes and counts[sort] <= (
             MOST_PAYMENTS if entry.kind in _PAYMENTS else MOST_OBJECTS
         )
     newest = {(one.parent, field): (one.token, field) for one in living if is_kept[one.parent] for field in one.cells}
     return set(newest.values()) - of_deleted_objects(living)
+
+
+def holds_until_deleted(entry: Entry) -> bool:
+    """Of the last entry of an object, or of a list."""
+    return not (entry.deletes or entry.is_idle or (entry.is_own_parent and entry.kind in _PAYMENTS))
+
+
+def newest_without_values(living: Sequence[Entry], ended: Entry) -> tuple[int, Entry] | None:
+    """Of the holders that may count now that another has `ended`, the first whose values are gone, and its rank."""
+    if not (ended.is_own_parent and (ended.deletes or ended.is_idle)):
+        return None
+    last = {one.parent: one for one in living if one.is_own_parent and one.parent and one.kind == ended.kind}
+    with_values = {one.parent for one in living if one.cells}
+    holders = [one for one in reversed(living) if last.get(one.parent or "") is one and holds_until_deleted(one)]
+    ranked = enumerate(holders[:MOST_OBJECTS])
+    return next(((rank, one) for rank, one in ranked if one.parent not in with_values), None)
 
 
 def turning_points(living: Sequence[Entry]) -> set[str]:

@@ -37,6 +37,10 @@ class CopyEvents:
         self.tells_objects_apart = mapping.keys_may_change and not mapping.bare.can_merge
         """Where records merge, two ids under one key are one record's."""
 
+    @property
+    def history_from(self) -> int:
+        return int((self._clock.now() - self._history_seconds) * 10**6)
+
     def data_of(self, copy: SourceCopy) -> SourceData:
         cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
         is_test = any(last.test_mode for last in copy.events[-1:])
@@ -53,7 +57,7 @@ class CopyEvents:
         ordered = ordering.joined(known, entry, corrects=True)
         deleted = {one.token for one in shared_rows.deleted_since(ordered)}
         ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
-        events = kept_of(ordered, history_from=int((self._clock.now() - self._history_seconds) * 10**6))
+        events = kept_of(ordered, self.history_from)
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
         by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}

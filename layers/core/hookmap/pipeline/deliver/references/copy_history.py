@@ -77,8 +77,7 @@ class CopyHistory:
                 if is_meant and (settled := self._settled_by(entry, copy, lacking)):
                     lacking, last_needed = lacking - settled, entry.time
         # A copy keeps a value that stood for over a day, for as long as history has the event that replaced it.
-        oldest = now - self._store.history_seconds + DAY
-        return copy, not lacking or (view.arrived or view.time or 0) > oldest * 10**6
+        return copy, not lacking or (view.arrived or view.time or 0) > self._events.history_from + DAY * 10**6
 
     def _runs_in(self, view: View, keys: Sequence[str]) -> list[Run]:
         """The newest first."""

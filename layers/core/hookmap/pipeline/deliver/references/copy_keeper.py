@@ -42,7 +42,8 @@ class CopyKeeper:
             copy = moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            return noting_dropped(known, entry, self._events.added(copy, entry, record), self._store.clock.now())
+            copy = self._events.added(copy, entry, record)
+            return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.

@@ -14,7 +14,7 @@ from hookmap.store.rows.source_copies import Dropped, SourceCopy
 _MOST_DROPPED = 50
 
 
-def kept_of(ordered: Sequence[Entry], *, history_from: int) -> tuple[Entry, ...]:
+def kept_of(ordered: Sequence[Entry], history_from: int) -> tuple[Entry, ...]:
     older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
     kept = {entry.token: entry for entry in (pruning.pruned(older) if older else ())}
     kept |= {entry.token: entry for entry in _long_standing(older, history_from)}
@@ -30,11 +30,12 @@ def _long_standing(ordered: Sequence[Entry], history_from: int) -> Iterable[Entr
         last |= dict.fromkeys(entry.cells, entry)
 
 
-def noting_dropped(before: SourceCopy, new: Entry, after: SourceCopy, now: float) -> SourceCopy:
+def noting_dropped(before: SourceCopy, new: Entry, after: SourceCopy, now: float, history_from: int) -> SourceCopy:
     """So that a reader can tell whether history has all that the copy lacks."""
     whole = {entry.token for entry in after.events[-RECENT_EVENTS:]}
     lately = {one.token: one for one in lately_dropped(before, now)}
-    for entry in (one for one in (*before.events[-RECENT_EVENTS:], new) if not one.deletes):
+    recalled = (one for one in (*before.events[-RECENT_EVENTS:], new) if not one.deletes)
+    for entry in (one for one in recalled if one.arrived[0] > history_from):
         lately[entry.token] = Dropped(entry.token, entry.time, entry.arrived[0], int(now))
     dropped = tuple(one for token, one in lately.items() if token not in whole)
     return structs.replace(after, dropped=dropped[-_MOST_DROPPED:])

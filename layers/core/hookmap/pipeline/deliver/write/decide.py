@@ -11,7 +11,7 @@ from hookmap.destinations.kit.exact_match import comparable
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.record import Rule
 from hookmap.model.values import ABSENT, Value, is_blank
-from hookmap.pipeline.deliver.order import ordering, pruning, ties
+from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows, ties
 from hookmap.pipeline.deliver.order.carried_cells import without_repeated
 from hookmap.pipeline.deliver.order.ordering import Cell
 from hookmap.pipeline.deliver.units import Done, DoneStatus
@@ -371,6 +371,11 @@ class WriteDecision:
     @property
     def times_to_replay(self) -> range | None:
         return times_to_replay(self._played, self.facts)
+
+    @property
+    def run_to_reopen(self) -> str:
+        emptied = shared_rows.newest_without_values(self._played.living, self.entry)
+        return emptied[1].token if emptied else ""
 
     def _change(self, cells: Mapping[str, Cell | None], *, delete: bool = False) -> Change:
         settings, facts = self.settings, self.facts

@@ -113,7 +113,9 @@ class FormerRows:
         if not is_spared:
             return lease
         self._leases.release(lease)
-        return Done("filtered", notes=(_HAS_LEFT,), is_last_to_leave=standing in (Standing.OWNS, Standing.CO_OWNS))
+        # The others have gone too, since its object left the row to them.
+        is_the_last = standing in (Standing.OWNS, Standing.CO_OWNS)
+        return Done("filtered", notes=(_HAS_LEFT,), reopens=pending.child.moving_run if is_the_last else "")
 
     def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
         """None where there is nothing to hand over."""

@@ -27,6 +27,12 @@ ROW_MAY_REMAIN = Problem(
     "look for the row, and delete it by hand; set destination.key, by which such a row is found",
     "warning",
 )
+HOLDER_WITHOUT_VALUES = Problem(
+    "row_outdated",
+    "The row is now an older object's, whose values were not kept. They come back if history has its last event.",
+    "if its cells are still empty in a minute, have that object sent again",
+    "warning",
+)
 
 
 def still_listed(entry: Entry, parents: Sequence[str]) -> Problem:

@@ -1,7 +1,7 @@
 """What a run warns of, once its event has been played among its row's others. Pure."""
 
 from hookmap.model.problem import Problem
-from hookmap.pipeline.deliver.order import ties
+from hookmap.pipeline.deliver.order import shared_rows, ties
 from hookmap.pipeline.deliver.write import notes
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.key_clashes import position_clash
@@ -18,6 +18,8 @@ def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, 
         found.append(ties.time_warning_for(played.ordered, entry))
         found.append(None if played.is_overtaken else notes.left_alone(entry, living, played.after, settings.schema))
         found.append(order_unknown(played, facts, settings))
+        emptied = shared_rows.newest_without_values(living, entry)
+        found.append(notes.HOLDER_WITHOUT_VALUES if emptied and emptied[0] == 0 else None)
     if settings.match_field and not settings.key_field:
         was, now = played.before.get(settings.match_field), played.after.get(settings.match_field)
         found.append(notes.shared_match(entry, living, was, now, facts.is_own_token))

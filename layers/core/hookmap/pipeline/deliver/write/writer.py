@@ -304,6 +304,7 @@ class Writer:
         if write.pending.stands_for_its_event:
             lease = replace(lease, expires=int(now + self._store.history_seconds))
         if isinstance(result, Done):
+            result = replace(result, reopens=decision.run_to_reopen)
             unconfirmed = beside_a_known_row(unconfirmed) if decision.knew_its_row else unconfirmed
             unconfirmed = with_reserve(unconfirmed, lease.state.entries)
             unconfirmed = with_newcomer(unconfirmed, decision.entry, lease.state.entries)
