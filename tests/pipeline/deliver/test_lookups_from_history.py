@@ -72,15 +72,11 @@ def test_it_waits_for_an_event_that_neither_the_copy_nor_history_has(make_world)
     with patch.object(Writer, "write", side_effect=Crash):
         world.work()
     set_paused(world.stack, "bills", True)
-    for event in (bill(now(world)), *(customer(now(world), "FR") for _ in range(MANY))):
-        world.post("stripe", event)
-        world.clock.sleep(1)
-    set_paused(world.stack, "bills", False)
-    with patch.object(Writer, "write", side_effect=Crash):
+    world.post("stripe", bill(now(world)))
+    for _ in range(MANY):
+        world.post("stripe", customer(now(world), "FR"))
         world.work()
-    for message in world.queues.held("EventsQueue")[1:2]:
-        message.visible_at = 0
-    world.work()
+    resume(world)
     assert world.rows("bills") == []
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "US"}
