@@ -275,3 +275,13 @@ def test_a_kept_row_is_warned_of_though_the_try_broke_off(make_world):
         world.work()
     world.settle()
     assert (sorted(rows(world)), "key_changed" in codes(world.runs()[-1])) == (["A", "B"], True)
+
+
+def test_a_change_that_was_paused_makes_no_run_for_a_row_that_was_never_shared(make_world):
+    world = shop(make_world, KEEPING)
+    send(world, product(world, 1, {1: "A"}), product(world, 2, {2: "B"}, key=2))
+    set_paused(world.stack, "variants", True)
+    send(world, product(world, 3, {1: "B"}))
+    set_paused(world.stack, "variants", False)
+    world.settle()
+    assert [run.key for run in world.runs()] == ["A", "B", "B"]

@@ -6,7 +6,9 @@ import pytest
 
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
 from hookmap.pipeline.deliver.write.writer import Writer
+from hookmap.store.runs import Runs
 from hookmap_tools.operations.runs.pause import set_paused
+from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_former_holders import LOOKUP
 from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
@@ -65,6 +67,39 @@ def test_a_very_late_change_corrects_it(make_world, place, country):
     assert column(world, "bills", "Country") == {"in_1": country}
 
 
+def test_and_wakes_no_run_that_has_read_a_later_one(make_world):
+    world = billing(make_world)
+    for at in range(MANY + 3):
+        world.deliver("stripe", customer(10 + 2 * at, "US"), bill(11 + 2 * at, key=f"in_{at}"))
+    before = world.runs(mapping="bills")
+    world.deliver("stripe", customer(2, "DE"))
+    assert world.runs(mapping="bills") == before
+
+
+@pytest.mark.parametrize("since", [1, MANY])
+def test_no_older_value_of_an_erased_person_comes_back(make_world, since):
+    world, kim = billing(make_world), {"id": "cus_1", "country": "DE", "email": "kim@example.org"}
+    world.deliver("stripe", customer(now(world), "AT"))
+    world.deliver("stripe", stripe_event("customer.updated", kim, created=1_750_000_000 + now(world)))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    erase(world, "kim@example.org")
+    world.deliver("stripe", *(customer(now(world), "FR") for _ in range(since)))
+    resume(world)
+    assert column(world, "bills", "Country") == {"in_1": "FR"}
+
+
+def test_a_batch_lists_a_records_runs_once(make_world):
+    world = billing(make_world)
+    set_paused(world.stack, "bills", True)
+    for at in range(2 * MANY):
+        world.deliver("stripe", customer(now(world), f"C{at}"), bill(now(world), key=f"in_{at}"))
+    with patch.object(Runs, "of_key", autospec=True, side_effect=Runs.of_key) as listing:
+        resume(world)
+    assert column(world, "bills", "Country") == {f"in_{at}": f"C{at}" for at in range(2 * MANY)}
+    assert listing.call_count < 4
+
+
 def test_it_waits_for_an_event_that_neither_the_copy_nor_history_has(make_world):
     world = billing(make_world)
     world.deliver("stripe", customer(now(world), "AT"))
@@ -89,6 +124,10 @@ def test_the_copy_lets_go_of_a_value_once_history_has_none_of_the_events_that_co
         world.deliver("stripe", customer(now(world), country))
     busy(world)
     assert {entry.cells.get("country") for entry in copy_of(world).events} - {None} == {"US", "FR"}
+    for _ in range(35):
+        world.clock.sleep(0.9 * DAY)
+        world.deliver("stripe", customer(now(world), "FR"))
+    assert {entry.cells.get("country") for entry in copy_of(world).events} - {None} == {"FR"}
 
 
 @pytest.mark.parametrize(

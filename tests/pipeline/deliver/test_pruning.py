@@ -168,6 +168,28 @@ def test_one_that_cannot_be_fails_until_a_person_replays_it(make_world):
     assert (world.runs(status="failed"), world.rows("rows")) == ([], before)
 
 
+def test_a_deletion_is_carried_out_however_late(make_world):
+    source = "connection: stripe, key: customer, deleteOn: [customer.deleted]"
+    fields = {"F": "{template: '{name} {charge} {invoice}'}", "Early": "early"}
+    world = make_world(files=CONNECTIONS | mapped("rows", source, fields))
+
+    def event(second, **more):
+        kind = ("invoice", "charge")[second % 2]
+        record = {"id": f"{kind}_{second}", "customer": "cus_1", "name": "Kim", kind: second, **more}
+        return stripe_event(f"{kind}.updated", record, created=1_750_000_000 + second)
+
+    world.deliver("stripe", event(1, early="gone"), *map(event, range(3, 30)))
+    world.deliver("stripe", stripe_event("customer.deleted", {"id": "cus_1"}, created=1_750_000_002))
+    assert (world.runs(status="failed"), column(world, "rows", "Early")) == ([], {"cus_1": None})
+
+
+def test_any_number_of_objects_may_share_a_row_in_one_second(make_world):
+    world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", {"F": "id"}))
+    for number in range(pruning.MOST_TIED + 3):
+        world.deliver("stripe", stripe_event("invoice.paid", {"id": f"in_{number}", "customer": "c", "status": "paid"}))
+    assert set(world.statuses()) == {"delivered"}
+
+
 def in_one_second(make_world, steps):
     world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe", {"F": "step"}))
     for step in steps:

@@ -268,7 +268,7 @@ def test_nor_where_it_was_erased(make_world, later):
     kim = {"id": "cus_1", "country": "DE", "email": "kim@example.org"}
     world.deliver("stripe", stripe_event("customer.updated", kim, created=1_750_000_003), bill())
     erase(world, "kim@example.org")
-    for change in (customer(2, "US"), *later):
+    for change in (customer(4, "US"), *later):
         world.post("stripe", change)
         world.work()
     world.settle()
@@ -398,6 +398,14 @@ def test_a_very_late_member_reaches_the_last_event_that_passed(make_world):
     world = people(make_world, {"Name": NAME}, ACTIVE)
     world.deliver("app", dated(1, **ON), dated(3, first="Jo"))
     world.deliver("app", *(dated(5 + at, first="Al", last="Roe", **OFF) for at in range(15)), dated(2, last="Park"))
+    assert column(world, "people", "Name") == {"1": "Jo Park"}
+
+
+def test_and_is_small_beside_the_whole_event_before_it(make_world):
+    world, whole = people(make_world, {"Name": NAME}, ACTIVE), {name: name for name in "abcdefg"}
+    world.deliver("app", dated(0, first="Kim", last="Lee", active=True, **whole), dated(1, last="Park", active=True))
+    world.deliver("app", *(dated(20 + at, first="Al", last="Roe", **OFF, **whole) for at in range(14)))
+    world.deliver("app", dated(2, first="Jo", active=True))
     assert column(world, "people", "Name") == {"1": "Jo Park"}
 
 

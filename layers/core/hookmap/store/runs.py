@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -284,3 +284,9 @@ class Runs:
     def _open(self, state: str, due_by: float | None = None) -> Iterator[Summary]:
         condition = "#ok = :state" if due_by is None else "#ok = :state AND #os <= :due"
         return map(summary_in, self._table.query(condition, index="open", state=state, due=sortable(due_by or 0)))
+
+
+def since_erasure(runs: Sequence[Run]) -> list[Run]:
+    """Of one record's. An erasure takes all that is stored of it, also from those events that lack the erased value."""
+    erased = max((run.updated for run in runs if run.is_erased), default=0)
+    return [run for run in runs if run.started > erased]

@@ -114,7 +114,7 @@ class ChangedKeys:
         pending.key_taken = key_taken(timeline, record.key or "", pending.order)
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         # An earlier try may have given it a new row, and left the former to others who have since gone too.
-        is_retry = pending.message.has_come_back or pending.message.redo_runs
+        is_retry = pending.message.has_come_back or any(run.departure for run in pending.message.redo_runs.values())
         owned = [key for key in formers if is_retry and standings[key] is Standing.OWNS]
         leaving = shared + owned if owned and self.rows.state_of(newest).record_id else shared
         records = (Record(key, {}, [], deleted=True, parent=record.parent) for key in leaving if key != record.key)

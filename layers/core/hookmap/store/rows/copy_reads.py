@@ -14,6 +14,8 @@ class CopyVersion(Struct, frozen=True):
     """By path, a digest of what the copy has there."""
     events: dict[str, int]
     """The times of the events that it was made from, by token."""
+    since: dict[str, int] = {}
+    """By path, a time before which no event has a say on it."""
 
 
 class CopyRead(Struct, frozen=True):
@@ -31,18 +33,13 @@ class CopyChange(Struct, frozen=True):
     token: str
     time: int
     values: dict[str, str] | None = None
-    """As `CopyVersion` has them, with the event. None where they are not known, or spare no reader."""
-    overtaken: int = 0
-    """The time by which newer events had replaced all that it brought, if they have."""
+    """As `CopyVersion` has them, with the event. None where it outdates any read."""
 
     def outdates(self, seen: CopyVersion | None) -> bool:
-        if seen is None:
+        if seen is None or self.values is None:
             return True
-        if self.time < self.overtaken <= max(seen.events.values(), default=0):
-            return False
-        if self.values is None:
-            return True
-        differs = any(self.values.get(path, was) != was for path, was in seen.values.items())
+        open_paths = (path for path in seen.values if self.time >= seen.since.get(path, 0))
+        differs = any(self.values.get(path, seen.values[path]) != seen.values[path] for path in open_paths)
         return differs and self.token not in seen.events
 
 

@@ -36,6 +36,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     """Of the events that were kept with other paths than those."""
     left: dict[str, int] = {}
     """By a digest of the id of each object that has changed from this key to another, the time of that change."""
+    replaced: dict[str, dict[str, int]] = {}
+    """By token and member, when an older event's value was replaced, if it had stood for long."""
     dropped: tuple[Dropped, ...] = ()
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:

@@ -18,7 +18,7 @@ from hookmap.pipeline.erasure.age import is_old
 from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event, time_of_run
 from hookmap.store.erasures import Erased
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.runs import Run, is_run_of
+from hookmap.store.runs import Run, is_run_of, since_erasure
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 500
@@ -83,11 +83,11 @@ class RecordHistory:
     def _read(self, runs: Iterable[Run]) -> Iterator[list[Entry]]:
         """The entries of each, as far as the first that cannot be used."""
         store = self._store
-        # An erasure deletes all of a record's members, also those of its events that lack the erased value.
-        oldest = max([store.clock.now() - store.history_seconds, *(one.updated for one in self._runs if one.is_erased)])
+        oldest = store.clock.now() - store.history_seconds
+        usable = {run.id for run in since_erasure(self._runs) if run.started > oldest}
         erased = store.erasures.read() if self._dated else None
         for run in islice(runs, MOST_RUNS_READ):
-            is_usable = run.started > oldest and self._continuity.has_same_records(run.version)
+            is_usable = run.id in usable and self._continuity.has_same_records(run.version)
             if not is_usable or (records := self._records_of(run, erased)) is None:
                 return
             yield [entry for record in records for entry in self._entries_of(record)]

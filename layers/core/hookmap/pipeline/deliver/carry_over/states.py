@@ -5,7 +5,7 @@ An entry's cells are the members that its event had. Its `kind` is set where the
 `id_kind` is the kind of its object.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -141,9 +141,8 @@ class RecordStates:
         return earlier._replace(lost=frozenset(lost), missed=frozenset(missed))
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
-        """The tokens of those that have no member which a later one lacks. The largest shows what is small."""
+        """The tokens of those that have no member which a later one lacks. The largest so far shows what is small."""
         tokens, later, whole, earlier = set(), dict[object, Json](), set[object](), self.before_each(entries)
-        largest = {entry.subject: entry.token for entry in sorted(entries, key=lambda entry: entry.size)}
         for entry in (entry for entry in reversed(entries) if not entry.deletes):
             known = later.get(sort := (entry.subject, bool(entry.kind)))
             later[sort] = entry.cells if known is None else self.members.with_amounts(entry.cells, known)
@@ -153,7 +152,15 @@ class RecordStates:
                 tokens.add(entry.token)
             if earlier[entry.token].is_whole:
                 whole.add(sort)
-        return tokens - set(largest.values())
+        return tokens - set(_largest_so_far(entries))
+
+
+def _largest_so_far(entries: Sequence[Entry]) -> Iterator[str]:
+    sizes: dict[str, int] = {}
+    for entry in entries:
+        if entry.size > sizes.get(entry.subject, -1):
+            sizes[entry.subject] = entry.size
+            yield entry.token
 
 
 def _outliving(earlier: Sequence[Entry], deletion: Entry) -> list[Entry]:

@@ -79,6 +79,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     creators = [entry for entry in living if entry.creates]
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
     living = _with_few_parents(living)
+    contests = contests_of(living, contests)
     landmarks |= {
         *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
     }
@@ -96,11 +97,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     first_wins = _first_value_wins(living)
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
-    in_reserve = (
-        alternatives.in_reserve(living)
-        | of_other_objects
-        | reserve.in_reserve(contests := contests_of(living, contests))
-    )
+    in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests)
     in_reserve |= false_times.in_reserve(living)
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])

@@ -8,7 +8,7 @@ from hookmap.engine.record.own_members import own_id, tells_of_a_fault
 from hookmap.model.event import Event, Phase
 from hookmap.model.record import Record
 from hookmap.model.references import SourceData
-from hookmap.model.values import is_blank
+from hookmap.model.values import ABSENT, is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, shared_rows
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
@@ -16,7 +16,7 @@ from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
 from hookmap.pipeline.deliver.references import moved_copies
 from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy
-from hookmap.pipeline.deliver.references.copy_pruning import kept_of
+from hookmap.pipeline.deliver.references.copy_pruning import pruned
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.deliver.units import holder_id, subject_of
 from hookmap.sources import source_for
@@ -46,6 +46,24 @@ class CopyEvents:
         is_test = any(last.test_mode for last in copy.events[-1:])
         return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
 
+    def values_in(self, entry: Entry, copy: SourceCopy, paths: Collection[str]) -> dict[str, object]:
+        """Those that one event has, by path."""
+        values = readings(self.data_of(structs.replace(copy, events=(entry,))), paths)
+        return {path: value for path, value in zip(paths, values, strict=True) if value is not ABSENT}
+
+    def settled_by(self, entry: Entry, copy: SourceCopy, paths: Collection[str]) -> set[str]:
+        """Those on which no older event has a say. A null may withdraw only its own kind's value."""
+        told = {} if entry.gives_way or entry.time < ordering.TIMELESS else self.values_in(entry, copy, paths)
+        return {path for path, value in told.items() if not (entry.kind and is_blank(value))}
+
+    def settled_since(self, copy: SourceCopy, paths: Collection[str]) -> dict[str, int]:
+        """By path, the time of the newest event that has settled it."""
+        times: dict[str, int] = {}
+        for entry in reversed(copy.events):
+            if unsettled := [path for path in paths if path not in times]:
+                times |= dict.fromkeys(self.settled_by(entry, copy, unsettled), entry.time)
+        return times
+
     def has_namesakes(self, copy: SourceCopy) -> bool:
         """Whether several objects have had its key."""
         return self.tells_objects_apart and len(moved_copies.subjects_of(copy)) > 1
@@ -57,11 +75,12 @@ class CopyEvents:
         ordered = ordering.joined(known, entry, corrects=True)
         deleted = {one.token for one in shared_rows.deleted_since(ordered)}
         ordered = [structs.replace(one, cells={}) if one.token in deleted else one for one in ordered]
-        events = kept_of(ordered, self.history_from)
+        kept = pruned(structs.replace(copy, events=tuple(ordered)), self.history_from)
+        events = kept.events
         paths = None if events[-1].token == entry.token else copy.paths  # The newest event decides what it can answer.
         location = copy.location if record.deleted else record.location
         by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}
-        copy = structs.replace(copy, events=events, location=location, paths=paths, paths_by_token=by_token)
+        copy = structs.replace(kept, location=location, paths=paths, paths_by_token=by_token)
         return copy if self._paths is None else trimmed_copy(copy, self._paths, [self.source.dialect])
 
     def entry_of(self, order: Entry, token: str, record: Record, event: Event) -> Entry:

@@ -6,33 +6,34 @@ from msgspec import structs
 
 from hookmap.api.outcome import DeliveryError, Wait
 from hookmap.model.record import Record
-from hookmap.model.values import ABSENT, is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents
 from hookmap.pipeline.deliver.references.copy_pruning import lately_dropped
 from hookmap.pipeline.deliver.references.copy_views import View
-from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.events import order_of, stored_event, time_of_run
 from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
-from hookmap.store.runs import Run
+from hookmap.store.runs import Run, since_erasure
 from hookmap.store.store import Store
 
 _MOST_RECALLED = 500
 _NOT_IN_HISTORY_YET = Wait(2, "an earlier event of a record that it looks up is being written", "row")
+RunsListed = dict[object, list[Run]]
+"""What one batch has found of records' runs. A backlog would otherwise list them again for each of its events."""
 
 
 class CopyHistory:
-    def __init__(self, store: Store, mapping: LiveMapping, events: CopyEvents) -> None:
+    def __init__(self, store: Store, mapping: LiveMapping, events: CopyEvents, listed: RunsListed) -> None:
+        self._listed = listed
         self._store = store
         self._mapping = mapping
         self._events = events
 
     def entries_of(self, run: Run, copy: SourceCopy) -> Iterator[tuple[Entry, Record]]:
-        """None where its event is gone. One that the copy has keeps its place there."""
+        """Nothing where its event is gone. One that the copy has keeps its place there."""
         if found := stored_event(self._store, run, self._mapping.connections):
             arrival, event, position = found
             order = order_of(arrival, event, position, self._events.source)
@@ -49,12 +50,7 @@ class CopyHistory:
         `copies` are those of the key and of the view's former keys. Raises `DeliveryError`.
         """
         copy, *formers = copies
-        now = self._store.clock.now()
-        dropped = {
-            one.token for each in copies for one in lately_dropped(each, now) if view.includes(one.time, one.arrived)
-        }
-        if len(self._store.runs.get_many(dropped)) < len(dropped):
-            raise DeliveryError(_NOT_IN_HISTORY_YET)
+        runs = self._runs_in(view, [key, *view.formers], copies)
         # What was deleted under this key before the object came to it was another's.
         events = (one for one in copy.events if not (one.deletes and one.time <= view.since))
         copy = structs.replace(copy, events=tuple(events))
@@ -63,7 +59,6 @@ class CopyHistory:
             own = (one for one in former.events if one.subject in view.subjects and not one.deletes)
             for entry in (one for one in own if one.token not in known):
                 copy = _with(copy, entry, former.paths_of(entry))
-        runs = self._runs_in(view, [key, *view.formers])
         lacking, last_needed = set(paths), 0
         for place, run in enumerate(runs):
             if not lacking and time_of_run(run) < last_needed:
@@ -74,25 +69,25 @@ class CopyHistory:
                 is_meant = entry.subject in view.subjects or not (view.subjects and entry.subject)
                 if entry.subject in view.subjects or (run.key == key and entry.time > view.since):
                     copy = _with(copy, entry, None)
-                if is_meant and (settled := self._settled_by(entry, copy, lacking)):
+                is_in = any(one.token == entry.token for one in copy.events)
+                if is_meant and is_in and (settled := self._events.settled_by(entry, copy, lacking)):
                     lacking, last_needed = lacking - settled, entry.time
         # A copy keeps a value that stood for over a day, for as long as history has the event that replaced it.
         return copy, not lacking or (view.arrived or view.time or 0) > self._events.history_from + DAY * 10**6
 
-    def _runs_in(self, view: View, keys: Sequence[str]) -> list[Run]:
+    def _runs_in(self, view: View, keys: Sequence[str], copies: Sequence[SourceCopy]) -> list[Run]:
         """The newest first."""
-        runs = (run for key in keys for run in self._store.runs.of_key(self._mapping.id, key))
-        dated = (run for run in runs if run.event_time and not (run.relink or run.is_erased))
+        store, mapping_id = self._store, self._mapping.id
+        dropped = tuple(one for copy in copies for one in lately_dropped(copy, store.clock.now()))
+        needed = {one.token for one in dropped if view.includes(one.time, one.arrived)}
+        runs = self._listed.get(name := (mapping_id, *keys, dropped))
+        if runs is None or not needed.issubset(run.id for run in runs):
+            if len(store.runs.get_many(needed)) < len(needed):
+                raise DeliveryError(_NOT_IN_HISTORY_YET)
+            runs = self._listed[name] = [run for key in keys for run in store.runs.of_key(mapping_id, key)]
+        dated = (run for run in since_erasure(runs) if run.event_time and not run.relink)
         known = (run for run in dated if view.includes(time_of_run(run), round(run.started * 10**6)))
         return sorted(known, key=time_of_run, reverse=True)
-
-    def _settled_by(self, entry: Entry, copy: SourceCopy, paths: set[str]) -> set[str]:
-        """Those on which no older event has a say. A null may withdraw only its own kind's value."""
-        if entry.gives_way or entry.time < ordering.TIMELESS or all(one.token != entry.token for one in copy.events):
-            return set()
-        values = readings(self._events.data_of(structs.replace(copy, events=(entry,))), paths)
-        told = zip(paths, values, strict=True)
-        return {path for path, value in told if value is not ABSENT and not (entry.kind and is_blank(value))}
 
 
 def _with(copy: SourceCopy, entry: Entry, paths: tuple[str, ...] | None) -> SourceCopy:

@@ -8,7 +8,6 @@ from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
-from hookmap.pipeline.deliver.references.copy_members import trimmed_copy
 from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
@@ -61,25 +60,17 @@ class CopyKeeper:
         """Only its values spare a reader, so it has none where that may have seen another object."""
         if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
-        overtaken, since = self._overtaken_at(copy, entry), copy_views.whole_since(copy)
-        if entry.time < since:
-            return CopyChange(entry.token, entry.time, None, overtaken)
+        if entry.time < (since := copy_views.whole_since(copy)):  # The copy does not show what came of it.
+            ends_something = entry.deletes or entry.is_idle
+            told = self._paths if ends_something else self._events.values_in(entry, copy, self._paths)
+            return CopyChange(entry.token, entry.time, dict.fromkeys(told, "unknown"))
         now, then = (
             values_of(self._events.data_of(one), self._paths)
             for one in (copy, copy_views.as_of(copy, entry.time, since))
         )
         # A newer event may have brought back the value that a reader saw. Two digests joined match none.
         values = {path: value if value == then[path] else value + then[path] for path, value in now.items()}
-        return CopyChange(entry.token, entry.time, values, overtaken)
-
-    def _overtaken_at(self, copy: SourceCopy, entry: Entry) -> int:
-        """0 where it still gives a value."""
-        if entry.deletes or any(cell.token == entry.token for cell in ordering.cells_of(copy.events).values()):
-            return 0
-        (own,) = trimmed_copy(structs.replace(copy, events=(entry,)), self._paths, [self._events.source.dialect]).events
-        later = [one for one in copy.events if one.time > entry.time]
-        firsts = [next((one.time for one in later if member in one.cells), 0) for member in own.cells]
-        return max(firsts, default=copy.events[-1].time) if all(firsts) else 0
+        return CopyChange(entry.token, entry.time, values)
 
     def _left_copies(self, pending: PendingRecord, entry: Entry) -> list[SourceCopy]:
         """Those of its object's former keys, which now say so. None once its row has the new one."""

@@ -1,6 +1,6 @@
 """Which events a copy keeps. With history, they give the record as it was at any time that history covers. Pure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -14,20 +14,25 @@ from hookmap.store.rows.source_copies import Dropped, SourceCopy
 _MOST_DROPPED = 50
 
 
-def kept_of(ordered: Sequence[Entry], history_from: int) -> tuple[Entry, ...]:
-    older, recent = ordered[:-RECENT_EVENTS], ordered[-RECENT_EVENTS:]
+def pruned(copy: SourceCopy, history_from: int) -> SourceCopy:
+    """A value that stood for over a day leaves history before the runs that may need it, and so stays that long."""
+    older, recent = copy.events[:-RECENT_EVENTS], copy.events[-RECENT_EVENTS:]
+    replaced = _long_standing(older, copy.replaced)
     kept = {entry.token: entry for entry in (pruning.pruned(older) if older else ())}
-    kept |= {entry.token: entry for entry in _long_standing(older, history_from)}
-    return (*(kept[entry.token] for entry in older if entry.token in kept), *recent)
+    kept |= {one.token: one for one in older if any(at > history_from for at in replaced.get(one.token, {}).values())}
+    events = (*(kept[entry.token] for entry in older if entry.token in kept), *recent)
+    return structs.replace(copy, events=events, replaced={token: at for token, at in replaced.items() if token in kept})
 
 
-def _long_standing(ordered: Sequence[Entry], history_from: int) -> Iterable[Entry]:
-    """Those whose values stood for over a day. They leave history before the runs that may need them."""
-    last: dict[str, Entry] = {}
+def _long_standing(ordered: Sequence[Entry], known: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
+    """What is `known` stays, as the event that replaced the value may have been dropped since."""
+    last, replaced = dict[str, Entry](), dict(known)
     for entry in ordered:
-        replaced = (last[member] for member in entry.cells if member in last and entry.time > history_from)
-        yield from (one for one in replaced if entry.time - one.time > DAY * 10**6)
-        last |= dict.fromkeys(entry.cells, entry)
+        for member in entry.cells:
+            if (before := last.get(member)) and entry.time - before.time > DAY * 10**6:
+                replaced[before.token] = {member: entry.time} | replaced.get(before.token, {})
+            last[member] = entry
+    return replaced
 
 
 def noting_dropped(before: SourceCopy, new: Entry, after: SourceCopy, now: float, history_from: int) -> SourceCopy:

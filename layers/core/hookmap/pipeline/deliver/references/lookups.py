@@ -18,6 +18,7 @@ from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, Sour
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
+from hookmap.pipeline.deliver.references.copy_history import RunsListed
 from hookmap.pipeline.deliver.references.copy_members import filled_from
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
@@ -78,6 +79,7 @@ class Lookups:
         self._ledgers: dict[Wanted, RowState] = {}
         self._holders: dict[str, HolderReader] = {}
         self._last_arrivals: dict[Wanted, int] = {}
+        self._runs_listed: RunsListed = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
@@ -269,7 +271,9 @@ class Lookups:
         def ledger(key: str) -> Sequence[Entry]:
             return rows().merge_chain(rows().row_of(key))[0].entries
 
-        records = SourceRecords(self._store, mapping, ledger, self._revision, needed, kept, save=self._share)
+        records = SourceRecords(
+            self._store, mapping, ledger, self._revision, needed, kept, self._runs_listed, save=self._share
+        )
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
         survivor, *formers = (records.read(key, view, recalls=recalls) for key in keys)
         if view == NEWEST:

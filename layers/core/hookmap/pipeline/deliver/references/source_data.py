@@ -15,14 +15,14 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
-from hookmap.pipeline.deliver.references.copy_history import CopyHistory
+from hookmap.pipeline.deliver.references.copy_history import CopyHistory, RunsListed
 from hookmap.pipeline.deliver.references.copy_views import View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
-from hookmap.store.runs import is_run_of
+from hookmap.store.runs import is_run_of, since_erasure
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 50
@@ -37,6 +37,7 @@ class SourceRecords:
         revision: int,
         needed: frozenset[str],
         kept: frozenset[str] | None,
+        listed: RunsListed,
         *,
         save: bool,
     ) -> None:
@@ -49,7 +50,7 @@ class SourceRecords:
         self._paths = kept
         self._saves = save and kept is not None
         self._events = CopyEvents(mapping, kept, store)
-        self._history = CopyHistory(store, mapping, self._events)
+        self._history = CopyHistory(store, mapping, self._events, listed)
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
         self.last_arrival = 0
@@ -58,7 +59,8 @@ class SourceRecords:
     def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record.
 
-        Unless it `recalls` what the copy lacks, it serves only for the `versions`. Raises `DeliveryError`.
+        Unless it `recalls` what the copy lacks, it serves only for the `versions`, whose values then match none.
+        Raises `DeliveryError`.
         """
         stored, needed = self._copy_of(key), self._needed
         self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in stored.events)])
@@ -71,23 +73,28 @@ class SourceRecords:
             return DELETED
         self._require_paths(copy, key)
         formers = [self._store.source_copies.get(self._mapping.id, former) for former in view.formers]
-        since, is_exact = copy_views.whole_since(stored), True
-        if copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(since, view.since)):
-            is_exact = recalls
-            if recalls:
-                copy, since = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
+        earliest = copy_views.whole_since(stored)
+        lacks_the_past = copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(earliest, view.since))
+        if lacks_the_past and recalls:
+            copy, earliest = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
         copy, is_as_it_was = copy_views.without_deleted(copy), False
-        if (time := self._time_to_read(copy, view, since)) is not None:
-            then = copy_views.as_of(copy, time, since, needed)
+        if (time := self._time_to_read(copy, view, earliest)) is not None:
+            then = copy_views.as_of(copy, time, earliest, needed)
             is_as_it_was, copy = self._is_known_as_of(copy, then, time), then
         data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
-        values = values_of(data, needed) if is_exact else {}
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.
-        seen = {one.token: one.time for one in copy.events if view.includes(one.time, one.arrived[0])}
-        self.versions[copy_key(self._mapping.id, key)] = CopyVersion(values, copy_views.dropped_in(stored, view) | seen)
+        seen = structs.replace(
+            copy, events=tuple(one for one in copy.events if view.includes(one.time, one.arrived[0]))
+        )
+        version = CopyVersion(
+            {} if lacks_the_past and not recalls else values_of(data, needed),
+            copy_views.dropped_in(stored, view) | {one.token: one.time for one in seen.events},
+            self._events.settled_since(seen, needed),
+        )
+        self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):
             own = {one.token: one.time for one in former.events if one.subject in view.subjects}
-            self.versions[copy_key(self._mapping.id, name)] = CopyVersion(values, own)
+            self.versions[copy_key(self._mapping.id, name)] = structs.replace(version, events=own)
         return data
 
     def _of_those_meant(self, copy: SourceCopy, view: View) -> SourceCopy:
@@ -116,7 +123,7 @@ class SourceRecords:
         has_a_past = any(view.includes(one.time, one.arrived[0]) for one in copy_views.without_deleted(copy).events)
         return copy, 0 if is_complete and has_a_past else copy_views.whole_since(copies[0])
 
-    def _time_to_read(self, copy: SourceCopy, view: View, since: int) -> int | None:
+    def _time_to_read(self, copy: SourceCopy, view: View, earliest: int) -> int | None:
         """None for the newest data, which is also what is read of a record that had none of it by then."""
         if view.time is None or view.arrived is None:
             return view.time
@@ -124,7 +131,7 @@ class SourceRecords:
         if not (known or any(ordering.TIMELESS <= one.time <= view.time for one in copy.events)):
             return None
         time = max([view.time, *known])
-        values = readings(self._events.data_of(copy_views.as_of(copy, time, since, self._needed)), self._needed)
+        values = readings(self._events.data_of(copy_views.as_of(copy, time, earliest, self._needed)), self._needed)
         return time if any(value is not ABSENT if known else not is_blank(value) for value in values) else None
 
     def _copy_of(self, key: str) -> SourceCopy:
@@ -159,7 +166,10 @@ class SourceRecords:
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
         """Adds the events that passed while no mapping looked this one up, and the paths that none read then."""
-        runs, known = sorted(self._store.runs.of_key(self._mapping.id, key), key=lambda run: run.event_time), copy
+        runs, known = (
+            sorted(since_erasure(self._store.runs.of_key(self._mapping.id, key)), key=lambda run: run.event_time),
+            copy,
+        )
         for run in runs[-MOST_RUNS_READ:]:
             for entry, record in self._history.entries_of(run, known):
                 copy = copy if moved_copies.has_left_since(copy, entry) else self._events.added(copy, entry, record)

@@ -12,12 +12,12 @@ _FIX = "compare the row with the source: discard this run if the row is right, o
 
 
 def order_unknown(played: Played, facts: RecordFacts, settings: WriteSettings) -> Problem | None:
-    """A warning where it is played again, or a person has replayed it after such a failure."""
+    """Only a warning where it is a deletion or is played again, or a person has replayed it after such a failure."""
     if played.is_repeat or played.is_barred or settings.posts(played.entry):
         return None
     if not (message := _too_late(played, settings) or _too_many_ties(played, facts, settings)):
         return None
-    if facts.is_insisted_on or facts.was_settled:
+    if facts.is_insisted_on or facts.was_settled or played.entry.deletes:
         return Problem("ordered_by_arrival", message, "compare the row with the source", "warning")
     return Problem("order_unknown", message, _FIX)
 
@@ -32,11 +32,12 @@ def _too_late(played: Played, settings: WriteSettings) -> str:
 
 
 def _too_many_ties(played: Played, facts: RecordFacts, settings: WriteSettings) -> str:
-    """Only arrival orders the records of a file, and events that say nothing of their order."""
+    """Only arrival orders different objects, the records of a file, and events that say nothing of their order."""
     entry = played.entry
     if facts.is_from_a_file or not (entry.succession or entry.stage):
         return ""
-    is_full = sum(ordering.at_one_moment(one, entry) for one in unfolded(played.known)) >= MOST_TIED
+    of_its_object = (one for one in unfolded(played.known) if one.subject == entry.subject)
+    is_full = sum(ordering.at_one_moment(one, entry) for one in of_its_object) >= MOST_TIED
     if not (is_full and ties.warning_for(played.ordered, entry, settings.schema)):
         return ""
-    return f"The row has had over {MOST_TIED} events with this one's time, too many to tell which came last."
+    return f"Its record has had over {MOST_TIED} events with this one's time, too many to tell which came last."
