@@ -6,6 +6,7 @@ import pytest
 
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
 from hookmap.pipeline.deliver.write.writer import Writer
+from hookmap.store.formats import DAY
 from hookmap.store.runs import Runs
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import erase
