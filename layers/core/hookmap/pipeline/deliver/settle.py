@@ -46,7 +46,7 @@ class Settler:
             correct(self._store, self._store.runs.get_many([done.reopens]).values())
         if done.record_id:
             self._waiters.watch_links(pending)
-        self._close_verdict(pending, bound)
+        self._close_verdict(pending, done, bound)
         is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
         is_correctable = not bound.traits.is_final or pending.run.verdict
         if is_correctable and not self._still_holds(pending, bound):
@@ -59,13 +59,15 @@ class Settler:
         else:
             self._recorder.settle(pending, done)
 
-    def _close_verdict(self, pending: PendingRecord, bound: BoundMapping) -> None:
+    def _close_verdict(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         run, record = pending.run, pending.record
         if (verdict := run.verdict) is None:
             return
         if pending.taking_back:
-            state = RowIdentity(self._store, bound).state_of(pending.newest_key)
-            RowHistory(self._store, run, state).replay(bound.mapping.model.fields, self.being_taken_back)
+            # Not again for one that is out of the row already: the others may be what has woken it.
+            if verdict.state != "taken_back" or done.action or pending.message.has_come_back:
+                state = RowIdentity(self._store, bound).state_of(pending.newest_key)
+                RowHistory(self._store, run, state).replay(bound.mapping.model.fields, self.being_taken_back)
             verdict = structs.replace(verdict, state="taken_back")
         elif not (record.filtered or record.deleted):
             verdict = structs.replace(verdict, state="counts", creates=run.held_back_by is None)

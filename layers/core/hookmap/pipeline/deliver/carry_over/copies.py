@@ -102,7 +102,8 @@ class MemberHistory:
         events, not_found = self._around(entry, stored.events, pending, bound, keys)
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
-        for late in added if is_new and is_live and self._wakes else ():
+        # A correction tells nothing new, though its event may have been dropped from the copy.
+        for late in added if is_new and is_live and self._wakes and not pending.run.is_correction else ():
             later = (one for one in states.changed_by(events, late.token) if one.token not in in_batch)
             wake_runs(self._store, key, late, {one.token: one.time for one in later})
         before_each = states.before_each(events)
