@@ -1,8 +1,11 @@
 import os
+from random import Random
 
 import pytest
 
 from hookmap.model import jsontext
+from tests.support.shared import ROOT
+from tests.support.tables import CONNECTIONS, mapped
 from tests.support.world import charge, stripe_event
 
 
@@ -162,3 +165,49 @@ def test_a_dry_run_remembers_a_row_from_an_earlier_batch(make_world, cli, tmp_pa
     first, second = cli(world, "backfill", "payments", file, "--dry-run", "--json").lines
     assert (first["after"], second["after"]) == ("created", "updated")
     assert [(field["name"], field["before"], field["after"]) for field in second["fields"]] == [("Amount", 1, 2)]
+
+
+def by_customer(make_world):
+    fields = {"Last": "id", "First": "{from: id, write: onCreate}", "Once": "{from: id, write: ifEmpty}"}
+    return make_world(files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", fields))
+
+
+def load_charges(world, cli, file, numbers, *options):
+    charges = [charge(f"ch_{one}", customer="c")["data"]["object"] | {"created": 1000 + one} for one in numbers]
+    file.write_bytes(jsontext.dumps(charges))
+    cli(world, "backfill", "rows", file, *options)
+
+
+@pytest.mark.parametrize("options", [[], ["--as-of", "now"]])
+@pytest.mark.parametrize("numbers", [range(30), range(29, -1, -1), range(69, -1, -1)], ids=str)
+def test_objects_that_share_a_row_go_by_their_age_in_any_order_of_the_file_or_the_queue(
+    make_world, cli, tmp_path, numbers, options
+):
+    world = by_customer(make_world)
+    load_charges(world, cli, tmp_path / "old.json", numbers, *options)
+    waiting = world.queues.held("EventsQueue")
+    for message, delay in zip(waiting, Random(1).sample(range(len(waiting)), len(waiting)), strict=True):
+        message.visible_at = world.clock.now() + delay
+    world.settle()
+    assert world.rows("rows") == [{"Id": "c", "Last": f"ch_{max(numbers)}", "First": "ch_0", "Once": "ch_0"}]
+
+
+def test_a_replay_of_the_record_that_made_a_row_leaves_it_the_first(make_world, cli, tmp_path):
+    world = by_customer(make_world)
+    load_charges(world, cli, tmp_path / "old.json", [0])
+    world.settle()
+    world.deliver("stripe", charge("ch_1", customer="c"))
+    world.replay(runs=[world.runs()[0].id])
+    assert world.rows("rows") == [{"Id": "c", "Last": "ch_1", "First": "ch_0", "Once": "ch_0"}]
+
+
+def test_so_do_the_orders_of_shopifys_export(make_world, cli, tmp_path):
+    source = "connection: shopify, events: [orders/updated], key: email"
+    world = make_world(files=CONNECTIONS | mapped("rows", source, {"Last": "name"}))
+    header, *lines = (ROOT / "events/exports/shopify-orders.csv").read_text().splitlines(keepends=True)
+    first = "".join(lines[:2])
+    newer = first.replace("#1001", "#1002").replace("5500000001001", "5500000001002").replace("06-15", "06-16")
+    (tmp_path / "orders.csv").write_text(header + newer + first)
+    cli(world, "backfill", "rows", tmp_path / "orders.csv")
+    world.settle()
+    assert world.rows("rows") == [{"Id": "kim.example@example.com", "Last": "#1002"}]

@@ -7,10 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any
-
-import msgspec
+from typing import Any, NamedTuple
 
 from hookmap.mapping.model import MappingFile
 from hookmap.model import jsontext
@@ -21,6 +18,7 @@ from hookmap.paths import compile_path
 from hookmap.pipeline.events import FOUND_BY, FROM_FILE, IN_HISTORY
 from hookmap.pipeline.reading.connect import reader_type
 from hookmap.project.compile import plan_for
+from hookmap.readers.base import Reader
 from hookmap.sources import source_for
 from hookmap.sources.hubspot.source import OBJECT_TYPES
 from hookmap.sources.kit.members import member
@@ -28,6 +26,7 @@ from hookmap.sources.kit.sample import is_whole_event, sample_events
 from hookmap.store import messages
 from hookmap.store.messages import Arrival, Backfill
 from hookmap.transforms.date.times import instant_of, read_time
+from hookmap_tools.operations.ingest.by_age import may_share_rows, oldest_first
 from hookmap_tools.operations.ingest.csv_files.layout import Exported
 from hookmap_tools.operations.ingest.export_file import ExportFile
 from hookmap_tools.operations.release.versions import listing_of, live_version
@@ -36,7 +35,7 @@ from hookmap_tools.operations.stack import Stack
 _BATCH_SIZE = 100
 
 
-class Ready(msgspec.Struct, frozen=True, array_like=True):
+class Ready(NamedTuple):
     body: bytes
     event_type: str
     time: str | None
@@ -86,6 +85,7 @@ class Backfiller:
         self._needs_kind = self._settings["type"] == "hubspot" and not (source.key or event_type or is_one_kind)
         self._reader = reader_type(catalog.connections, source.connection)
         self._time = compile_path(time) if time else None
+        self._goes_by_age = may_share_rows(model) and not time
         self._last_sent = 0.0
         # Rounded down as the apps' own times are, so that no later change can count as older.
         self._as_of = None if as_of is None else format_instant(datetime.fromtimestamp(int(as_of), UTC))
@@ -96,23 +96,27 @@ class Backfiller:
     @contextmanager
     def checked(self, progress: Callable[[int], None] = lambda count: None) -> Iterator[tuple[int, Iterator[Arrival]]]:
         """The number of records, and the records. All are read first, so that a bad one stops the job unsent."""
-        with TemporaryFile() as spool:
-            count = 0
-            for exported in self.export:
-                progress(1)
-                try:
-                    ready = self._ready(exported)
-                except ProblemError as error:
-                    message = f"{exported.place}: {error.problem.message}"
-                    raise ProblemError.of(replace(error.problem, message=message, file=str(self._file))) from None
-                if ready:
-                    spool.write(msgspec.json.encode(ready) + b"\n")
-                    count += 1
+        with oldest_first(self._all_ready(progress), self._changed_at) as (count, records):
             if self.passed_over and not count:
                 message = f"The mapping listens to none of these events: {first_few(sorted(self.passed_over), 10)}."
                 raise ProblemError("not_listening", message, fix="add them to source.events, or name another mapping")
-            spool.seek(0)
-            yield count, (self._arrival(msgspec.json.decode(line, type=Ready)) for line in spool)
+            yield count, map(self._arrival, records)
+
+    def _all_ready(self, progress: Callable[[int], None]) -> Iterator[Ready]:
+        for exported in self.export:
+            progress(1)
+            try:
+                ready = self._ready(exported)
+            except ProblemError as error:
+                message = f"{exported.place}: {error.problem.message}"
+                raise ProblemError.of(replace(error.problem, message=message, file=str(self._file))) from None
+            if ready:
+                yield ready
+
+    def _changed_at(self, ready: Ready) -> float:
+        """0 keeps the file's order."""
+        events = sample_events(self._source, ready.body, ready.event_type) if self._goes_by_age else []
+        return (self._reader or Reader).changed_at(events[0]) if events and not ready.is_event else 0
 
     def send(self, arrivals: Iterator[Arrival], progress: Callable[[int], None] = lambda count: None) -> None:
         store = self._stack.store

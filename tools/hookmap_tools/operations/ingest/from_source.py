@@ -1,8 +1,7 @@
 """Reading a mapping's objects from its source's API, and sending them down the same path as live events."""
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -21,9 +20,9 @@ from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
 from hookmap.store import messages
 from hookmap.store.messages import Arrival
+from hookmap_tools.operations.ingest.by_age import may_share_rows, oldest_first
 from hookmap_tools.operations.release.versions import listing_of
 from hookmap_tools.operations.stack import Stack
-from hookmap_tools.operations.temporary_database import temporary_database
 
 _BATCH_SIZE = 100
 
@@ -80,11 +79,8 @@ class SourceObjects:
         self, since: float | None = None, progress: Callable[[int], None] = lambda count: None
     ) -> Iterator[Arrival]:
         """What a backfill sends."""
-        model = self.mapping.model
         listed = self._unannounced(since, progress)
-        if model.source.key is None and model.destination.match_on is None:
-            return listed
-        return self._oldest_first(listed)
+        return self._oldest_first(listed) if may_share_rows(self.mapping.model) else listed
 
     def load(self, since: float | None = None, progress: Callable[[int], None] = lambda count: None) -> int:
         """Queues them all, and gives their number."""
@@ -122,22 +118,16 @@ class SourceObjects:
         )
 
     def _oldest_first(self, arrivals: Iterable[Arrival]) -> Iterator[Arrival]:
-        """Where objects may share a row, the newest has to win, in whatever order the app lists them.
-
-        So they are dated a microsecond apart, up to the second in which the reading began.
-        """
+        """They are dated a microsecond apart, up to the second in which the reading began."""
         began = datetime.fromtimestamp(int(self._stack.store.clock.now()), UTC)
         source = source_for(self.mapping.connections[self.mapping.model.source.connection])
-        with closing(temporary_database("CREATE TABLE listed (changed REAL, arrival BLOB)")) as spool:
-            for arrival in arrivals:
-                event_type = arrival.backfill.event_type if arrival.backfill else None
-                event = sample_events(source, arrival.body or b"", event_type)[0]
-                spool.execute(
-                    "INSERT INTO listed VALUES (?, ?)", (self._reader.changed_at(event), pickle.dumps(arrival))
-                )
-            (later,) = spool.execute("SELECT count(*) FROM listed").fetchone()
-            # Stripe's times are whole seconds, and within one it lists the newest first.
-            for (packed,) in spool.execute("SELECT arrival FROM listed ORDER BY changed, rowid DESC"):
-                later -= 1
-                arrival, time = pickle.loads(packed), format_instant(began - timedelta(microseconds=later))
-                yield replace(arrival, backfill=replace(arrival.backfill, time=time))
+
+        def changed_at(arrival: Arrival) -> float:
+            event_type = arrival.backfill.event_type if arrival.backfill else None
+            return self._reader.changed_at(sample_events(source, arrival.body or b"", event_type)[0])
+
+        # Stripe's times are whole seconds, and within one it lists the newest first.
+        with oldest_first(arrivals, changed_at, ties_reversed=True) as (count, ordered):
+            for place, arrival in enumerate(ordered, 1):
+                time = format_instant(began - timedelta(microseconds=count - place))
+                yield replace(arrival, backfill=arrival.backfill and replace(arrival.backfill, time=time))

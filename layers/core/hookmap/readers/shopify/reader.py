@@ -89,6 +89,12 @@ class ShopifyReader(Reader):
                 yield [Found(topic, record, {_SHOP: self.connection["shop"]}) for topic, record in topics if topic]
 
     @staticmethod
+    def changed_at(event: Event) -> float:
+        """An export of orders has only the time of their creation."""
+        time = from_iso(member(event.body, "updated_at")) or from_iso(member(event.body, "created_at"))
+        return (time or event.time).timestamp()
+
+    @staticmethod
     def event_shown_by(record: Json, listens: Callable[[str], bool]) -> str | None:
         update = KINDS["orders"].update
         if not record.get("financial_status") or listens(update) or not any(map(listens, _ORDER_STATES)):

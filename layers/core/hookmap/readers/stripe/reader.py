@@ -86,7 +86,8 @@ class StripeReader(Reader):
 
     @staticmethod
     def changed_at(event: Event) -> float:
-        return float(member(event.body, *SUBJECT, "created") or 0)
+        created = str(member(event.body, *SUBJECT, "created"))
+        return float(created) if created.isdecimal() else 0
 
     @staticmethod
     def event_shown_by(record: Json, listens: Callable[[str], bool]) -> str | None:

@@ -239,13 +239,20 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: 
     if earlier := next((entry for entry in entries if entry.token == new.token), None):
         place = entries.index(earlier)  # Entries with no recorded arrival keep their stored order.
         new = _corrected(earlier, new, mapped) if corrects else earlier
-    if new.time < TIMELESS and not new.deletes and any(entry.creates for entry in others):
-        # It would count as the first event, and so take back what a live event wrote once.
-        held = cells_of(in_order(others))
-        once = new.rules.keys() - set(new.merged_cells)
-        cells = {field: value for field, value in new.cells.items() if field not in held or field not in once}
-        new = structs.replace(with_cells(new, cells), creates=False)
+    if new.time < TIMELESS and not new.deletes:
+        new = _behind_live_events(new, in_order(entries))
     return list(_kept_out(in_order(with_stage_times(with_true_times([*others[:place], new, *others[place:]])))))
+
+
+def _behind_live_events(timeless: Entry, ordered: Sequence[Entry]) -> Entry:
+    """It would count as the first event, and so take back what a live event wrote once."""
+    if (creator := next((entry for entry in ordered if entry.creates), None)) is None:
+        return timeless
+    live = {entry.token for entry in ordered if entry.time >= TIMELESS}
+    held = {field for field, cell in cells_of(ordered).items() if cell.token in live}
+    once = held & timeless.rules.keys() - set(timeless.merged_cells)
+    cells = {field: value for field, value in timeless.cells.items() if field not in once}
+    return structs.replace(with_cells(timeless, cells), creates=timeless.creates and creator.token not in live)
 
 
 def _kept_out(ordered: Iterable[Entry]) -> Iterator[Entry]:
