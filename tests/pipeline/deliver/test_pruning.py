@@ -210,6 +210,15 @@ def test_one_that_came_before_those_that_the_ledger_has_dropped_fails(make_world
     assert [codes(run) for run in world.runs(status="failed")] == [["order_unknown"]]
 
 
+def test_a_replay_of_such_a_failure_warns_even_where_the_gap_has_been_filled_since(make_world):
+    last = pruning.MOST_TIED + 2
+    world = in_one_second(make_world, [*range(1, last - 1), last, last - 1])
+    (failed,) = world.runs(status="failed")
+    world.replay()
+    assert column(world, "rows", "F") == {"in_1": str(last)}
+    assert codes(world.store.runs.get(failed.id)) == ["ordered_by_arrival"]
+
+
 @pytest.mark.parametrize("sort", SORTS)
 def test_it_stays_short(sort):
     random = Random(1)

@@ -8,17 +8,23 @@ from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.played import Played
 from hookmap.store.rows.ledger import unfolded
 
-_FIX = "compare the row with the source: discard this run if the row is right, or replay it to write it all the same"
+_FIX = (
+    "compare the row with the source. If it is wrong, backfill the record or wait for its next event, and discard "
+    "this run. A replay writes the event all the same, perhaps out of its place"
+)
+_INSISTED = "This event was written on request, after its place among the others was not known."
 
 
 def order_unknown(played: Played, facts: RecordFacts, settings: WriteSettings) -> Problem | None:
     """Only a warning where it is a deletion or is played again, or a person has replayed it after such a failure."""
     if played.is_repeat or played.is_barred or settings.posts(played.entry):
         return None
-    if not (message := _too_late(played, settings) or _too_many_ties(played, facts, settings)):
+    insisted = _INSISTED if facts.is_insisted_on else ""
+    if not (message := _too_late(played, settings) or _too_many_ties(played, facts, settings) or insisted):
         return None
     if facts.is_insisted_on or facts.was_settled or played.entry.deletes:
-        return Problem("ordered_by_arrival", message, "compare the row with the source", "warning")
+        fix = "compare the row with the source; the record's next event, or a backfill, puts it right"
+        return Problem("ordered_by_arrival", message, fix, "warning")
     return Problem("order_unknown", message, _FIX)
 
 
