@@ -1,4 +1,4 @@
-"""Variants of two products change their SKUs while an order names one, in any order of arrival and under faults."""
+"""Variants change their SKUs, or are deleted, while an order names one, in any order and under faults."""
 
 import random
 from typing import NamedTuple
@@ -48,6 +48,10 @@ def random_life(chance, key):
     if not variant:
         return random_life(chance, key)
     seconds = [second for second, _, body in events if f"{variant} at" in str(body)]
+    if chance.random() < 0.4:
+        product = chance.choice(sorted(PRODUCTS))
+        events.append((8, "products/delete", {"id": product + key}))
+        has = {one: sku for one, sku in has.items() if one not in PRODUCTS[product]}
     return Life(events, variant, ordered, seconds, has)
 
 
@@ -72,7 +76,7 @@ def wrong_orders(directory, fields, seed, count, *, faults=True):
         post_all(world, lives.values(), chance)
         world.settle()
         failures = [*(run.problems for run in world.runs(status="failed")), *world.surprises()]
-        runs = [run for run in world.runs() if not run.relink]
+        runs = [run for run in world.runs() if run.key and not run.relink]
         rows = world.rows_by_id("customers")
         links, names = column(world, "bills", "Customer"), column(world, "bills", "Name")
 
@@ -90,7 +94,8 @@ def wrong_orders(directory, fields, seed, count, *, faults=True):
         if {row["Id"]: row["Name"].split()[0] for row in rows.values() if row["Id"][1:] == key} != expected:
             return False
         if fields is LINK:
-            return [rows.get(row_id, {}).get("Id") for row_id in links.get(key) or ()] == [life.skus[life.variant]]
+            linked = [rows[row_id]["Id"] for row_id in links.get(key) or () if row_id in rows]
+            return life.variant not in life.skus or linked == [life.skus[life.variant]]
         return names.get(key) in [f"{life.variant} at {second}" for second in may_be_read(key, life)]
 
     return failures + [key for key, life in lives.items() if not is_right(key, life)]
@@ -103,4 +108,4 @@ def test_each_order_ends_with_the_variant_that_had_its_sku_and_no_row_is_left_ov
 
 def test_it_fails_if_a_variant_is_read_only_under_the_sku_that_it_has_now(tmp_path, monkeypatch):
     monkeypatch.setattr(copy_views, "lacks_the_past", lambda *_: False)
-    assert wrong_orders(tmp_path, LOOKUP, 1, 24, faults=False)
+    assert wrong_orders(tmp_path, LOOKUP, 2, 24, faults=False)

@@ -241,18 +241,18 @@ def test_nor_the_row_that_such_a_replay_has_made(make_world):
 
 
 @pytest.mark.parametrize("meanwhile", ["deleted", "made again"])
-def test_never_where_the_other_record_cannot_be_read_as_it_was(make_world, meanwhile):
+@pytest.mark.parametrize(("country", "warns"), [("DE", False), ("US", True)])
+def test_never_where_the_other_record_has_been_deleted_since(make_world, meanwhile, country, warns):
     world = written(make_world)
     later = {
         "deleted": [customer(9, "DE", verb="deleted")],
         "made again": [customer(9, "DE", verb="deleted"), customer(10, "US")],
     }
-    for change in (customer(2, "AT"), customer(3, "DE"), *later[meanwhile]):
+    for change in (customer(2, "AT"), customer(3, country), *later[meanwhile]):
         world.post("stripe", change)
         world.work()
     world.settle()
-    assert world.rows("bills") == OPEN
-    assert KEPT in said(world)
+    assert (world.rows("bills"), KEPT in said(world)) == (OPEN, warns)
 
 
 @pytest.mark.parametrize(("country", "rows"), [("DE", OPEN), ("US", [])])

@@ -26,9 +26,12 @@ class Unavailable:
 
     held_back_by: str | None
     """What keeps it from having a row, such as a filter. None where it was deleted."""
+    was_there: bool = False
+    """It was deleted after the event that looks it up, and what it held then is no longer stored."""
 
 
 DELETED = Unavailable(None)
+DELETED_SINCE = Unavailable(None, was_there=True)
 UNRESOLVED_CODES = ("missing_reference", "filtered_reference", "deleted_reference")
 
 

@@ -29,7 +29,10 @@ class Meant(NamedTuple):
     """The one that it has now. Empty once it is deleted."""
     row_key: str
     subjects: tuple[str, ...]
-    """Its own, or those of all that shared the key. Empty where it has been merged into another."""
+    """Its own, or those of all that shared the key. Empty where it has been merged into another.
+
+    With no `key`, those that had the named one when the event happened.
+    """
     formers: tuple[str, ...] = ()
     """The other keys that those have had."""
     since: int = 0

@@ -58,6 +58,9 @@ def unresolved_reference(mapping: str, key: str, why: Unavailable | None) -> Pro
     if why is None:
         message = f"The mapping {mapping} has no record with the key {shown(key)}."
         return Problem("missing_reference", message, f"send or backfill that record through {mapping}", value=key)
+    if why.was_there:
+        message = f"The record {shown(key)} of {mapping} was deleted after this event, and its values are gone."
+        return Problem("deleted_reference", message, "check the cell, and fill it in by hand", "warning", value=key)
     if why.held_back_by is None:
         message = f"The record {shown(key)} of {mapping} has been deleted."
         return Problem("deleted_reference", message, level="note", value=key)

@@ -46,7 +46,7 @@ class CopyKeeper:
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
         # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
-        if not pending.run.replay and any(one.creates for one in copy.events):
+        if not pending.run.replay and any(one.creates for one in (*copy.events, entry)):
             keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             for read in keys:
@@ -60,7 +60,8 @@ class CopyKeeper:
         """Only its values spare a reader, so it has none where that may have seen another object."""
         if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
-        if entry.time < (since := copy_views.whole_since(copy)):  # The copy does not show what came of it.
+        since = copy_views.whole_since(copy)
+        if entry.time < since or entry.time < copy.events[0].time:  # The copy does not show what came of it.
             ends_something = entry.deletes or entry.is_idle
             told = self._paths if ends_something else self._events.values_in(entry, copy, self._paths)
             return CopyChange(entry.token, entry.time, dict.fromkeys(told, "unknown"))

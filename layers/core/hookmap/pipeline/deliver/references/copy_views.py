@@ -22,6 +22,8 @@ class View(NamedTuple):
     formers: tuple[str, ...] = ()
     since: int = 0
     """As `Meant` has them."""
+    is_of_the_deleted: bool = False
+    """Its `subjects` have been deleted since, and the copy may be another's by now."""
 
     def includes(self, time: int, arrived: int) -> bool:
         return self.time is None or time <= self.time or (self.arrived is not None and arrived <= self.arrived)
@@ -59,6 +61,10 @@ def lacks_the_past(copy: SourceCopy, view: View, since: int) -> bool:
 def dropped_in(copy: SourceCopy, view: View) -> dict[str, int]:
     """The times, by token, of the view's events that it has just let go of."""
     return {one.token: one.time for one in copy.dropped if view.includes(one.time, one.arrived)}
+
+
+def included(copy: SourceCopy, view: View) -> SourceCopy:
+    return _only(copy, lambda one: view.includes(one.time, one.arrived[0]))
 
 
 def without_deleted(copy: SourceCopy) -> SourceCopy:

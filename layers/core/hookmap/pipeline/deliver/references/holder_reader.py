@@ -67,9 +67,9 @@ class HolderReader:
         if not (holders := tenancy.meant(since, occasion.time, self._strangers(key))):
             return None
         first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
-        if tenancy.is_of_the_deleted(since, occasion.time):  # A link follows the record that is made again.
-            return Meant("", row_key, ())
         now = _key_now(first, key)
+        if not now or tenancy.is_of_the_deleted(since, occasion.time):  # A link follows the record that is made again.
+            return Meant("", row_key, tenancy.subjects_between(since, occasion.time))
         if first.survivor:
             return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]

@@ -173,6 +173,8 @@ class Lookups:
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
+        if view.time is not None and (view.is_of_the_deleted or self._data.get(wanted) is DELETED):
+            return view
         if not self._versions.get((wanted, NEWEST)):
             return NEWEST
         is_earlier = view.time is not None and (view.arrived is None or view.arrived < self._last_arrivals[wanted])
@@ -281,7 +283,8 @@ class Lookups:
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             return _deletion(rows().state_of(wanted.key)), {}
-        return reduce(filled_from, found) if found and survivor is not DELETED else survivor, records.versions
+        is_deleted = isinstance(survivor, Unavailable)
+        return reduce(filled_from, found) if found and not is_deleted else survivor, records.versions
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection

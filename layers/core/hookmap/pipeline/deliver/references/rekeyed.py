@@ -30,7 +30,12 @@ class Rekeyed:
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         now, view = _copy_meant(Wanted(mapping, key), self.meant(Wanted(mapping, key)), self.view)
-        return (self.newest.source_data(*now) and self.lookups.data_in(now, view)) if now.key else DELETED
+        if not now.key:
+            return DELETED
+        newest = DELETED if view.is_of_the_deleted else self.newest.source_data(*now)
+        found = newest and self.lookups.data_in(now, view)
+        is_test_record = isinstance(found, SourceData) and found.test_mode and not self.occasion.test_mode
+        return DELETED if newest is DELETED and is_test_record else found
 
     def meant(self, wanted: Wanted) -> Meant | None:
         if wanted in self.given:
@@ -72,6 +77,8 @@ def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
 def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted, View]:
     if meant is None:
         return wanted, view
+    if meant.subjects and not meant.key:
+        return wanted, view._replace(subjects=meant.subjects, is_of_the_deleted=True)
     # From before a merge, the survivor's events would be another record's.
     if not (meant.subjects or view.is_as_it_was):
         view = NEWEST

@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.model.problem import ProblemError
-from hookmap.model.references import DELETED, SourceData, Unavailable
+from hookmap.model.references import DELETED, DELETED_SINCE, SourceData, Unavailable
 from hookmap.model.values import ABSENT, is_blank
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
@@ -62,18 +63,31 @@ class SourceRecords:
         Unless it `recalls` what the copy lacks, it serves only for the `versions`, whose values then match none.
         Raises `DeliveryError`.
         """
-        stored, needed = self._copy_of(key), self._needed
+        stored = self._copy_of(key)
         self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in stored.events)])
-        known = {one.subject for one in stored.events} - {""} if self._events.tells_objects_apart else set()
-        if view.subjects and known and known.isdisjoint(view.subjects):  # Its events are on their way here.
+        if view.is_of_the_deleted:
+            return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
+        known = {one.subject for one in stored.events if one.creates} if self._events.tells_objects_apart else set()
+        if view.subjects and known - {""} and known.isdisjoint(view.subjects):  # Its events are on their way here.
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
-        if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
-            return DELETED
+        first, *later = ordering.since_deletion(copy.events)
+        is_deleted = all(entry.deletes for entry in (first, *later))
+        if first.deletes and view.time is not None and view.time < first.time:
+            if is_deleted:
+                return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
+            is_in_a_backlog = not view.includes(first.time, first.arrived[0])
+            if is_in_a_backlog and (found := self._before_deletion(key, stored, view, recalls=recalls)):
+                return found
+        return DELETED if is_deleted else self._of_the_living(key, stored, copy, view, recalls=recalls)
+
+    def _of_the_living(
+        self, key: str, stored: SourceCopy, copy: SourceCopy, view: View, *, recalls: bool
+    ) -> SourceData:
+        """`copy` is the part of the `stored` one that the view means."""
         self._require_paths(copy, key)
-        formers = [self._store.source_copies.get(self._mapping.id, former) for former in view.formers]
-        earliest = copy_views.whole_since(stored)
+        formers, needed, earliest = self._formers(view), self._needed, copy_views.whole_since(stored)
         lacks_the_past = copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(earliest, view.since))
         if lacks_the_past and recalls:
             copy, earliest = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
@@ -82,20 +96,40 @@ class SourceRecords:
             then = copy_views.as_of(copy, time, earliest, needed)
             is_as_it_was, copy = self._is_known_as_of(copy, then, time), then
         data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
+        values = {} if lacks_the_past and not recalls else values_of(data, needed)
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.
-        seen = structs.replace(
-            copy, events=tuple(one for one in copy.events if view.includes(one.time, one.arrived[0]))
-        )
-        version = CopyVersion(
-            {} if lacks_the_past and not recalls else values_of(data, needed),
-            copy_views.dropped_in(stored, view) | {one.token: one.time for one in seen.events},
-            self._events.settled_since(seen, needed),
-        )
+        self._note_versions(key, [stored, *formers], view, copy_views.included(copy, view), values)
+        return data
+
+    def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
+        """As it was at the event's time. The copy has let go of its values, so they come from history."""
+        view, needed, formers = view._replace(arrived=None), self._needed, self._formers(view)
+        copy = structs.replace(stored, events=(), paths=None, paths_by_token={}, left={})
+        if recalls:
+            others = [copy_views.without_deleted(one) for one in (stored, *formers)]
+            recalled, _ = self._history.recalled(key, [copy, *others], view, needed)
+            copy = copy_views.included(self._of_those_meant(recalled, view), view)
+        data = self._events.data_of(copy)
+        self._note_versions(key, [stored, *formers], view, copy, values_of(data, needed) if recalls else {})
+        living = (one for one in ordering.since_deletion(copy.events) if one.creates)
+        phases = {one.phase for one in living if one.subject in view.subjects or not view.subjects}
+        is_whole = self._events.source.dialect.sends_whole or Phase.CREATED in phases
+        return data if phases and (is_whole or ABSENT not in readings(data, needed)) else None
+
+    def _formers(self, view: View) -> list[SourceCopy]:
+        return [self._store.source_copies.get(self._mapping.id, former) for former in view.formers]
+
+    def _note_versions(
+        self, key: str, copies: Sequence[SourceCopy], view: View, seen: SourceCopy, values: dict[str, str]
+    ) -> None:
+        """`copies` are those of the key and of the view's former keys."""
+        stored, *formers = copies
+        events = copy_views.dropped_in(stored, view) | {one.token: one.time for one in seen.events}
+        version = CopyVersion(values, events, self._events.settled_since(seen, self._needed))
         self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):
             own = {one.token: one.time for one in former.events if one.subject in view.subjects}
             self.versions[copy_key(self._mapping.id, name)] = structs.replace(version, events=own)
-        return data
 
     def _of_those_meant(self, copy: SourceCopy, view: View) -> SourceCopy:
         if not self._events.tells_objects_apart:

@@ -79,6 +79,9 @@ class Tenancy:
         then = [stay for stay in self.stays if stay.start <= since < stay.end]
         return bool(then) and all(stay.ends_in_deletion and time < stay.end for stay in then)
 
+    def subjects_between(self, since: int, time: int) -> tuple[str, ...]:
+        return tuple(stay.holder.id.subject for stay in self.stays if stay.start <= since and time < stay.end)
+
     def vacant_before(self, time: int) -> int:
         """Since when nobody had had the key. What named it earlier is settled, whatever happened at that `time`."""
         return int(max((min(stay.end, time) for stay in self.stays if stay.start < time), default=0))
