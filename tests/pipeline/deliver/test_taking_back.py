@@ -409,6 +409,37 @@ def test_and_is_small_beside_the_whole_event_before_it(make_world):
     assert column(world, "people", "Name") == {"1": "Jo Park"}
 
 
+START = ON | {"a": 1, "b": 1, "c": 1, "d": 1}
+
+
+def with_seats(make_world, changes, late, settings=""):
+    """Each change has a second of its own. Gives the row, once nothing waits."""
+    world = people(make_world, {"Name": NAME, "Seats": "seats"}, ACTIVE, settings=settings)
+    for second in (*(one for one in range(len(changes)) if one not in late), *late):
+        world.post("app", dated(second, **changes[second]))
+        world.work()
+    world.settle(within=900)
+    assert "waiting" not in world.statuses()
+    return [(row["Name"], row.get("Seats")) for row in world.rows("people")]
+
+
+@pytest.mark.parametrize("settings", ["", ", wholeRecords: false"])
+def test_events_that_are_taken_back_do_not_wake_each_other_for_ever(make_world, settings):
+    changes = [START, OFF, *({"seats": at} for at in range(18))]
+    assert with_seats(make_world, changes, [1], settings) == [("Kim Lee", None)]
+
+
+@pytest.mark.parametrize("late", [2, 3])
+def test_one_that_is_let_through_long_ago_has_the_members_of_plain_fields_too(make_world, late):
+    changes = [START, OFF, {"seats": 2}, {"active": True}, OFF, *({"seats": 9 + at} for at in range(15))]
+    assert with_seats(make_world, changes, [late]) == [("Kim Lee", "2")]
+
+
+def test_a_very_late_first_event_shows_that_the_others_were_small(make_world):
+    changes = [START, {"last": "Park"}, *({"seats": at} for at in range(15)), {"first": "Jo"}]
+    assert with_seats(make_world, changes, [0]) == [("Jo Park", "14")]
+
+
 def said_by_people(world):
     return {code for run in world.runs() for code in codes(run)} & {KEPT, "partial_event", "filter_in_doubt"}
 

@@ -99,7 +99,10 @@ class MemberHistory:
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         stored = self._store.carried_copies.revise(key, with_event, save=is_live)
-        events, not_found = self._around(entry, stored.events, pending, bound, keys)
+        events, not_found = list(stored.events), set[Route]()
+        if members.tested and is_very_late(events, entry):
+            history = self._history(pending, bound, keys, entry.subject)
+            events, not_found = with_dropped(events, entry, members, history, is_replay=pending.run.replay)
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
         # A correction tells nothing new, though its event may have been dropped from the copy.
@@ -118,15 +121,6 @@ class MemberHistory:
             earlier = earlier._replace(lost=earlier.lost | lacking)
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
-
-    def _around(
-        self, entry: Entry, stored: Sequence[Entry], pending: PendingRecord, bound: BoundMapping, keys: Sequence[str]
-    ) -> tuple[Sequence[Entry], set[Route]]:
-        """As `with_dropped`, where that is needed."""
-        if not ((members := carried_by(pending, bound)) and members.tested and is_very_late(stored, entry)):
-            return stored, set()
-        history = self._history(pending, bound, keys, entry.subject)
-        return with_dropped(stored, entry, members, history, is_replay=pending.run.replay)
 
     def _history(self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str) -> RecordHistory:
         """Other objects' members stay under a former key."""

@@ -141,18 +141,21 @@ class RecordStates:
         return earlier._replace(lost=frozenset(lost), missed=frozenset(missed))
 
     def _replaced(self, entries: Sequence[Entry]) -> set[str]:
-        """The tokens of those that have no member which a later one lacks. The largest so far shows what is small."""
-        tokens, later, whole, earlier = set(), dict[object, Json](), set[object](), self.before_each(entries)
+        """The tokens of those that have no member which a later one lacks. The largest so far shows what is small.
+
+        The last whole one stays, as it empties what it lacks. So do those members: a late event may show it is small.
+        """
+        tokens, later, whole, earlier = set(), dict[object, Json](), dict[object, str](), self.before_each(entries)
         for entry in (entry for entry in reversed(entries) if not entry.deletes):
             known = later.get(sort := (entry.subject, bool(entry.kind)))
             later[sort] = entry.cells if known is None else self.members.with_amounts(entry.cells, known)
-            if known is not None and sort not in whole:
+            if known is not None:
                 later[sort] = self.members.merged(entry.cells, later[sort])
             if later[sort] == known:
                 tokens.add(entry.token)
             if earlier[entry.token].is_whole:
-                whole.add(sort)
-        return tokens - set(_largest_so_far(entries))
+                whole.setdefault(sort, entry.token)
+        return tokens - {*whole.values(), *_largest_so_far(entries)}
 
 
 def _largest_so_far(entries: Sequence[Entry]) -> Iterator[str]:

@@ -22,7 +22,7 @@ def with_dropped(
     events: Sequence[Entry], own: Entry, members: CarriedMembers, history: RecordHistory, *, is_replay: bool
 ) -> tuple[list[Entry], set[Route]]:
     """With the events that gave its members before it, and that it gives them to. And the members not found."""
-    needed = {route for route in members.needed if any(members.tells_of(one.cells, route) for one in events)}
+    needed = {route for route in members.routes if any(members.tells_of(one.cells, route) for one in events)}
     told = {route for route in needed if members.tells_of(own.cells, route)}
 
     def as_far_as(entries: Iterable[Entry], routes: set[Route]) -> tuple[list[Entry], set[Route]]:
@@ -34,11 +34,21 @@ def with_dropped(
                 break
         return found, routes
 
-    earlier, lacking = as_far_as(history.until(own.time), needed - told if is_replay else needed)
+    earlier, lacking = as_far_as(
+        history.until(own.time), needed - (told - set(members.tested)) if is_replay else needed
+    )
     # Unless it changes what the filters read, a recent event that has passed them still makes the row.
     is_outdone = told.isdisjoint(members.tested) and history.has_passed_since(events[-RECENT_EVENTS].time)
-    later, _ = as_far_as(history.after(own.time), set() if is_replay or is_outdone else told)
+    after = () if is_replay or is_outdone else history.after(own.time)
+    later = list(after) if _makes_others_small(events, own) else as_far_as(after, told)[0]
     whole = ordering.in_order({one.token: one for one in (*earlier, *later, *events)}.values())
     # An event is dropped only for a later one that has its members.
     since = [one for one in events if one.time > own.time]
     return whole, {route for route in lacking - told if any(members.tells_of(one.cells, route) for one in since)}
+
+
+def _makes_others_small(events: Sequence[Entry], own: Entry) -> bool:
+    """Any later one may have been taken for whole."""
+    others = [one for one in events if one.subject == own.subject and one.token != own.token and not one.deletes]
+    largest = max((one.size for one in others if one.time <= own.time), default=0)
+    return any(largest < 2 * one.size <= own.size for one in others if one.time > own.time)
