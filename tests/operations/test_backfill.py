@@ -201,7 +201,19 @@ def test_a_replay_of_the_record_that_made_a_row_leaves_it_the_first(make_world, 
     assert world.rows("rows") == [{"Id": "c", "Last": "ch_1", "First": "ch_0", "Once": "ch_0"}]
 
 
-def test_so_do_the_orders_of_shopifys_export(make_world, cli, tmp_path):
+@pytest.mark.parametrize("again", [[0], range(20)], ids=str)
+@pytest.mark.parametrize("live", [[], [charge("ch_live", customer="c")]], ids=["alone", "after a webhook"])
+def test_so_does_loading_it_again(make_world, cli, tmp_path, again, live):
+    world = by_customer(make_world)
+    for numbers in (range(20), again, again):
+        load_charges(world, cli, tmp_path / "old.json", numbers)
+        world.settle()
+        world.deliver("stripe", *live)
+        world.clock.sleep(2)
+    assert [(row["First"], row["Once"]) for row in world.rows("rows")] == [("ch_0", "ch_0")]
+
+
+def test_the_orders_of_shopifys_export_go_by_their_age(make_world, cli, tmp_path):
     source = "connection: shopify, events: [orders/updated], key: email"
     world = make_world(files=CONNECTIONS | mapped("rows", source, {"Last": "name"}))
     header, *lines = (ROOT / "events/exports/shopify-orders.csv").read_text().splitlines(keepends=True)

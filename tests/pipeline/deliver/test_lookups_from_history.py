@@ -12,9 +12,10 @@ from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_former_holders import LOOKUP
 from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
+from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
-from tests.pipeline.deliver.test_references import bill, billing, customer
-from tests.support.tables import column
+from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
+from tests.support.tables import column, mapped
 from tests.support.world import Crash, stripe_event
 
 MANY = RECENT_EVENTS + 3
@@ -145,3 +146,15 @@ def test_a_variant_is_read_as_it_was_under_a_former_sku(make_world, changes):
         send(world, "products/update", id=1, variants=[{"id": one, "sku": skus[one], "name": "later"} for one in skus])
     resume(world)
     assert column(world, "bills", "Name") == {"old": "v1"}
+
+
+def test_a_very_late_event_that_empties_the_object_around_the_member(make_world):
+    fields = {"Status": "status", "Country": COUNTRY.replace("country", "address.country")}
+    world = make_world(files=CUSTOMERS | mapped("bills", "connection: stripe, events: [bill.*]", fields))
+
+    def living_in(second, **address):
+        return stripe_event("customer.updated", {"id": "cus_1", "address": address}, created=1_750_000_000 + second)
+
+    world.deliver("stripe", living_in(1, country="US"), bill(3))
+    world.deliver("stripe", *(living_in(10 + at, country="US") for at in range(MANY)), living_in(2))
+    assert column(world, "bills", "Country") == {"in_1": None}

@@ -6,7 +6,7 @@ import pytest
 
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import erase
-from tests.pipeline.deliver.test_former_holders import LOOKUP, A, shop
+from tests.pipeline.deliver.test_former_holders import LOOKUP, A, B, happened, shop
 from tests.pipeline.deliver.test_former_holders import bill as bill_to
 from tests.pipeline.deliver.test_former_holders import customer as holder
 from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
@@ -14,7 +14,8 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.support.tables import column, mapped
+from tests.pipeline.deliver.test_taking_back import backfill_with_no_time
+from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import stripe_event
 
 
@@ -65,6 +66,50 @@ def test_and_not_the_record_that_has_been_made_again(make_world):
     assert column(world, "bills", "Country") == {"in_1": "US"}
 
 
+def test_nor_if_its_own_sender_was_late(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(1, "US"), customer(4, "US", verb="deleted"), customer(5, "DE"), bill(3))
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def test_a_deletion_of_the_events_own_second(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(1, "US"), customer(3, "US", verb="deleted"), bill(3))
+    assert column(world, "bills", "Country") == {"in_1": "US"}
+
+
+def plans(make_world):
+    events = "events: [customer.subscription.*], deleteOn: [customer.subscription.deleted]"
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Plan": COUNTRY.replace("country", "id")})
+    return make_world(
+        files=CONNECTIONS | mapped("customers", f"connection: stripe, key: customer, {events}", {"Plan": "id"}) | bills
+    )
+
+
+def subscription(step, second):
+    """`+a` makes a, and `-a` deletes it."""
+    verb = {"+": "created", "-": "deleted"}[step[0]]
+    return happened(f"customer.subscription.{verb}", second, id=step[1], object="subscription", customer="cus_1")
+
+
+@pytest.mark.parametrize(("before", "after"), [("+a +b", "-b"), ("+a -a +b", "-b +c")])
+def test_the_object_that_a_shared_row_showed(make_world, before, after):
+    world = plans(make_world)
+    world.deliver("stripe", *(subscription(step, now(world)) for step in before.split()))
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", bill(now(world)))
+    world.deliver("stripe", *(subscription(step, now(world)) for step in after.split()))
+    resume(world)
+    assert (column(world, "bills", "Plan"), world.statuses(mapping="bills")) == ({"in_1": "b"}, ["delivered"])
+
+
+def test_a_late_deletion_shows_whose_values_were_meant(make_world):
+    world = plans(make_world)
+    world.deliver("stripe", subscription("+a", 2), bill(13), subscription("-b", 14))
+    world.deliver("stripe", subscription("+b", 12), subscription("-a", 4))
+    assert column(world, "bills", "Plan") == {"in_1": "b"}
+
+
 def test_an_amount_keeps_its_unit(make_world):
     fields = {"Owed": COUNTRY.replace("country", "balance")}
     world = make_world(files=CUSTOMERS | mapped("bills", "connection: stripe, events: [bill.*]", fields))
@@ -96,3 +141,34 @@ def test_nor_does_a_live_event_read_a_test_record(make_world):
     world.deliver("stripe", *(one | {"livemode": False} for one in (holder(1, A), holder(3, A, verb="deleted"))))
     world.deliver("stripe", bill_to(2))
     assert column(world, "bills", "Name") == {"old": None}
+
+
+def test_and_a_test_event_hides_no_live_value(make_world):
+    world, in_test_mode = billing(make_world), customer(2, "AT") | {"livemode": False}
+    world.deliver("stripe", customer(1, "US"), in_test_mode, customer(4, "US", verb="deleted"), bill(3))
+    assert (column(world, "bills", "Country"), said(world)) == ({"in_1": "US"}, [])
+
+
+def test_a_file_with_no_time_does_not_stand_in_for_what_has_left_history(make_world, tmp_path):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "US"))
+    world.pass_days(45)
+    backfill_with_no_time(world, tmp_path, "AT")
+    late = bill(now(world))
+    world.deliver("stripe", customer(now(world), "US", verb="deleted"), late)
+    assert (column(world, "bills", "Country"), said(world)) == ({"in_1": None}, [("deleted_reference", "warning")])
+
+
+@pytest.mark.parametrize("verb", ["updated", "deleted"])
+def test_nothing_is_read_under_the_former_address_of_someone_who_is_erased(make_world, verb):
+    world = shop(make_world, LOOKUP | {"To": "email"})
+    world.deliver("stripe", holder(1, A), holder(3, B), holder(4, B, verb=verb))
+    erase(world, B)
+    world.deliver("stripe", bill_to(2))
+    assert column(world, "bills", "Name") == {"old": None}
+
+
+def test_one_who_changed_address_and_was_then_deleted_is_warned_of(make_world):
+    world = shop(make_world, LOOKUP | {"To": "email"})
+    world.deliver("stripe", holder(1, A), holder(3, B), holder(5, B, verb="deleted"), bill_to(4))
+    assert said(world) == [("deleted_reference", "warning")]

@@ -18,7 +18,6 @@ from hookmap.paths import compile_path
 from hookmap.pipeline.events import FOUND_BY, FROM_FILE, IN_HISTORY
 from hookmap.pipeline.reading.connect import reader_type
 from hookmap.project.compile import plan_for
-from hookmap.readers.base import Reader
 from hookmap.sources import source_for
 from hookmap.sources.hubspot.source import OBJECT_TYPES
 from hookmap.sources.kit.members import member
@@ -115,8 +114,9 @@ class Backfiller:
 
     def _changed_at(self, ready: Ready) -> float:
         """0 keeps the file's order."""
-        events = sample_events(self._source, ready.body, ready.event_type) if self._goes_by_age else []
-        return (self._reader or Reader).changed_at(events[0]) if events and not ready.is_event else 0
+        if not (self._reader and self._goes_by_age) or ready.is_event:
+            return 0
+        return next(map(self._reader.changed_at, sample_events(self._source, ready.body, ready.event_type)), 0)
 
     def send(self, arrivals: Iterator[Arrival], progress: Callable[[int], None] = lambda count: None) -> None:
         store = self._stack.store

@@ -31,12 +31,14 @@ class Meant(NamedTuple):
     subjects: tuple[str, ...]
     """Its own, or those of all that shared the key. Empty where it has been merged into another.
 
-    With no `key`, those that had the named one when the event happened.
+    With no `key`, those that were deleted with the named one.
     """
     formers: tuple[str, ...] = ()
     """The other keys that those have had."""
     since: int = 0
     """When they last came to `key` from one of those."""
+    was_there: bool = False
+    """It was deleted only after the event."""
 
 
 Meanings = dict[tuple[str, str], Meant | None]

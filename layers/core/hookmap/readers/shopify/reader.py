@@ -92,7 +92,7 @@ class ShopifyReader(Reader):
     def changed_at(event: Event) -> float:
         """An export of orders has only the time of their creation."""
         time = from_iso(member(event.body, "updated_at")) or from_iso(member(event.body, "created_at"))
-        return (time or event.time).timestamp()
+        return time.timestamp() if time else 0
 
     @staticmethod
     def event_shown_by(record: Json, listens: Callable[[str], bool]) -> str | None:

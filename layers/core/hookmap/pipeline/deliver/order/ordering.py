@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import structs
 
 from hookmap.model.event import Phase
-from hookmap.model.record import Rule
+from hookmap.model.record import FIRST_WINS, Rule
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.contest import Contests
@@ -239,9 +239,22 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: 
     if earlier := next((entry for entry in entries if entry.token == new.token), None):
         place = entries.index(earlier)  # Entries with no recorded arrival keep their stored order.
         new = _corrected(earlier, new, mapped) if corrects else earlier
+        if left_behind := _first_values_of(earlier, new, entries):
+            entries, others = [*left_behind, *entries], [*left_behind, *others]
+            place += 1
     if new.time < TIMELESS and not new.deletes:
         new = _behind_live_events(new, in_order(entries))
     return list(_kept_out(in_order(with_stage_times(with_true_times([*others[:place], new, *others[place:]])))))
+
+
+def _first_values_of(earlier: Entry, again: Entry, entries: Sequence[Entry]) -> list[Entry]:
+    """A record with no time that is loaded again becomes the newest, and leaves what it wrote once in its place."""
+    if again.time >= TIMELESS or again.arrived <= earlier.arrived or len(entries) < 2:
+        return []
+    held = (pair for pair in cells_of(in_order(entries)).items() if pair[1].token == earlier.token)
+    cells = {field: again.cells.get(field, cell.value) for field, cell in held if cell.rule in FIRST_WINS}
+    rules = {field: earlier.rules[field] for field in cells}
+    return [structs.replace(with_cells(earlier, cells), token=f"{earlier.token} first", rules=rules)] if cells else []
 
 
 def _behind_live_events(timeless: Entry, ordered: Sequence[Entry]) -> Entry:

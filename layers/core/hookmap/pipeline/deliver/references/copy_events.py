@@ -46,15 +46,12 @@ class CopyEvents:
         is_test = any(last.test_mode for last in copy.events[-1:])
         return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
 
-    def values_in(self, entry: Entry, copy: SourceCopy, paths: Collection[str]) -> dict[str, object]:
-        """Those that one event has, by path."""
-        values = readings(self.data_of(structs.replace(copy, events=(entry,))), paths)
-        return {path: value for path, value in zip(paths, values, strict=True) if value is not ABSENT}
-
     def settled_by(self, entry: Entry, copy: SourceCopy, paths: Collection[str]) -> set[str]:
         """Those on which no older event has a say. A null may withdraw only its own kind's value."""
-        told = {} if entry.gives_way or entry.time < ordering.TIMELESS else self.values_in(entry, copy, paths)
-        return {path for path, value in told.items() if not (entry.kind and is_blank(value))}
+        if entry.gives_way or entry.time < ordering.TIMELESS:
+            return set()
+        told = zip(paths, readings(self.data_of(structs.replace(copy, events=(entry,))), paths), strict=True)
+        return {path for path, value in told if not (value is ABSENT or (entry.kind and is_blank(value)))}
 
     def settled_since(self, copy: SourceCopy, paths: Collection[str]) -> dict[str, int]:
         """By path, the time of the newest event that has settled it."""

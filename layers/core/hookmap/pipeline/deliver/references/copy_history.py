@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents
 from hookmap.pipeline.deliver.references.copy_pruning import lately_dropped
-from hookmap.pipeline.deliver.references.copy_views import View
+from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View
 from hookmap.pipeline.events import order_of, stored_event, time_of_run
 from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import Entry
@@ -60,12 +60,19 @@ class CopyHistory:
             for entry in (one for one in own if one.token not in known):
                 copy = _with(copy, entry, former.paths_of(entry))
         lacking, last_needed = set(paths), 0
+        # Nothing says which paths a deleted record had, and one that a few whole events lack is not worth a search.
+        most = RECENT_EVENTS if view.is_of_the_deleted and self._events.source.dialect.sends_whole else _MOST_RECALLED
+
+        def counts(entry: Entry) -> bool:
+            is_the_deletion = entry.deletes and view.is_of_the_deleted and view.precedes(entry.time)
+            return not (is_the_deletion or any(ordering.is_shut_out(one.events, entry) for one in copies))
+
         for place, run in enumerate(runs):
             if not lacking and time_of_run(run) < last_needed:
                 break
-            if place == _MOST_RECALLED:
+            if place == most:
                 return copy, False
-            for entry, _ in self.entries_of(run, copy):
+            for entry in (one for one, _ in self.entries_of(run, copy) if counts(one)):
                 is_meant = entry.subject in view.subjects or not (view.subjects and entry.subject)
                 if entry.subject in view.subjects or (run.key == key and entry.time > view.since):
                     copy = _with(copy, entry, None)

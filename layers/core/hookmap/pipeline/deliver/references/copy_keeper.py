@@ -45,8 +45,7 @@ class CopyKeeper:
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
-        # A lookup outlasts its row's deletion, and a replayed event has woken its readers before.
-        if not pending.run.replay and any(one.creates for one in (*copy.events, entry)):
+        if not pending.run.replay:  # It has woken its readers before.
             keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             for read in keys:
@@ -62,9 +61,7 @@ class CopyKeeper:
             return CopyChange(entry.token, entry.time)
         since = copy_views.whole_since(copy)
         if entry.time < since or entry.time < copy.events[0].time:  # The copy does not show what came of it.
-            ends_something = entry.deletes or entry.is_idle
-            told = self._paths if ends_something else self._events.values_in(entry, copy, self._paths)
-            return CopyChange(entry.token, entry.time, dict.fromkeys(told, "unknown"))
+            return CopyChange(entry.token, entry.time, dict.fromkeys(self._paths, "unknown"))
         now, then = (
             values_of(self._events.data_of(one), self._paths)
             for one in (copy, copy_views.as_of(copy, entry.time, since))

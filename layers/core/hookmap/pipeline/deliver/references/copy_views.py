@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.order.shared_rows import deleted_since
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
@@ -23,10 +24,14 @@ class View(NamedTuple):
     since: int = 0
     """As `Meant` has them."""
     is_of_the_deleted: bool = False
-    """Its `subjects` have been deleted since, and the copy may be another's by now."""
+    """What it means has been deleted since, and the copy may be another's by now."""
 
     def includes(self, time: int, arrived: int) -> bool:
         return self.time is None or time <= self.time or (self.arrived is not None and arrived <= self.arrived)
+
+    def precedes(self, deletion: int) -> bool:
+        """Or has that time. A backfill with no time precedes nothing."""
+        return self.time is not None and TIMELESS <= self.time <= deletion
 
     def at(self, time: int) -> "View":
         return self._replace(time=time, arrived=None)
@@ -61,6 +66,14 @@ def lacks_the_past(copy: SourceCopy, view: View, since: int) -> bool:
 def dropped_in(copy: SourceCopy, view: View) -> dict[str, int]:
     """The times, by token, of the view's events that it has just let go of."""
     return {one.token: one.time for one in copy.dropped if view.includes(one.time, one.arrived)}
+
+
+def deletion_after(copy: SourceCopy, view: View) -> Entry | None:
+    """The one that has taken away what the view would read: the record's, or that of the last object to share it."""
+    first = since_deletion(copy.events)[0]
+    last_seen = [one.parent for one in included(copy, view._replace(arrived=None)).events if one.creates][-1:]
+    ending = (one for one in copy.events if one is first or (one.is_own_parent and one.parent in last_seen))
+    return next((one for one in ending if one.deletes and view.precedes(one.time)), None)
 
 
 def included(copy: SourceCopy, view: View) -> SourceCopy:

@@ -67,9 +67,11 @@ class HolderReader:
         if not (holders := tenancy.meant(since, occasion.time, self._strangers(key))):
             return None
         first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
-        now = _key_now(first, key)
-        if not now or tenancy.is_of_the_deleted(since, occasion.time):  # A link follows the record that is made again.
-            return Meant("", row_key, tenancy.subjects_between(since, occasion.time))
+        if deleted := tenancy.deleted_since(since, occasion.time):  # A link follows the record that is made again.
+            return Meant("", row_key, deleted, was_there=True)
+        if not (now := _key_now(first, key)):  # History under this key may be outdated, or of someone who is erased.
+            last = first.sightings[-1]
+            return Meant("", row_key, (), was_there=last.mark == NO_KEY and occasion.time < last.time)
         if first.survivor:
             return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]

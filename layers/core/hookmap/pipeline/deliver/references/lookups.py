@@ -79,6 +79,7 @@ class Lookups:
         self._ledgers: dict[Wanted, RowState] = {}
         self._holders: dict[str, HolderReader] = {}
         self._last_arrivals: dict[Wanted, int] = {}
+        self._last_deletions: dict[Wanted, int] = {}
         self._runs_listed: RunsListed = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
@@ -173,7 +174,7 @@ class Lookups:
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
-        if view.time is not None and (view.is_of_the_deleted or self._data.get(wanted) is DELETED):
+        if view.is_of_the_deleted or view.precedes(self._last_deletions.get(wanted, 0)):
             return view
         if not self._versions.get((wanted, NEWEST)):
             return NEWEST
@@ -207,7 +208,11 @@ class Lookups:
         data = self._data.get(wanted)
         if not (reader and (wanted in self._test_rows or (isinstance(data, SourceData) and data.test_mode))):
             return False
-        return self._mapping(wanted.mapping).model.source.connection == reader.model.source.connection
+        return self.shares_the_readers_modes(wanted, reader)
+
+    def shares_the_readers_modes(self, wanted: Wanted, reader: LiveMapping | None = None) -> bool:
+        own = reader or self._reader
+        return bool(own and self._mapping(wanted.mapping).model.source.connection == own.model.source.connection)
 
     def has_found_row(self, wanted: Wanted) -> bool:
         return isinstance(self._ids.get(wanted), str)
@@ -279,7 +284,7 @@ class Lookups:
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
         survivor, *formers = (records.read(key, view, recalls=recalls) for key in keys)
         if view == NEWEST:
-            self._last_arrivals[wanted] = records.last_arrival
+            self._last_arrivals[wanted], self._last_deletions[wanted] = records.last_arrival, records.last_deletion
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             return _deletion(rows().state_of(wanted.key)), {}

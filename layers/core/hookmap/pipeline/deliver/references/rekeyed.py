@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
 
-from hookmap.model.references import DELETED, References, SourceData, Unavailable
+from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -29,13 +29,14 @@ class Rekeyed:
         return self.newest.row_id(mapping, now) if now else DELETED
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        now, view = _copy_meant(Wanted(mapping, key), self.meant(Wanted(mapping, key)), self.view)
-        if not now.key:
-            return DELETED
+        meant = self.meant(wanted := Wanted(mapping, key))
+        now, view = _copy_meant(wanted, meant, self.view)
+        if meant and not now.key:
+            return DELETED_SINCE if meant.was_there else DELETED
         newest = DELETED if view.is_of_the_deleted else self.newest.source_data(*now)
         found = newest and self.lookups.data_in(now, view)
         is_test_record = isinstance(found, SourceData) and found.test_mode and not self.occasion.test_mode
-        return DELETED if newest is DELETED and is_test_record else found
+        return DELETED if is_test_record and self.lookups.shares_the_readers_modes(now) else found
 
     def meant(self, wanted: Wanted) -> Meant | None:
         if wanted in self.given:

@@ -56,6 +56,7 @@ class SourceRecords:
         """Of the copies that have been read."""
         self.last_arrival = 0
         """Of any of their events."""
+        self.last_deletion = 0
 
     def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record.
@@ -65,6 +66,7 @@ class SourceRecords:
         """
         stored = self._copy_of(key)
         self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in stored.events)])
+        self.last_deletion = max([self.last_deletion, *(one.time for one in stored.events if one.deletes)])
         if view.is_of_the_deleted:
             return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
         known = {one.subject for one in stored.events if one.creates} if self._events.tells_objects_apart else set()
@@ -72,15 +74,12 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
-        first, *later = ordering.since_deletion(copy.events)
-        is_deleted = all(entry.deletes for entry in (first, *later))
-        if first.deletes and view.time is not None and view.time < first.time:
-            if is_deleted:
-                return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
-            is_in_a_backlog = not view.includes(first.time, first.arrived[0])
-            if is_in_a_backlog and (found := self._before_deletion(key, stored, view, recalls=recalls)):
-                return found
-        return DELETED if is_deleted else self._of_the_living(key, stored, copy, view, recalls=recalls)
+        if deletion := copy_views.deletion_after(copy, view):
+            otherwise = DELETED if deletion.time == view.time else DELETED_SINCE
+            return self._before_deletion(key, stored, view, recalls=recalls) or otherwise
+        if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
+            return DELETED
+        return self._of_the_living(key, stored, copy, view, recalls=recalls)
 
     def _of_the_living(
         self, key: str, stored: SourceCopy, copy: SourceCopy, view: View, *, recalls: bool
@@ -102,8 +101,11 @@ class SourceRecords:
         return data
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
-        """As it was at the event's time. The copy has let go of its values, so they come from history."""
-        view, needed, formers = view._replace(arrived=None), self._needed, self._formers(view)
+        """As it was at the event's time. The copy has let go of its values, so they come from history.
+
+        A backfill with no time is not enough: newer values may have left history.
+        """
+        view, needed, formers = view._replace(arrived=None, is_of_the_deleted=True), self._needed, self._formers(view)
         copy = structs.replace(stored, events=(), paths=None, paths_by_token={}, left={})
         if recalls:
             others = [copy_views.without_deleted(one) for one in (stored, *formers)]
@@ -111,7 +113,7 @@ class SourceRecords:
             copy = copy_views.included(self._of_those_meant(recalled, view), view)
         data = self._events.data_of(copy)
         self._note_versions(key, [stored, *formers], view, copy, values_of(data, needed) if recalls else {})
-        living = (one for one in ordering.since_deletion(copy.events) if one.creates)
+        living = (one for one in ordering.since_deletion(copy.events) if one.creates and one.time >= ordering.TIMELESS)
         phases = {one.phase for one in living if one.subject in view.subjects or not view.subjects}
         is_whole = self._events.source.dialect.sends_whole or Phase.CREATED in phases
         return data if phases and (is_whole or ABSENT not in readings(data, needed)) else None

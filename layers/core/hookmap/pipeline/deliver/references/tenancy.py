@@ -74,13 +74,11 @@ class Tenancy:
             return _of_sharers(older or [following], time)
         return [following.holder] if following else []
 
-    def is_of_the_deleted(self, since: int, time: int) -> bool:
-        """Whether an event of that `time` happened while only objects that are now deleted had the key."""
+    def deleted_since(self, since: int, time: int) -> tuple[str, ...]:
+        """The subjects that had the key for an event of that `time`, if all have been deleted with it since."""
         then = [stay for stay in self.stays if stay.start <= since < stay.end]
-        return bool(then) and all(stay.ends_in_deletion and time < stay.end for stay in then)
-
-    def subjects_between(self, since: int, time: int) -> tuple[str, ...]:
-        return tuple(stay.holder.id.subject for stay in self.stays if stay.start <= since and time < stay.end)
+        are_deleted = all(stay.ends_in_deletion and time < stay.end for stay in then)
+        return tuple(stay.holder.id.subject for stay in then if are_deleted)
 
     def vacant_before(self, time: int) -> int:
         """Since when nobody had had the key. What named it earlier is settled, whatever happened at that `time`."""
