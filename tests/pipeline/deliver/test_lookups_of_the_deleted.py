@@ -42,8 +42,8 @@ def test_in_any_order_of_arrival(make_world, in_a_burst):
 
 @pytest.mark.parametrize(
     "changes",
-    [[{2: "B"}], [{2: "B"}, {3: "A"}], [{3: "A"}], [{1: "C"}, {2: "B"}]],
-    ids=["removed", "and its SKU used again", "replaced", "under another SKU"],
+    [[{2: "B"}], [{2: "B"}, {3: "A"}], [{3: "A"}], [{1: "C"}, {2: "B"}], [{1: "C"}, None]],
+    ids=["removed", "and its SKU used again", "replaced", "under another SKU", "with its product"],
 )
 def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes):
     world = variant_shop(make_world, LOOKUP)
@@ -51,7 +51,7 @@ def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes)
     set_paused(world.stack, "bills", True)
     send(world, "orders/updated", id="old", email="A")
     for skus in changes:
-        send_product(world, skus)
+        send_product(world, skus) if skus else send(world, "products/delete", id=1)
     resume(world)
     assert column(world, "bills", "Name") == {"old": "v1"}
 
@@ -78,18 +78,20 @@ def test_a_deletion_of_the_events_own_second(make_world):
     assert column(world, "bills", "Country") == {"in_1": "US"}
 
 
-def plans(make_world):
+def plans(make_world, path="id"):
     events = "events: [customer.subscription.*], deleteOn: [customer.subscription.deleted]"
-    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Plan": COUNTRY.replace("country", "id")})
+    bills = mapped("bills", "connection: stripe, events: [bill.*]", {"Plan": COUNTRY.replace("country", path)})
     return make_world(
         files=CONNECTIONS | mapped("customers", f"connection: stripe, key: customer, {events}", {"Plan": "id"}) | bills
     )
 
 
-def subscription(step, second):
+def subscription(step, second, **more):
     """`+a` makes a, and `-a` deletes it."""
     verb = {"+": "created", "-": "deleted"}[step[0]]
-    return happened(f"customer.subscription.{verb}", second, id=step[1], object="subscription", customer="cus_1")
+    return happened(
+        f"customer.subscription.{verb}", second, id=step[1], object="subscription", customer="cus_1", **more
+    )
 
 
 @pytest.mark.parametrize(("before", "after"), [("+a +b", "-b"), ("+a -a +b", "-b +c")])
@@ -101,6 +103,16 @@ def test_the_object_that_a_shared_row_showed(make_world, before, after):
     world.deliver("stripe", *(subscription(step, now(world)) for step in after.split()))
     resume(world)
     assert (column(world, "bills", "Plan"), world.statuses(mapping="bills")) == ({"in_1": "b"}, ["delivered"])
+
+
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_and_a_late_event_of_that_object(make_world, in_one_batch):
+    world = plans(make_world, "note")
+    world.deliver("stripe", subscription("+a", 1), subscription("-b", 14), subscription("+b", 11, note="old"))
+    for event in (bill(13), subscription("+b", 12, note="new")):
+        world.post("stripe", event) if in_one_batch else world.deliver("stripe", event)
+    world.settle()
+    assert column(world, "bills", "Plan") == {"in_1": "new"}
 
 
 def test_a_late_deletion_shows_whose_values_were_meant(make_world):

@@ -31,7 +31,7 @@ class Meant(NamedTuple):
     subjects: tuple[str, ...]
     """Its own, or those of all that shared the key. Empty where it has been merged into another.
 
-    With no `key`, those that were deleted with the named one.
+    With no `key`, those whose values history has under the named one.
     """
     formers: tuple[str, ...] = ()
     """The other keys that those have had."""

@@ -60,7 +60,8 @@ class CopyKeeper:
         if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
         since = copy_views.whole_since(copy)
-        if entry.time < since or entry.time < copy.events[0].time:  # The copy does not show what came of it.
+        is_kept = any(one.token == entry.token for one in copy_views.without_deleted(copy).events)
+        if entry.time < since or not is_kept:  # The copy does not show what came of it.
             return CopyChange(entry.token, entry.time, dict.fromkeys(self._paths, "unknown"))
         now, then = (
             values_of(self._events.data_of(one), self._paths)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from hookmap.pipeline.deliver.order import pruning
+from hookmap.pipeline.deliver.order.shared_rows import deleted_since
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS
 from hookmap.pipeline.deliver.references.wakes import LONGEST_TRY_SECONDS
 from hookmap.store.formats import DAY
@@ -37,7 +38,9 @@ def _long_standing(ordered: Sequence[Entry], known: dict[str, dict[str, int]]) -
 
 def noting_dropped(before: SourceCopy, new: Entry, after: SourceCopy, now: float, history_from: int) -> SourceCopy:
     """So that a reader can tell whether history has all that the copy lacks."""
-    whole = {entry.token for entry in after.events[-RECENT_EVENTS:]}
+    whole = {entry.token for entry in after.events[-RECENT_EVENTS:]} - {
+        one.token for one in deleted_since(after.events)
+    }
     lately = {one.token: one for one in lately_dropped(before, now)}
     recalled = (one for one in (*before.events[-RECENT_EVENTS:], new) if not one.deletes)
     for entry in (one for one in recalled if one.arrived[0] > history_from):

@@ -69,9 +69,12 @@ class HolderReader:
         first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
         if deleted := tenancy.deleted_since(since, occasion.time):  # A link follows the record that is made again.
             return Meant("", row_key, deleted, was_there=True)
-        if not (now := _key_now(first, key)):  # History under this key may be outdated, or of someone who is erased.
+        if not (now := _key_now(first, key)):
             last = first.sightings[-1]
-            return Meant("", row_key, (), was_there=last.mark == NO_KEY and occasion.time < last.time)
+            was_there = last.mark == NO_KEY and occasion.time < last.time
+            # Only for an item, such as a variant: a person may have been erased under a later address.
+            is_in_history = was_there and first.id.item and occasion.time < tenancy.end_for(holders[0])
+            return Meant("", row_key, (holders[0].id.subject,) if is_in_history else (), was_there=was_there)
         if first.survivor:
             return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
