@@ -242,3 +242,10 @@ def test_they_go_with_a_user_to_a_new_address(make_world):
     forget_the_members(world)
     world.deliver("app", dated(2, type="user.updated", data={"id": 7, "email": "b@example.org", "last": "Park"}))
     assert column(world, "people", "Name") == {"b@example.org": "Kim Park"}
+
+
+def test_a_very_late_first_event_shows_that_the_others_were_small(make_world):
+    world = people(make_world, {"Name": NAME})
+    changes = [{"last": "Park"}, *({"first": f"Jo{at}"} for at in range(15))]
+    world.deliver("app", *(dated(1 + at, **change) for at, change in enumerate(changes)), dated(0, **KIM))
+    assert column(world, "people", "Name") == {"1": "Jo14 Park"}

@@ -435,11 +435,6 @@ def test_one_that_is_let_through_long_ago_has_the_members_of_plain_fields_too(ma
     assert with_seats(make_world, changes, [late]) == [("Kim Lee", "2")]
 
 
-def test_a_very_late_first_event_shows_that_the_others_were_small(make_world):
-    changes = [START, {"last": "Park"}, *({"seats": at} for at in range(15)), {"first": "Jo"}]
-    assert with_seats(make_world, changes, [0]) == [("Jo Park", "14")]
-
-
 def said_by_people(world):
     return {code for run in world.runs() for code in codes(run)} & {KEPT, "partial_event", "filter_in_doubt"}
 
