@@ -4,6 +4,8 @@ from itertools import permutations
 
 import pytest
 
+from hookmap.model import jsontext
+from hookmap.sources import source_for
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_former_holders import LOOKUP, A, B, happened, shop
@@ -16,7 +18,7 @@ from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.pipeline.deliver.test_taking_back import backfill_with_no_time
 from tests.support.tables import CONNECTIONS, column, mapped
-from tests.support.world import stripe_event
+from tests.support.world import SECRET, URL, stripe_event
 
 
 def said(world):
@@ -54,6 +56,30 @@ def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes)
         send_product(world, skus) if skus else send(world, "products/delete", id=1)
     resume(world)
     assert column(world, "bills", "Name") == {"old": "v1"}
+
+
+def test_and_not_an_earlier_product_that_had_its_sku(make_world):
+    world = variant_shop(make_world, LOOKUP)
+
+    def product(key):
+        return "products/update", {"id": key, "variants": [{"id": 10 + key, "sku": "A", "name": f"of {key}"}]}
+
+    set_paused(world.stack, "bills", True)
+    for second, topic, body in [
+        (2, "products/delete", {"id": 1}),
+        (1, *product(1)),
+        (3, *product(2)),
+        (4, "orders/updated", {"id": "old", "email": "A"}),
+        (5, "products/delete", {"id": 2}),
+    ]:
+        source = source_for(world.project.connections["shopify"])
+        request = source.sign(
+            f"{URL}/shopify", jsontext.dumps(body), SECRET, event_type=topic, now=1_750_000_000 + second
+        )
+        world.receiver.receive("shopify", request)
+        world.settle(within=3)
+    resume(world)
+    assert column(world, "bills", "Name") == {"old": "of 2"}
 
 
 def test_and_not_the_record_that_has_been_made_again(make_world):

@@ -246,6 +246,8 @@ def test_they_go_with_a_user_to_a_new_address(make_world):
 
 def test_a_very_late_first_event_shows_that_the_others_were_small(make_world):
     world = people(make_world, {"Name": NAME})
-    changes = [{"last": "Park"}, *({"first": f"Jo{at}"} for at in range(15))]
-    world.deliver("app", *(dated(1 + at, **change) for at, change in enumerate(changes)), dated(0, **KIM))
-    assert column(world, "people", "Name") == {"1": "Jo14 Park"}
+    changes = [{"first": "Al"}, {"last": "Park"}, *({"first": f"Jo{at}"} for at in range(15))]
+    world.deliver("app", *(dated(1 + at, **change) for at, change in enumerate(changes)))
+    world.pass_days(45)
+    world.deliver("app", dated(0, **KIM), dated(50, first="Max"))
+    assert column(world, "people", "Name") == {"1": "Max Park"}
