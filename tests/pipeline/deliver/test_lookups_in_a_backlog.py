@@ -1,7 +1,10 @@
 """A lookup reads the other record as it was when its own event arrived, however long that has waited since."""
 
+from unittest.mock import patch
+
 import pytest
 
+from hookmap.pipeline.deliver import settle
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
@@ -154,3 +157,15 @@ def test_a_record_of_which_nothing_had_arrived_is_read_as_it_is_though_it_is_old
         world.post("stripe", event)
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "DE"}
+
+
+def test_a_resumed_run_whose_read_is_outdated_at_once_is_corrected_within_minutes(make_world):
+    world = billing(make_world)
+    set_paused(world.stack, "bills", True)
+    world.deliver("stripe", customer(now(world), "US"), bill(now(world)))
+    set_paused(world.stack, "bills", False)
+    with patch.object(settle, "note_reads", return_value=False):
+        world.work()
+    world.sweep()
+    world.settle(within=120)
+    assert world.statuses(mapping="bills") == ["delivered"]

@@ -58,28 +58,25 @@ def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes)
     assert column(world, "bills", "Name") == {"old": "v1"}
 
 
-def test_and_not_an_earlier_product_that_had_its_sku(make_world):
+@pytest.mark.parametrize("seconds", [(2, 1, 3, 4, 5), (3, 4, 5, 2, 1)], ids=str)
+def test_and_not_an_earlier_product_that_had_its_sku(make_world, seconds):
     world = variant_shop(make_world, LOOKUP)
-
-    def product(key):
-        return "products/update", {"id": key, "variants": [{"id": 10 + key, "sku": "A", "name": f"of {key}"}]}
-
+    source = source_for(world.project.connections["shopify"])
+    story = {
+        1: ("products/update", {"id": 1, "variants": [{"id": 11, "sku": "A", "name": "earlier"}]}),
+        2: ("products/delete", {"id": 1}),
+        3: ("products/update", {"id": 2, "variants": [{"id": 21, "sku": "A", "name": "ordered"}]}),
+        4: ("orders/updated", {"id": "old", "email": "A"}),
+        5: ("products/delete", {"id": 2}),
+    }
     set_paused(world.stack, "bills", True)
-    for second, topic, body in [
-        (2, "products/delete", {"id": 1}),
-        (1, *product(1)),
-        (3, *product(2)),
-        (4, "orders/updated", {"id": "old", "email": "A"}),
-        (5, "products/delete", {"id": 2}),
-    ]:
-        source = source_for(world.project.connections["shopify"])
-        request = source.sign(
-            f"{URL}/shopify", jsontext.dumps(body), SECRET, event_type=topic, now=1_750_000_000 + second
-        )
+    for second in seconds:
+        (topic, body), time = story[second], 1_750_000_000 + second
+        request = source.sign(f"{URL}/shopify", jsontext.dumps(body), SECRET, event_type=topic, now=time)
         world.receiver.receive("shopify", request)
         world.settle(within=3)
     resume(world)
-    assert column(world, "bills", "Name") == {"old": "of 2"}
+    assert column(world, "bills", "Name") == {"old": "ordered"}
 
 
 def test_and_not_the_record_that_has_been_made_again(make_world):

@@ -67,9 +67,9 @@ class RunRecorder:
             self._save(message, run, wrote=bool(done.action), status=done.status, problems=problems)
             return
         # Stored as waiting, then checked, then closed unless it has been woken. So no crash or race loses the link.
-        run = structs.replace(
-            run, status="waiting", replay=True, awaiting_since=now, not_before=now + retry_policy.SHORT_WAIT_SECONDS
-        )
+        # Sweep enqueues a run that is still marked as held at once, before it is due, and then leaves it for hours.
+        due = now + retry_policy.SHORT_WAIT_SECONDS
+        run = structs.replace(run, status="waiting", replay=True, awaiting_since=now, not_before=due, held=False)
         if (waiting := self._save(message, run, wrote=bool(done.action), problems=problems)) and still_unresolved():
             self._save(message, waiting, status=done.status, problems=problems, yields=True)
 

@@ -64,12 +64,13 @@ class HolderReader:
         if self.is_plain(key):
             return None
         tenancy = self.tenancy(key).seen_in(test_mode=occasion.test_mode)
-        if not (holders := tenancy.meant(since, occasion.time, self._strangers(key))):
-            return None
-        first, row_key = self._moved_on(holders[0]), self._row_key(max(holders, key=tenancy.end_for), key)
+        holders = tenancy.meant(since, occasion.time, self._strangers(key))
+        row_key = self._row_key(max(holders, key=tenancy.end_for), key) if holders else key
         if deleted := tenancy.deleted_since(since, occasion.time):  # A link follows the record that is made again.
             return Meant("", row_key, deleted, was_there=True)
-        if not (now := _key_now(first, key)):
+        if not holders:
+            return None
+        if not (now := _key_now(first := self._moved_on(holders[0]), key)):
             last = first.sightings[-1]
             was_there = last.mark == NO_KEY and occasion.time < last.time
             # Only for an item, such as a variant: a person may have been erased under a later address.
