@@ -58,8 +58,8 @@ def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes)
     assert column(world, "bills", "Name") == {"old": "v1"}
 
 
-@pytest.mark.parametrize("seconds", [(2, 1, 3, 4, 5), (3, 4, 5, 2, 1)], ids=str)
-def test_and_not_an_earlier_product_that_had_its_sku(make_world, seconds):
+@pytest.mark.parametrize(("seconds", "paused"), [((2, 1, 3, 4, 5), True), ((3, 5, 4, 2, 1), False)], ids=str)
+def test_and_not_an_earlier_product_that_had_its_sku(make_world, seconds, paused):
     world = variant_shop(make_world, LOOKUP)
     source = source_for(world.project.connections["shopify"])
     story = {
@@ -67,9 +67,9 @@ def test_and_not_an_earlier_product_that_had_its_sku(make_world, seconds):
         2: ("products/delete", {"id": 1}),
         3: ("products/update", {"id": 2, "variants": [{"id": 21, "sku": "A", "name": "ordered"}]}),
         4: ("orders/updated", {"id": "old", "email": "A"}),
-        5: ("products/delete", {"id": 2}),
+        5: ("products/update", {"id": 2, "variants": [{"id": 22, "sku": "B"}]}),
     }
-    set_paused(world.stack, "bills", True)
+    set_paused(world.stack, "bills", paused)
     for second in seconds:
         (topic, body), time = story[second], 1_750_000_000 + second
         request = source.sign(f"{URL}/shopify", jsontext.dumps(body), SECRET, event_type=topic, now=time)

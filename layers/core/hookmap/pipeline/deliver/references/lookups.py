@@ -287,7 +287,8 @@ class Lookups:
             self._last_arrivals[wanted], self._last_deletions[wanted] = records.last_arrival, records.last_deletion
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
-            return _deletion(rows().state_of(wanted.key)), {}
+            is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.
+            return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
         is_deleted = isinstance(survivor, Unavailable)
         return reduce(filled_from, found) if found and not is_deleted else survivor, records.versions
 
