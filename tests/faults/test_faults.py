@@ -96,7 +96,7 @@ def test_it_fails_where_ties_are_misreported(monkeypatch, name, broken, complain
 @pytest.mark.parametrize(
     ("module", "name", "broken", "kind", "table"),
     [
-        (shared_rows, "in_reserve", lambda *_: set(), "subscriber", "subscribers"),
+        (shared_rows, "MOST_OBJECTS", 0, "subscriber", "subscribers"),
         (cases, "unmatched_label", lambda *_: None, "line", "lines"),
         (copy_keeper, "wake_readers", lambda *_: None, "ticket", "tickets"),
         (map_records, "carried_by", lambda *_: None, "member", "members"),
