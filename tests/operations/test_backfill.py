@@ -4,8 +4,9 @@ from random import Random
 import pytest
 
 from hookmap.model import jsontext
+from tests.operations.test_erase import erase, where
 from tests.support.shared import ROOT
-from tests.support.tables import CONNECTIONS, mapped
+from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import charge, stripe_event
 
 
@@ -173,7 +174,11 @@ def by_customer(make_world):
 
 
 def load_charges(world, cli, file, numbers, *options):
-    charges = [charge(f"ch_{one}", customer="c")["data"]["object"] | {"created": 1000 + one} for one in numbers]
+    charges = [
+        charge(f"ch_{one}", customer="c")["data"]["object"]
+        | {"created": 1000 + int(one), "receipt_email": f"kim{one}@example.com"}
+        for one in numbers
+    ]
     file.write_bytes(jsontext.dumps(charges))
     cli(world, "backfill", "rows", file, *options)
 
@@ -211,6 +216,29 @@ def test_so_does_loading_it_again(make_world, cli, tmp_path, again, live):
         world.deliver("stripe", *live)
         world.clock.sleep(2)
     assert [(row["First"], row["Once"]) for row in world.rows("rows")] == [("ch_0", "ch_0")]
+
+
+def loaded_twice(make_world, cli, file):
+    world = by_customer(make_world)
+    for _ in range(2):
+        load_charges(world, cli, file, ["0000", "0001"])
+        world.settle()
+        world.clock.sleep(2)
+    return world
+
+
+def test_a_mended_mapping_still_corrects_what_was_written_once(make_world, cli, tmp_path):
+    world = loaded_twice(make_world, cli, tmp_path / "old.json")
+    world.edit("rows", "from: id, write", "from: id, steps: [uppercase], write")
+    world.replay(runs=[run.id for run in world.runs()])
+    assert column(world, "rows", "First") == {"c": "CH_0000"}
+
+
+def test_and_an_erasure_still_finds_it(make_world, cli, tmp_path):
+    world = loaded_twice(make_world, cli, tmp_path / "old.json")
+    world.deliver("stripe", *(charge(f"ch_live{at}", customer="c", created=1_750_000_001 + at) for at in range(15)))
+    erase(world, "kim0000@example.com")
+    assert where(world, "ch_0000") == set()
 
 
 def test_the_orders_of_shopifys_export_go_by_their_age(make_world, cli, tmp_path):

@@ -16,7 +16,7 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.pipeline.deliver.test_taking_back import backfill_with_no_time
+from tests.pipeline.deliver.test_taking_back import NOT_US, backfill_with_no_time, bills
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import SECRET, URL, stripe_event
 
@@ -207,3 +207,34 @@ def test_one_who_changed_address_and_was_then_deleted_is_warned_of(make_world):
     world = shop(make_world, LOOKUP | {"To": "email"})
     world.deliver("stripe", holder(1, A), holder(3, B), holder(5, B, verb="deleted"), bill_to(4))
     assert said(world) == [("deleted_reference", "warning")]
+
+
+def test_a_deletion_of_its_second_lets_no_held_event_through(make_world):
+    world = bills(make_world, NOT_US)
+    world.deliver("stripe", customer(now(world), "US"))
+    world.pass_days(45)
+    world.deliver("stripe", bill(second := now(world)), customer(second, "US", verb="deleted"))
+    assert world.rows("bills") == []
+
+
+@pytest.mark.parametrize(("is_late", "country"), [(True, "DE"), (False, None)])
+def test_without_history_only_a_late_event_reads_the_record_that_was_made_again(make_world, is_late, country):
+    world = billing(make_world)
+    world.deliver("stripe", customer(now(world), "US"))
+    world.pass_days(45)
+    set_paused(world.stack, "bills", True)
+    billed, changes = bill(now(world)), [customer(now(world), "US", verb="deleted"), customer(now(world), "DE")]
+    world.deliver("stripe", *([*changes, billed] if is_late else [billed, *changes]))
+    resume(world)
+    assert column(world, "bills", "Country") == {"in_1": country}
+    assert said(world) == ([] if is_late else [("deleted_reference", "warning")])
+
+
+def test_and_a_shared_row_has_the_values_of_the_objects_that_are_left(make_world):
+    world = plans(make_world, "note")
+    world.deliver("stripe", subscription("+a", now(world), note="pro"))
+    world.pass_days(45)
+    world.deliver("stripe", subscription("+b", now(world)))
+    late = bill(now(world))
+    world.deliver("stripe", subscription("-b", now(world)), late)
+    assert column(world, "bills", "Plan") == {"in_1": "pro"}

@@ -27,7 +27,7 @@ from hookmap.store.aws.clients import error_code
 from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.carried_copies import CARRIED
-from hookmap.store.rows.ledger import FORGOTTEN, RowState, state_in, unfolded
+from hookmap.store.rows.ledger import FIRST_LOAD, FORGOTTEN, RowState, state_in, unfolded
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -285,7 +285,8 @@ def _add_what_runs_wrote(store: Store, found: Found, progress: Callable[[int], N
             is_theirs = any(entry.token in runs for entry in copies.open(item).events)
         elif kind == "ROW":
             state = state_in(item)
-            cells = (cell for entry in unfolded(state.entries) if entry.token in runs for cell in entry.cells.values())
+            own = (entry for entry in unfolded(state.entries) if entry.token.removesuffix(FIRST_LOAD) in runs)
+            cells = (cell for entry in own for cell in entry.cells.values())
             is_theirs = any(cell not in (None, FORGOTTEN) for cell in cells)
             writers = records.intersection(entry.token[:RECORD_DIGITS] for entry in state.entries)
             found.rows |= dict.fromkeys(writers if state.record_id else (), state)

@@ -19,7 +19,7 @@ from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
-from hookmap.store.rows.ledger import NOT_RECORDED, Entry, unfolded
+from hookmap.store.rows.ledger import FIRST_LOAD, NOT_RECORDED, Entry, unfolded
 
 TIMELESS = 10**11
 """Times below this, a day after 1970, mark backfilled records that say nothing of when they changed."""
@@ -239,6 +239,7 @@ def with_event(entries: Sequence[Entry], new: Entry, *, corrects: bool, mapped: 
     if earlier := next((entry for entry in entries if entry.token == new.token), None):
         place = entries.index(earlier)  # Entries with no recorded arrival keep their stored order.
         new = _corrected(earlier, new, mapped) if corrects else earlier
+        others = [_as_corrected(one, new) if one.token == new.token + FIRST_LOAD else one for one in others]
         if left_behind := _first_values_of(earlier, new, entries):
             entries, others = [*left_behind, *entries], [*left_behind, *others]
             place += 1
@@ -254,7 +255,13 @@ def _first_values_of(earlier: Entry, again: Entry, entries: Sequence[Entry]) -> 
     held = (pair for pair in cells_of(in_order(entries)).items() if pair[1].token == earlier.token)
     cells = {field: again.cells.get(field, cell.value) for field, cell in held if cell.rule in FIRST_WINS}
     rules = {field: earlier.rules[field] for field in cells}
-    return [structs.replace(with_cells(earlier, cells), token=f"{earlier.token} first", rules=rules)] if cells else []
+    return [structs.replace(with_cells(earlier, cells), token=earlier.token + FIRST_LOAD, rules=rules)] if cells else []
+
+
+def _as_corrected(first_load: Entry, own: Entry) -> Entry:
+    return structs.replace(
+        first_load, cells={field: own.cells.get(field, was) for field, was in first_load.cells.items()}
+    )
 
 
 def _behind_live_events(timeless: Entry, ordered: Sequence[Entry]) -> Entry:

@@ -48,6 +48,8 @@ class CopyKeeper:
         if not pending.run.replay:  # It has woken its readers before.
             keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
+            if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
+                change = structs.replace(change, time=change.time + 1)
             for read in keys:
                 wake_readers(self._store, copy_key(mapping_id, read), change)
             if inherited := [one.time for former in formers for one in former.events if one.subject == entry.subject]:

@@ -74,12 +74,17 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
+        living = ordering.since_deletion(copy.events)
+        is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):
-            otherwise = DELETED if deletion.time == view.time else DELETED_SINCE
-            return self._before_deletion(key, stored, view, recalls=recalls) or otherwise
-        if all(entry.deletes for entry in ordering.since_deletion(copy.events)):
-            return DELETED
-        return self._of_the_living(key, stored, copy, view, recalls=recalls)
+            found, ends_a_life = self._before_deletion(key, stored, view, recalls=recalls), deletion is living[0]
+            if found and (ends_a_life or ABSENT not in readings(found, self._needed)):
+                return found
+            # The copy stands in for history where others share it, or the reader came after the deletion.
+            is_the_next_life = ends_a_life and not view.includes(deletion.time, deletion.arrived[0])
+            if is_deleted or is_the_next_life or not recalls:
+                return found or (DELETED if deletion.time == view.time else DELETED_SINCE)
+        return DELETED if is_deleted else self._of_the_living(key, stored, copy, view, recalls=recalls)
 
     def _of_the_living(
         self, key: str, stored: SourceCopy, copy: SourceCopy, view: View, *, recalls: bool
