@@ -238,3 +238,13 @@ def test_and_a_shared_row_has_the_values_of_the_objects_that_are_left(make_world
     late = bill(now(world))
     world.deliver("stripe", subscription("-b", now(world)), late)
     assert column(world, "bills", "Plan") == {"in_1": "pro"}
+
+
+def test_one_object_of_a_deleted_shared_row_does_not_stand_for_those_that_have_left_history(make_world):
+    world = plans(make_world, "note")
+    world.deliver("stripe", subscription("+a", now(world), note="pro"))
+    world.pass_days(45)
+    world.deliver("stripe", subscription("+b", now(world)))
+    late = bill(now(world))
+    world.deliver("stripe", subscription("-a", now(world)), subscription("-b", now(world)), late)
+    assert ("deleted_reference", "warning") in said(world)

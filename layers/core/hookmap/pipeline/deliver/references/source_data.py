@@ -121,6 +121,7 @@ class SourceRecords:
         living = (one for one in ordering.since_deletion(copy.events) if one.creates and one.time >= ordering.TIMELESS)
         phases = {one.phase for one in living if one.subject in view.subjects or not view.subjects}
         is_whole = self._events.source.dialect.sends_whole or Phase.CREATED in phases
+        is_whole = is_whole and not any(one.kind for one in copy.events)  # Another kind of object may have had more.
         return data if phases and (is_whole or ABSENT not in readings(data, needed)) else None
 
     def _formers(self, view: View) -> list[SourceCopy]:
