@@ -197,6 +197,26 @@ def test_objects_that_share_a_row_go_by_their_age_in_any_order_of_the_file_or_th
     assert world.rows("rows") == [{"Id": "c", "Last": f"ch_{max(numbers)}", "First": "ch_0", "Once": "ch_0"}]
 
 
+def test_and_in_any_order_of_their_files(make_world, cli, tmp_path):
+    world = by_customer(make_world)
+    for page in ([5, 4], [1, 0], [3, 2]):
+        load_charges(world, cli, tmp_path / "page.json", page)
+        world.settle()
+        world.clock.sleep(2)
+    assert world.rows("rows") == [{"Id": "c", "Last": "ch_5", "First": "ch_0", "Once": "ch_0"}]
+
+
+def test_of_one_such_object_the_file_that_is_loaded_last_counts(make_world, cli, tmp_path):
+    world = make_world(files=CONNECTIONS | mapped("rows", "connection: stripe, key: customer", {"Note": "description"}))
+    for note, created in [("no age", None), ("a", 1000), ("b", 1000), ("a", 1000)]:
+        record = charge(customer="c", description=note)["data"]["object"] | {"created": created}
+        (tmp_path / "old.json").write_bytes(jsontext.dumps([record]))
+        cli(world, "backfill", "rows", tmp_path / "old.json")
+        world.settle()
+        world.clock.sleep(2)
+        assert column(world, "rows", "Note") == {"c": note}
+
+
 def test_a_replay_of_the_record_that_made_a_row_leaves_it_the_first(make_world, cli, tmp_path):
     world = by_customer(make_world)
     load_charges(world, cli, tmp_path / "old.json", [0])
@@ -251,3 +271,16 @@ def test_the_orders_of_shopifys_export_go_by_their_age(make_world, cli, tmp_path
     cli(world, "backfill", "rows", tmp_path / "orders.csv")
     world.settle()
     assert world.rows("rows") == [{"Id": "kim.example@example.com", "Last": "#1002"}]
+
+
+def test_of_one_order_the_list_that_is_loaded_last_counts(make_world, cli, tmp_path):
+    source = "connection: shopify, events: [orders/updated], record: '$.line_items[*]', key: name, onRemoved: delete"
+    world = make_world(files=CONNECTIONS | mapped("rows", source, {"Count": "quantity"}))
+    for lines in ({"a": 1, "b": 1}, {"a": 2}, {"a": 1, "b": 1}):
+        items = [{"id": ord(name), "name": name, "quantity": count} for name, count in lines.items()]
+        order = {"id": 1, "created_at": "2025-06-15T11:06:40-04:00", "line_items": items}
+        (tmp_path / "old.json").write_bytes(jsontext.dumps([order]))
+        cli(world, "backfill", "rows", tmp_path / "old.json")
+        world.settle()
+        world.clock.sleep(2)
+        assert column(world, "rows", "Count") == {name: str(count) for name, count in lines.items()}

@@ -29,6 +29,9 @@ FOUND_GONE = "hookmap-found-gone"
 """The header of a deletion that was made because the source no longer has the object."""
 CORRECTION = "hookmap-correction"
 """The header that names a run of `verify --fix`. It makes a new event of an object that has been written before."""
+CREATED = "hookmap-created"
+"""The header of a backfilled object that shares its row: when it was made, in seconds."""
+_AFTER_ANY_LOAD = 10**10
 BACKFILL_NAME = "hookmap-backfill-name"
 """The header of a backfilled record that an erasure has shortened: what its whole body made its ids from."""
 
@@ -120,7 +123,10 @@ def order_of(arrival: Arrival, event: Event, position: int, source: Source) -> E
     arrived = round(arrival.received * 10**6), position
     if arrival.is_snapshot and arrival.backfill and not arrival.backfill.time:
         # Seconds read as microseconds: in 1970, yet after an earlier backfill. The file that is loaded last counts.
-        return Entry("", int(arrival.received), event.phase, event.id, arrived=arrived, test_mode=event.test_mode)
+        # Objects that share a row go by their age, and outrank what was loaded without one.
+        created = arrival.headers.get(CREATED)
+        time = _AFTER_ANY_LOAD + int(created) if created else int(arrival.received)
+        return Entry("", time, event.phase, event.id, arrived=arrived, test_mode=event.test_mode)
     return Entry(
         "",
         microseconds_of(event.time),

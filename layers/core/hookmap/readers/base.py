@@ -135,6 +135,11 @@ class Reader(ABC):
         return event.time.timestamp()
 
     @staticmethod
+    def created_at(event: Event) -> float:
+        """Of an object in a file, where that is the only time that every export has. 0 where it is not known."""
+        return 0
+
+    @staticmethod
     def event_shown_by(record: Json, listens: Callable[[str], bool]) -> str | None:
         """For a bare object in a file: the latest event that its status shows, a heard one if there is any."""
         return None

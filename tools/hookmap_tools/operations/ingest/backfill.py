@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from hookmap.model.problem import ProblemError
 from hookmap.model.values import format_instant, is_blank
 from hookmap.model.wording import first_few
 from hookmap.paths import compile_path
-from hookmap.pipeline.events import FOUND_BY, FROM_FILE, IN_HISTORY
+from hookmap.pipeline.events import CREATED, FOUND_BY, FROM_FILE, IN_HISTORY
 from hookmap.pipeline.reading.connect import reader_type
 from hookmap.project.compile import plan_for
 from hookmap.sources import source_for
@@ -39,6 +40,9 @@ class Ready(NamedTuple):
     event_type: str
     time: str | None
     is_event: bool = False
+    created: int = 0
+    """Where its object may share a row, and says when it was made."""
+    keeps_its_key: bool = False
 
 
 class Backfiller:
@@ -85,6 +89,7 @@ class Backfiller:
         self._reader = reader_type(catalog.connections, source.connection)
         self._time = compile_path(time) if time else None
         self._goes_by_age = may_share_rows(model) and not time
+        self._shares_only_by_match = source.key is None
         self._last_sent = 0.0
         # Rounded down as the apps' own times are, so that no later change can count as older.
         self._as_of = None if as_of is None else format_instant(datetime.fromtimestamp(int(as_of), UTC))
@@ -95,7 +100,7 @@ class Backfiller:
     @contextmanager
     def checked(self, progress: Callable[[int], None] = lambda count: None) -> Iterator[tuple[int, Iterator[Arrival]]]:
         """The number of records, and the records. All are read first, so that a bad one stops the job unsent."""
-        with oldest_first(self._all_ready(progress), self._changed_at) as (count, records):
+        with oldest_first(self._all_ready(progress), attrgetter("created")) as (count, records):
             if self.passed_over and not count:
                 message = f"The mapping listens to none of these events: {first_few(sorted(self.passed_over), 10)}."
                 raise ProblemError("not_listening", message, fix="add them to source.events, or name another mapping")
@@ -110,13 +115,18 @@ class Backfiller:
                 message = f"{exported.place}: {error.problem.message}"
                 raise ProblemError.of(replace(error.problem, message=message, file=str(self._file))) from None
             if ready:
-                yield ready
+                yield self._with_age(ready)
 
-    def _changed_at(self, ready: Ready) -> float:
-        """0 keeps the file's order."""
+    def _with_age(self, ready: Ready) -> Ready:
         if not (self._reader and self._goes_by_age) or ready.is_event:
-            return 0
-        return next(map(self._reader.changed_at, sample_events(self._source, ready.body, ready.event_type)), 0)
+            return ready
+        for event in sample_events(self._source, ready.body, ready.event_type):
+            created = int(min(max(self._reader.created_at(event), 0), self._stack.store.clock.now()))
+            may_change = (
+                self._shares_only_by_match or self._plan.key_may_change(event) or self._plan.item_keys_may_change(event)
+            )
+            return ready._replace(created=created, keeps_its_key=not may_change)
+        return ready
 
     def send(self, arrivals: Iterator[Arrival], progress: Callable[[int], None] = lambda count: None) -> None:
         store = self._stack.store
@@ -130,6 +140,9 @@ class Backfiller:
         # Of two records with one key, the later in the file counts, so no two may arrive at the same time.
         self._last_sent = max(self._stack.store.clock.now(), self._last_sent + 1e-6)
         headers = {FOUND_BY: IN_HISTORY, FROM_FILE: "true"} if self._as_of and not ready.is_event else {}
+        # A key that passes between objects has to go by the order of loading.
+        if ready.created and ready.keeps_its_key and not ready.time:
+            headers[CREATED] = str(ready.created)
         return Arrival(secrets.token_hex(12), self._connection, self._last_sent, headers, ready.body, backfill)
 
     def _ready(self, exported: Exported) -> Ready | None:

@@ -89,9 +89,8 @@ class ShopifyReader(Reader):
                 yield [Found(topic, record, {_SHOP: self.connection["shop"]}) for topic, record in topics if topic]
 
     @staticmethod
-    def changed_at(event: Event) -> float:
-        """An export of orders has only the time of their creation."""
-        time = from_iso(member(event.body, "updated_at")) or from_iso(member(event.body, "created_at"))
+    def created_at(event: Event) -> float:
+        time = from_iso(member(event.body, "created_at"))
         return time.timestamp() if time else 0
 
     @staticmethod

@@ -89,6 +89,8 @@ class StripeReader(Reader):
         created = str(member(event.body, *SUBJECT, "created"))
         return float(created) if created.isdecimal() else 0
 
+    created_at = changed_at
+
     @staticmethod
     def event_shown_by(record: Json, listens: Callable[[str], bool]) -> str | None:
         name = record.get("object")
