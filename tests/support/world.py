@@ -236,11 +236,13 @@ class World:
                 pass
             queued = [m.visible_at for queue in ("EventsQueue", "SuspectsQueue") for m in self.queues.held(queue)]
             parked = list(itertools.islice(self.store.table.query("#ok = :due", index="open", due="due"), 1))
-            times = [*queued, *(int(item["os"]) / 1000 + 30 for item in parked)]
+            # A wake that meets a run before that is stored is left to Sweep, and threads decide whether it does.
+            woken = [self.clock.now() + 60 for _ in itertools.islice(self.store.wakes.unfinished(), 1)]
+            times = [*queued, *woken, *(int(item["os"]) / 1000 + 30 for item in parked)]
             if not times or min(times) > end:
                 break
             self.clock.sleep(min(times) - self.clock.now() + 0.001)
-            if parked:
+            if parked or woken:
                 self.sweep()
         assert not self.watch.violations
 
