@@ -14,12 +14,12 @@ from tests.pipeline.deliver.test_taking_back import (
     KEPT,
     LOOKUP,
     NOT_US,
-    OFF,
     backfill_with_no_time,
     bill,
     said,
     until_the_correction_is_due,
 )
+from tests.pipeline.deliver.test_taking_back_members import OFF
 from tests.pipeline.deliver.test_ties_under_a_filter import deliver_with_a_lost_answer
 from tests.support.tables import DATED, dated, with_backend
 from tests.support.world import codes

@@ -31,6 +31,15 @@ def resume(world):
     world.settle(within=120)
 
 
+def with_a_held_order(make_world):
+    """It is for variant 1, whose SKU is A."""
+    world = variant_shop(make_world, LOOKUP)
+    send_product(world, {1: "A", 2: "B"})
+    set_paused(world.stack, "bills", True)
+    send(world, "orders/updated", id="old", email="A")
+    return world
+
+
 def copy_of(world):
     return world.store.source_copies.get(world.runs(mapping="customers")[0].mapping_id, "cus_1")
 
@@ -138,10 +147,7 @@ def test_the_copy_lets_go_of_a_value_once_history_has_none_of_the_events_that_co
     ids=["a swap", "its SKU leaves the list", "it comes back"],
 )
 def test_a_variant_is_read_as_it_was_under_a_former_sku(make_world, changes):
-    world = variant_shop(make_world, LOOKUP)
-    send_product(world, {1: "A", 2: "B"})
-    set_paused(world.stack, "bills", True)
-    send(world, "orders/updated", id="old", email="A")
+    world = with_a_held_order(make_world)
     for skus in changes:
         send(world, "products/update", id=1, variants=[{"id": one, "sku": skus[one], "name": "later"} for one in skus])
     resume(world)

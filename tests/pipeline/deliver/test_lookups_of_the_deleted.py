@@ -13,7 +13,7 @@ from tests.pipeline.deliver.test_former_holders import bill as bill_to
 from tests.pipeline.deliver.test_former_holders import customer as holder
 from tests.pipeline.deliver.test_key_holders import send, send_product, variant_shop
 from tests.pipeline.deliver.test_late_changes import CUSTOMERS
-from tests.pipeline.deliver.test_lookups_from_history import resume
+from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held_order
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.pipeline.deliver.test_taking_back import NOT_US, backfill_with_no_time, bills
@@ -48,10 +48,7 @@ def test_in_any_order_of_arrival(make_world, in_a_burst):
     ids=["removed", "and its SKU used again", "replaced", "under another SKU", "with its product"],
 )
 def test_an_order_in_a_backlog_reads_a_variant_that_is_gone(make_world, changes):
-    world = variant_shop(make_world, LOOKUP)
-    send_product(world, {1: "A", 2: "B"})
-    set_paused(world.stack, "bills", True)
-    send(world, "orders/updated", id="old", email="A")
+    world = with_a_held_order(make_world)
     for skus in changes:
         send_product(world, skus) if skus else send(world, "products/delete", id=1)
     resume(world)
@@ -230,21 +227,23 @@ def test_without_history_only_a_late_event_reads_the_record_that_was_made_again(
     assert said(world) == ([] if is_late else [("deleted_reference", "warning")])
 
 
-def test_and_a_shared_row_has_the_values_of_the_objects_that_are_left(make_world):
+def with_the_note_gone_from_history(make_world):
     world = plans(make_world, "note")
     world.deliver("stripe", subscription("+a", now(world), note="pro"))
     world.pass_days(45)
     world.deliver("stripe", subscription("+b", now(world)))
+    return world
+
+
+def test_and_a_shared_row_has_the_values_of_the_objects_that_are_left(make_world):
+    world = with_the_note_gone_from_history(make_world)
     late = bill(now(world))
     world.deliver("stripe", subscription("-b", now(world)), late)
     assert column(world, "bills", "Plan") == {"in_1": "pro"}
 
 
 def test_one_object_of_a_deleted_shared_row_does_not_stand_for_those_that_have_left_history(make_world):
-    world = plans(make_world, "note")
-    world.deliver("stripe", subscription("+a", now(world), note="pro"))
-    world.pass_days(45)
-    world.deliver("stripe", subscription("+b", now(world)))
+    world = with_the_note_gone_from_history(make_world)
     late = bill(now(world))
     world.deliver("stripe", subscription("-a", now(world)), subscription("-b", now(world)), late)
     assert ("deleted_reference", "warning") in said(world)

@@ -89,7 +89,7 @@ class Backfiller:
         self._reader = reader_type(catalog.connections, source.connection)
         self._time = compile_path(time) if time else None
         self._goes_by_age = may_share_rows(model) and not time
-        self._shares_only_by_match = source.key is None
+        self._has_own_key = source.key is not None
         self._last_sent = 0.0
         # Rounded down as the apps' own times are, so that no later change can count as older.
         self._as_of = None if as_of is None else format_instant(datetime.fromtimestamp(int(as_of), UTC))
@@ -120,13 +120,11 @@ class Backfiller:
     def _with_age(self, ready: Ready) -> Ready:
         if not (self._reader and self._goes_by_age) or ready.is_event:
             return ready
-        for event in sample_events(self._source, ready.body, ready.event_type):
-            created = int(min(max(self._reader.created_at(event), 0), self._stack.store.clock.now()))
-            may_change = (
-                self._shares_only_by_match or self._plan.key_may_change(event) or self._plan.item_keys_may_change(event)
-            )
-            return ready._replace(created=created, keeps_its_key=not may_change)
-        return ready
+        if (event := next(iter(sample_events(self._source, ready.body, ready.event_type)), None)) is None:
+            return ready
+        created = int(min(max(self._reader.created_at(event), 0), self._stack.store.clock.now()))
+        is_followed = self._plan.key_may_change(event) or self._plan.item_keys_may_change(event)
+        return ready._replace(created=created, keeps_its_key=self._has_own_key and not is_followed)
 
     def send(self, arrivals: Iterator[Arrival], progress: Callable[[int], None] = lambda count: None) -> None:
         store = self._stack.store

@@ -253,9 +253,10 @@ def _first_values_of(earlier: Entry, again: Entry, entries: Sequence[Entry]) -> 
     if again.time >= TIMELESS or again.arrived <= earlier.arrived or len(entries) < 2:
         return []
     held = (pair for pair in cells_of(in_order(entries)).items() if pair[1].token == earlier.token)
-    cells = {field: again.cells.get(field, cell.value) for field, cell in held if cell.rule in FIRST_WINS}
+    cells = {field: cell.value for field, cell in held if cell.rule in FIRST_WINS}
     rules = {field: earlier.rules[field] for field in cells}
-    return [structs.replace(with_cells(earlier, cells), token=earlier.token + FIRST_LOAD, rules=rules)] if cells else []
+    first_load = structs.replace(with_cells(earlier, cells), token=earlier.token + FIRST_LOAD, rules=rules)
+    return [_as_corrected(first_load, again)] if cells else []
 
 
 def _as_corrected(first_load: Entry, own: Entry) -> Entry:

@@ -162,7 +162,7 @@ class SourceRecords:
         """And from what time on it can be read."""
         copy, is_complete = self._history.recalled(key, copies, view, paths)
         copy = self._of_those_meant(copy, view)
-        has_a_past = any(view.includes(one.time, one.arrived[0]) for one in copy_views.without_deleted(copy).events)
+        has_a_past = copy_views.included(copy_views.without_deleted(copy), view).events
         return copy, 0 if is_complete and has_a_past else copy_views.whole_since(copies[0])
 
     def _time_to_read(self, copy: SourceCopy, view: View, earliest: int) -> int | None:
