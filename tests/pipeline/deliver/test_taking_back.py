@@ -193,37 +193,6 @@ def test_a_row_that_was_there_before_stays_with_what_it_is_matched_on(make_world
     assert (world.rows("bills"), said(world)) == ([{"Note": "A-1"}], [KEPT])
 
 
-@pytest.mark.parametrize(
-    ("mapping", "old", "new"),
-    [
-        ("bills", "value: DE", "value: AT"),
-        ("bills", "], op: equals", ", lowercase], op: equals"),
-        ("customers", "events: [customer.*]", "events: [customer.updated]"),
-    ],
-)
-def test_never_once_the_filters_or_what_they_read_were_edited(make_world, mapping, old, new):
-    world = written(make_world)
-    world.edit(mapping, old, new)
-    for second, country in enumerate(["US", "FR"], 2):
-        world.deliver("stripe", customer(second, country))
-        assert (column(world, "bills", "Status"), said(world)) == ({"in_1": "open"}, [KEPT])
-
-
-def test_nor_by_a_filter_that_is_new(make_world):
-    world = bills(make_world, "", FIELDS | {"Note": f"{{from: customer, steps: [{LOOKUP}]}}"})
-    world.deliver("stripe", customer(1, "DE"), bill())
-    world.edit("bills", "fields:", f"{GERMAN}fields:")
-    world.deliver("stripe", customer(2, "US"), customer(3, "FR"))
-    assert column(world, "bills", "Status") == {"in_1": "open"}
-
-
-def test_an_edit_of_the_fields_does_not_stop_it(make_world):
-    world = written(make_world)
-    world.edit("bills", "Note: note", "Note: memo")
-    world.deliver("stripe", customer(2, "US"))
-    assert world.rows("bills") == []
-
-
 def test_never_on_a_replay_that_a_person_asks_for(make_world):
     world = written(make_world)
     world.deliver("stripe", customer(9, "US"))
@@ -241,7 +210,8 @@ def test_nor_the_row_that_such_a_replay_has_made(make_world):
 
 @pytest.mark.parametrize("meanwhile", ["deleted", "made again"])
 @pytest.mark.parametrize(("country", "warns"), [("DE", False), ("US", True)])
-def test_never_where_the_other_record_has_been_deleted_since(make_world, meanwhile, country, warns):
+def test_nor_where_history_may_lack_events_of_a_record_that_is_deleted(make_world, meanwhile, country, warns):
+    """These are over a year late."""
     world = written(make_world)
     later = {
         "deleted": [customer(9, "DE", verb="deleted")],

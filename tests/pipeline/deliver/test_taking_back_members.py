@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
+from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, in_every_order, people
 from tests.pipeline.deliver.test_taking_back import KEPT
 from tests.support.tables import column, dated
 from tests.support.world import codes
@@ -95,11 +95,3 @@ def test_one_that_is_let_through_long_ago_has_the_members_of_plain_fields_too(ma
 
 def said_by_people(world):
     return {code for run in world.runs() for code in codes(run)} & {KEPT, "partial_event", "filter_in_doubt"}
-
-
-def test_nor_where_the_row_has_changed_its_key(make_world):
-    world, a, b = people(make_world, {"Name": NAME}, ACTIVE, source=USERS), "a@example.com", "b@example.com"
-    world.deliver("app", user(1, id=7, email=a, **ON), user(3, id=7, email=b, last="Park"))
-    world.deliver("app", user(2, id=7, email=a, **OFF))
-    assert column(world, "people", "Name") == {b: "Kim Park"}
-    assert KEPT in [code for run in world.runs() for code in codes(run)]

@@ -51,6 +51,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     """A digest of those filters, and of the settings behind what they read."""
     state: Literal["unwritten", "counts", "taken_back"] = "unwritten"
     creates: bool = False
+    subject: str = ""
+    """Stands for its object, where others may have had its key."""
 
 
 class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -113,6 +115,11 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.replay and not (self.is_correction or self.awaiting_since)
 
     @property
+    def has_been_written(self) -> bool:
+        """Or put among its row's events, where newer ones had overtaken it."""
+        return bool(self.action) or any(one.outcome in ("delivered", "stale") for one in self.attempts)
+
+    @property
     def is_erased(self) -> bool:
         return any(problem.code == "erased" for problem in self.problems)
 
@@ -162,11 +169,16 @@ def run_id(mapping_id: str, key: str | None, connection: str, event_id: str, pla
     `place` tells apart the runs of one event that have no key.
     """
     whole = digest(mapping_id, key, connection, event_id, place)
-    return whole if key is None else digest(mapping_id, key, length=RECORD_DIGITS) + whole[RECORD_DIGITS:]
+    return whole if key is None else record_of(mapping_id, key) + whole[RECORD_DIGITS:]
+
+
+def record_of(mapping_id: str, key: str) -> str:
+    """What the ids of its runs start with."""
+    return digest(mapping_id, key, length=RECORD_DIGITS)
 
 
 def is_run_of(run: str, mapping_id: str, key: str) -> bool:
-    return run.startswith(digest(mapping_id, key, length=RECORD_DIGITS))
+    return run.startswith(record_of(mapping_id, key))
 
 
 def _key(run: str) -> Key:
@@ -231,7 +243,7 @@ class Runs:
         return {run.id for run in self.get_many(ids).values() if run.status not in ("waiting", "failed")}
 
     def of_key(self, mapping_id: str, key: str) -> list[Run]:
-        runs = self.of_record(digest(mapping_id, key, length=RECORD_DIGITS))
+        runs = self.of_record(record_of(mapping_id, key))
         return [run for run in runs if (run.mapping_id, run.key) == (mapping_id, key)]
 
     def of_record(self, digits: str) -> list[Run]:

@@ -286,7 +286,7 @@ class RecordPlan:
         return record
 
     def _filter(self, record: Record, scope: RecordScope) -> None:
-        verdicts = set()
+        verdicts = set[bool | None]()
         for holds in self._filters:
             result = False
             try:
@@ -298,6 +298,7 @@ class RecordPlan:
             except ProblemError as error:
                 scope.report(error.problem)
                 record.failed = True
+                verdicts.add(None)
             if scope.reported:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)

@@ -100,6 +100,7 @@ class ChangedKeys:
         shared = [key for key in formers if standings[key] is Standing.SHARES]
         noted = (states[key].left.get(record.parent or "", 0) for key in formers)
         pending.keys = KeyHistory(
+            keys,
             formers,
             removal,
             change.time,

@@ -92,7 +92,7 @@ class MappingWorker:
             in_parallel(self._settler.hold, records)
             return []
         records, outdated = (records, []) if fresh else self._set_aside_outdated(records, bound)
-        records = self._settle_skipped(Review(self._batch, bound, self._lookups, self._settler).of(records), bound)
+        records = self._settle_skipped(Review(self._batch, bound, self._mapper, self._settler).of(records), bound)
         records = self._postpone_backlog(records, bound)
         return outdated + self._write(records, bound, fresh=fresh)
 

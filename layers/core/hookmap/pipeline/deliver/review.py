@@ -7,16 +7,16 @@ from msgspec import structs
 from hookmap.api.outcome import Wait
 from hookmap.pipeline.deliver.batch import Batch, failing_records
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.references.rekeyed import has_another_view, view_for
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.settle import Settler
 from hookmap.pipeline.deliver.units import Done, DoneStatus, PendingRecord, in_parallel
 from hookmap.pipeline.deliver.verdicts.doubts import Doubts
 from hookmap.pipeline.deliver.verdicts.filter_rule import FilterRule
 from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
 from hookmap.pipeline.deliver.write.skip import not_taken_back
-from hookmap.store.rows.ledger import RowState
 from hookmap.store.runs import Run, Verdict
 
 _AS_IT_WAS = Wait(0, "its filters are to be tested as of its event's time")
@@ -25,14 +25,14 @@ _CANNOT = not_taken_back("a message or a request cannot be undone")
 
 
 class Review:
-    def __init__(self, batch: Batch, bound: BoundMapping, lookups: Lookups, settler: Settler) -> None:
+    def __init__(self, batch: Batch, bound: BoundMapping, mapper: RecordMapper, settler: Settler) -> None:
         self._batch = batch
         self._store = batch.store
         self._bound = bound
         self._settler = settler
         self._rows = RowIdentity(batch.store, bound)
         self._rule = FilterRule(batch.store, bound.mapping, batch.mappings)
-        self._doubts = Doubts(batch.store, bound, batch.mappings, lookups, self._rule)
+        self._doubts = Doubts(batch.store, bound, batch.mappings, mapper, self._rule)
         self._keeps = bound.mapping.model.on_filtered == "keep"
 
     def of(self, records: list[PendingRecord]) -> list[PendingRecord]:
@@ -64,8 +64,8 @@ class Review:
             if self._bound.traits.is_final and is_late and self._sends_nothing(pending):
                 return False
             is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
-            if is_held_back and self._keeps and (state := self._ledger_if_written(pending)):
-                return run.is_asked_for or self._overturn(pending, state)
+            if is_held_back and self._keeps and self._was_written(pending):
+                return run.is_asked_for or self._overturn(pending)
             pending.run = structs.replace(run, verdict=self._verdict_on(pending))
             return True
         return False
@@ -95,7 +95,7 @@ class Review:
             return True
         if self._waits_to_read_as_it_was(pending):
             return True
-        if is_in_doubt := not (record.filtered or self._doubts.knows_the_lookups(pending)):
+        if is_in_doubt := not (record.filtered or self._doubts.has_passed(pending)):
             pending.record = structs.replace(record, fields={}, problems=[], failed=False, filtered=True)
         # Unless it is kept, a filtered record would act on another event's post.
         if is_settled := is_in_doubt or (record.filtered and not self._keeps):
@@ -108,19 +108,21 @@ class Review:
             self._batch.recorder.park(pending.message, run, _AS_IT_WAS)
         return waits
 
-    def _ledger_if_written(self, pending: PendingRecord) -> RowState | None:
+    def _was_written(self, pending: PendingRecord) -> bool:
         """The run alone does not show a write that went unanswered, or that a crash followed."""
         run, message = pending.run, pending.message
         if not (run.revision or message.has_come_back):
-            return None
+            return False
+        RowsLeft(self._store, self._bound, self._batch.mappings, pending.routed).lead_to_its_row(pending)
         key, state = pending.record.key or "", self._rows.state_of(pending.newest_key)
-        row = (self._bound.joins_by_match and self._rows.matched_row(key)) or self._rows.row_of(pending.newest_key)
-        unconfirmed = self._rows.peek(row).unconfirmed
+        matched = self._bound.joins_by_match and self._rows.matched_row(key)
+        rows = [matched] if matched else map(self._rows.row_of, pending.own_keys)
+        unconfirmed = (write for row in rows for write in self._rows.peek(row).unconfirmed)
         tokens = {*state.posted, *(one.token for one in state.entries), *(one.token for one in unconfirmed)}
         has_counted = run.verdict and run.verdict.state != "unwritten" and not self._bound.traits.own_rows
-        return state if run.id in tokens or run.action or has_counted else None
+        return bool(run.id in tokens or run.action or has_counted)
 
-    def _overturn(self, pending: PendingRecord, state: RowState) -> bool:
+    def _overturn(self, pending: PendingRecord) -> bool:
         if self._bound.traits.own_rows:
             pending.record.problems.append(_CANNOT)
             return True
@@ -129,7 +131,7 @@ class Review:
         run = pending.run
         if run.verdict and self._waits_to_read_as_it_was(pending):
             return False
-        if not (doubt := self._doubts.about(pending, state)):
+        if not (doubt := self._doubts.about_failing(pending)):
             pending.taking_back = "row"
         elif not (run.verdict and run.verdict.state == "taken_back"):
             pending.record.problems.append(not_taken_back(doubt))
@@ -146,7 +148,7 @@ class Review:
         return ready
 
     def _limit(self, pending: PendingRecord, taken_back: Collection[str]) -> None:
-        history = RowHistory(self._store, pending.run, self._rows.state_of(pending.newest_key))
+        history = RowHistory(self._store, self._rows, pending)
         if history.may_lose_values(taken_back, self._bound.schema.bindings):
             pending.taking_back = None
             pending.record.problems.append(not_taken_back("the values that it replaced have left history"))

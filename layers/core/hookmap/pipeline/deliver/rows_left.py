@@ -15,6 +15,7 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
+from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyTaken, PendingRecord, RoutedEvent
@@ -93,6 +94,27 @@ class RowsLeft:
         if record.parent and self._bound.follows_keys(self._routed.event) and not is_done:
             self._following([pending], [record], record.parent)
             pending.keys = pending.keys and replace(pending.keys, shared=())
+
+    def lead_to_its_row(self, pending: PendingRecord) -> bool:
+        """For a record that is held back now, and may have passed before. True if its row may have a key of its own."""
+        record, children = pending.record, self._children
+        if not (record.parent and self._bound.follows_keys(self._routed.event)):
+            return False
+        for _ in range(MOST_HOPS):
+            children.listed = children.list_of(record.parent)
+            if not (survivor := children.listed.merged_into):
+                break
+            record.parent = survivor
+        self._with_other_ids([pending], record.parent)
+        self._changed_keys(record.parent).of_object(pending)
+        # It cannot take its object out of a row that others share. The event that has changed the key does that.
+        if (keys := pending.keys) and keys.shared:
+            has_moved = record.parent in holders_of(self._rows.state_of(pending.newest_key))
+            formers = [key for key in keys.formers if has_moved and key not in keys.shared]
+            pending.keys = replace(keys, formers=formers, shared=())
+            pending.merge = pending.merge if has_moved else replace(pending.merge, survivor=keys.shared[0])
+        is_listed = any(one.event_id == pending.order.event_id for one in children.listed.events)
+        return keys is not None and (is_listed or not keys.has_left)
 
     def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)

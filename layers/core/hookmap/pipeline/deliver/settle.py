@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import starmap
 
 from msgspec import structs
@@ -19,9 +20,8 @@ from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import correct, wake_run
-from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
-from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
+from hookmap.pipeline.deliver.verdicts.closing import close_verdict
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
 _LINK_OUTDATED = Wait(2, "a record that it refers to has just changed", "row")
@@ -31,6 +31,7 @@ _PARKED_ONE_BY_ONE = 50
 class Settler:
     def __init__(self, batch: Batch, mapper: RecordMapper, lookups: Lookups, waiters: Waiters, *, paused: bool) -> None:
         self._store = batch.store
+        self._batch = batch
         self._recorder = batch.recorder
         self._deadline = batch.deadline
         self._mapper = mapper
@@ -46,7 +47,7 @@ class Settler:
             correct(self._store, self._store.runs.get_many([done.reopens]).values())
         if done.record_id:
             self._waiters.watch_links(pending)
-        self._close_verdict(pending, done, bound)
+        close_verdict(self._batch, bound, pending, done, self.being_taken_back)
         is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
         is_correctable = not bound.traits.is_final or pending.run.verdict
         if is_correctable and not self._still_holds(pending, bound):
@@ -55,23 +56,11 @@ class Settler:
         elif (is_unsent or not bound.traits.every_event) and (
             wanted := self._lookups.unresolved_for(pending.record, pending.meanings)
         ):
-            self._recorder.settle(pending, done, lambda: self._still_unresolved(pending, wanted))
+            self._recorder.settle(
+                pending, done, lambda: self._still_unresolved(pending, wanted) and _has_its_key(pending)
+            )
         else:
-            self._recorder.settle(pending, done)
-
-    def _close_verdict(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
-        run, record = pending.run, pending.record
-        if (verdict := run.verdict) is None:
-            return
-        if pending.taking_back:
-            # Not again for one that is out of the row already: the others may be what has woken it.
-            if verdict.state != "taken_back" or done.action or pending.message.has_come_back:
-                state = RowIdentity(self._store, bound).state_of(pending.newest_key)
-                RowHistory(self._store, run, state).replay(bound.mapping.model.fields, self.being_taken_back)
-            verdict = structs.replace(verdict, state="taken_back")
-        elif not (record.filtered or record.deleted):
-            verdict = structs.replace(verdict, state="counts", creates=run.held_back_by is None)
-        pending.run = structs.replace(run, verdict=verdict)
+            self._recorder.settle(pending, done, partial(_has_its_key, pending) if _may_go_back(pending) else None)
 
     def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
         """Whether what it has read of other records is not outdated yet. Any later change wakes it."""
@@ -168,3 +157,12 @@ class Settler:
                     run = structs.replace(self._mapper.remainder(routed), booking=booking)
                     self._recorder.park(routed.message, run, wait)
         return {pending for own in large.values() for pending in own}
+
+
+def _may_go_back(pending: PendingRecord) -> bool:
+    """To an earlier key, when another event is taken back. That cannot wake a run which is not stored yet."""
+    return bool(pending.run.verdict and pending.keys and pending.keys.formers and not pending.record.filtered)
+
+
+def _has_its_key(pending: PendingRecord) -> bool:
+    return not (_may_go_back(pending) and pending.keys and not pending.keys.still_holds())

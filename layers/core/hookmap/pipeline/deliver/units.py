@@ -151,8 +151,10 @@ class ListRole:
 class KeyHistory:
     """Of an object whose key may change, as it was known when its record was mapped."""
 
+    every: Sequence[str]
+    """Its keys in all their spellings, the newest first."""
     formers: Sequence[str]
-    """Its earlier keys, the most recent first."""
+    """The earlier ones, one for each row."""
     removal: Entry
     """What says to their rows that it has left."""
     changed_at: int
@@ -220,6 +222,11 @@ class PendingRecord:
     def newest_key(self) -> str:
         """The one whose row it writes."""
         return self.merge.survivor or self.record.key or ""
+
+    @property
+    def own_keys(self) -> list[str]:
+        """All that its object is known to have had, the newest first."""
+        return list(dict.fromkeys([self.newest_key, self.record.key or "", *(self.keys.every if self.keys else ())]))
 
     @property
     def holder_ids(self) -> list[str]:

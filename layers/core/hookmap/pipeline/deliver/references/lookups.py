@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 from hookmap.api.limits import RateLimiter
 from hookmap.api.outcome import DeliveryError
@@ -18,8 +18,9 @@ from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, Sour
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
+from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.references.copy_history import RunsListed
-from hookmap.pipeline.deliver.references.copy_members import filled_from
+from hookmap.pipeline.deliver.references.copy_members import merged
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
@@ -217,6 +218,10 @@ class Lookups:
     def has_found_row(self, wanted: Wanted) -> bool:
         return isinstance(self._ids.get(wanted), str)
 
+    def has_had_its_row(self, wanted: Wanted, *, since: int) -> bool:
+        living = since_deletion(self._ledger_of(*wanted).entries)
+        return any(entry.creates and TIMELESS <= entry.time <= since for entry in living)
+
     def has_changed(self, wanted: Wanted) -> bool:
         """Whether the table now says something else of an unresolved record than when it was looked for."""
         was = self._data.get(wanted, "")
@@ -282,15 +287,17 @@ class Lookups:
             self._store, mapping, ledger, self._revision, needed, kept, self._runs_listed, save=self._share
         )
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
-        survivor, *formers = (records.read(key, view, recalls=recalls) for key in keys)
+        read = {key: records.read(key, view, recalls=recalls) for key in keys}
+        survivor, *formers = read.values()
         if view == NEWEST:
             self._last_arrivals[wanted], self._last_deletions[wanted] = records.last_arrival, records.last_deletion
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.
             return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
-        is_deleted = isinstance(survivor, Unavailable)
-        return reduce(filled_from, found) if found and not is_deleted else survivor, records.versions
+        if not found or isinstance(survivor, Unavailable):
+            return survivor, records.versions
+        return merged(found, read.get(wanted.key), needed), records.versions
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection

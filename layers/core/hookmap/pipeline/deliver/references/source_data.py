@@ -20,6 +20,7 @@ from hookmap.pipeline.deliver.references.copy_history import CopyHistory, RunsLi
 from hookmap.pipeline.deliver.references.copy_views import View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.store.aws.table import Key
+from hookmap.store.formats import DAY
 from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
@@ -122,7 +123,12 @@ class SourceRecords:
         phases = {one.phase for one in living if one.subject in view.subjects or not view.subjects}
         is_whole = self._events.source.dialect.sends_whole or Phase.CREATED in phases
         is_whole = is_whole and not any(one.kind for one in copy.events)  # Another kind of object may have had more.
-        return data if phases and (is_whole or ABSENT not in readings(data, needed)) else None
+        if not phases or not (is_whole or ABSENT not in readings(data, needed)):
+            return None
+        # An event that came very late may have been outdated by one that has left history.
+        settled, oldest = self._events.settled_since(copy, needed), copy.events[0].time
+        since = min((settled.get(path, oldest) for path in needed), default=oldest)
+        return replace(data, is_as_it_was=since > self._events.history_from + DAY * 10**6)
 
     def _formers(self, view: View) -> list[SourceCopy]:
         return [self._store.source_copies.get(self._mapping.id, former) for former in view.formers]

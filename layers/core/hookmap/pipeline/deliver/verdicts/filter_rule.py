@@ -1,8 +1,10 @@
-"""Whether a mapping's filters, and the settings behind what they read, are still those that judged a run."""
+"""Which filters judged a run, and whether the settings behind what they read are still the same."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
 
+from hookmap.engine.record.carried_members import Route
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -19,6 +21,8 @@ class FilterRule:
         self._mapping = mapping
         self._mappings = mappings
         self.references = [one for one in mapping.bare.references if one.where[:1] == ("filters",)]
+        self._versions_since = cache(self._read_versions_since)
+        self._each_filter_of = cache(_each_filter_of)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -28,14 +32,34 @@ class FilterRule:
 
     def gave(self, verdict: Verdict | None) -> bool:
         """An edit that has been undone counts too, as other members were kept meanwhile."""
-        if verdict is None or verdict.rule != self.verdict.rule:
-            return False
-        mapping, between = self._mapping, range(verdict.version + 1, self._mapping.version)
-        versions = (self._mappings.version(mapping.name, number) for number in between)
+        versions = self._since(verdict)
+        return bool(versions) and all(_filters_of(one) == _filters_of(self._mapping) for one in versions)
+
+    def filters_behind(self, verdict: Verdict | None) -> list[LiveMapping]:
+        """Each as a mapping with only that filter. Empty where they would no longer read the same records."""
+        return [one for first in self._since(verdict)[:1] for one in self._each_filter_of(first)]
+
+    def has_kept(self, members: Collection[Route], event_type: str, since: Verdict | None) -> bool:
+        """Whether the filters have tested these all along, so that they have been carried over."""
+        versions = self._since(since)
+        return bool(versions) and all(one.bare.filter_reads(event_type).issuperset(members) for one in versions)
+
+    def _since(self, verdict: Verdict | None) -> list[LiveMapping]:
+        return self._versions_since(verdict.version, verdict.rule) if verdict else []
+
+    def _read_versions_since(self, version: int, rule: str) -> list[LiveMapping]:
+        """From that one to this. Empty where more than the filters and the fields may differ."""
+        mapping, between = self._mapping, range(version + 1, self._mapping.version)
+        if len(between) > _MOST_VERSIONS:
+            return []
         try:
-            return len(between) <= _MOST_VERSIONS and all(_filters_of(one) == _filters_of(mapping) for one in versions)
+            first = mapping if rule == self.verdict.rule else self._mappings.version(mapping.name, version)
+            versions = [first, *(self._mappings.version(mapping.name, number) for number in between), mapping]
         except ProblemError:
-            return False
+            return []
+        is_its_rule = FilterRule(self._store, first, self._mappings).verdict.rule == rule
+        settings = [_settings_of(one, "source", "on_filtered") for one in versions]
+        return versions if is_its_rule and all(one == settings[0] for one in settings) else []
 
     def is_older_than(self, time: float) -> bool:
         mappings, edits = [self._mapping, *self._looked_up()], self._mappings.catalog.connection_edits
@@ -45,6 +69,11 @@ class FilterRule:
 
     def _looked_up(self) -> Iterator[LiveMapping]:
         return self._mappings.readable(sorted({one.mapping for one in self.references} & self._mappings.stored.keys()))
+
+
+def _each_filter_of(mapping: LiveMapping) -> list[LiveMapping]:
+    models = (mapping.model.model_copy(update={"filters": (one,), "fields": {}}) for one in mapping.model.filters)
+    return [replace(mapping, model=model) for model in models]
 
 
 def _filters_of(mapping: LiveMapping) -> object:

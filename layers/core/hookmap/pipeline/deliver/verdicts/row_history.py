@@ -2,25 +2,37 @@
 
 from collections.abc import Collection, Mapping
 
+from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.order.ordering import since_deletion
 from hookmap.pipeline.deliver.references.wakes import correct
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.pipeline.events import time_of_run
-from hookmap.store.rows.ledger import RowState
-from hookmap.store.runs import RECORD_DIGITS, Run
+from hookmap.store.runs import RECORD_DIGITS, Run, record_of
 from hookmap.store.store import Store
 
 
 class RowHistory:
-    def __init__(self, store: Store, run: Run, state: RowState) -> None:
+    def __init__(self, store: Store, rows: RowIdentity, pending: PendingRecord) -> None:
         self._store = store
-        self._run = run
-        self._record = run.id[:RECORD_DIGITS]
+        self._run = run = pending.run
+        self.state = state = rows.state_of(pending.newest_key)
         self._entries = state.entries
         self._tokens = {entry.token for entry in state.entries}
+        keys = [*pending.own_keys, *(rows.merged_with(pending.newest_key) if state.absorbed else ())]
+        self._records = tuple(record_of(run.mapping_id, key) for key in keys)
+        self._subjects = {"", *map(subject_of, pending.holder_ids)}
+        holders = self._subjects.union(map(subject_of, holders_of(state)))
         deletions = [entry.time for entry in since_deletion(state.entries)[:1] if entry.deletes]
-        records = {self._record, *(token[:RECORD_DIGITS] for token in self._tokens)}
-        runs = (one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id)
-        self._others = [one for one in runs if _counts(one) and all(time_of_run(one) >= time for time in deletions)]
+        records = {*self._records, *(token[:RECORD_DIGITS] for token in self._tokens)}
+        runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
+        counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)
+        self._others = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
+        self.events_taken_back = {one.event_id for one in runs if one.verdict and one.verdict.state == "taken_back"}
+
+    def of_its_object(self) -> list[Run]:
+        """Those that still count."""
+        return [one for one in self._others if one.id.startswith(self._records) and _subject_of(one) in self._subjects]
 
     def holds_the_row(self, taken_back: Collection[str]) -> bool:
         """Whether an event that the ledger has dropped may have made it too."""
@@ -46,7 +58,7 @@ class RowHistory:
         names = set(map(str.casefold, fields))
 
         def is_affected(run: Run) -> bool:
-            return run.id.startswith(self._record) or any(one.name.casefold() in names for one in run.fields)
+            return run.id.startswith(self._records) or any(one.name.casefold() in names for one in run.fields)
 
         # A correction that is under way may have been to the ledger already.
         settled = (run for run in self._others if run.status not in ("waiting", "failed") or run.is_correction)
@@ -59,3 +71,7 @@ def _counts(run: Run) -> bool:
     if run.verdict:
         return run.verdict.state == "counts"
     return run.action in ("created", "updated") or run.status == "stale"
+
+
+def _subject_of(run: Run) -> str:
+    return run.verdict.subject if run.verdict else ""

@@ -26,8 +26,10 @@ class TakeBackDecision(WriteDecision):
     is_row_whole: bool = False
 
     def _play(self) -> Played:
-        known = self.state.entries
-        return Played(self.entry, known, [one for one in known if one.token != self.entry.token])
+        known = ordered = self.state.entries
+        for one in self.added if self.facts.former_key else ():
+            ordered = tuple(ordering.with_event(ordered, one, corrects=False))
+        return Played(self.entry, known, [one for one in ordered if one.token != self.entry.token])
 
     def probes(self) -> list[Probe]:
         key = self.settings.key_field
@@ -49,7 +51,8 @@ class TakeBackDecision(WriteDecision):
         if self._deletes:
             return self._change({}, delete=True)
         cells = {field: self._played.after.get(field) for field in self._changed_fields() if self._allowed(field)}
-        return self._change(cells) if cells and self.state.record_id else self._done("filtered")
+        is_needed = (cells or self.facts.former_key) and self.state.record_id
+        return self._change(cells) if is_needed else self._done("filtered")
 
     @property
     def _is_unwanted(self) -> bool:

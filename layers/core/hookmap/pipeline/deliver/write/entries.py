@@ -117,8 +117,7 @@ def facts_of(pending: PendingRecord, bound: BoundMapping) -> RecordFacts:
         carries_members=bound.plan.carries_members and not bound.traits.is_final,
         mapped_anew=frozenset(ids[name] for name in replayed),
         wrote_before=pending.run.action is not None,
-        was_settled=bool(pending.run.action)
-        or any(one.outcome in ("delivered", "stale") for one in pending.run.attempts),
+        was_settled=pending.run.has_been_written,
         is_insisted_on=pending.run.is_asked_for and any(one.code == "order_unknown" for one in pending.run.problems),
         is_from_a_file=pending.routed.arrival.is_snapshot,
         absorbs=bool(pending.merge.absorbs),

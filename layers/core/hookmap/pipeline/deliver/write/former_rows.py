@@ -21,9 +21,11 @@ from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     are_all_of_its_object,
+    may_have_taken_the_row,
     of_sharers,
     taking_the_row,
     to_be_retried,
+    with_values,
 )
 from hookmap.store.rows.ledger import Entry, Lease, RowState
 from hookmap.store.serialize import digest
@@ -117,11 +119,11 @@ class FormerRows:
         is_the_last = standing in (Standing.OWNS, Standing.CO_OWNS)
         return Done("filtered", notes=(_HAS_LEFT,), reopens=pending.child.moving_run if is_the_last else "")
 
-    def claim(self, pending: PendingRecord, own: RowState) -> Handover | Wait | None:
+    def claim(self, pending: PendingRecord, own: Lease) -> Handover | Wait | None:
         """None where there is nothing to hand over."""
         assert pending.keys
         keys = pending.keys
-        if keys.has_left and keys.removal.parent not in own.left:
+        if keys.has_left and not (keys.removal.parent in own.state.left or may_have_taken_the_row(own.unconfirmed)):
             return None
         handover = Handover({})
         for key in keys.formers:
@@ -208,14 +210,15 @@ class FormerRows:
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:
-    """An unanswered write may have made the row for this object, or have shared it with another."""
+    """An unanswered write, or one that was taken back, may have made the row for this object, or have shared it."""
     standing = standing_in(lease.state, removal)
     if standing is Standing.OWNS and of_sharers(lease.unconfirmed, removal):
         return Standing.CO_OWNS
     if not are_all_of_its_object(lease.unconfirmed, removal):
         return standing
-    may_have_made = lease.unconfirmed and not any(entry.creates for entry in lease.state.entries)
-    return Standing.OWNS if standing is Standing.UNKNOWN and may_have_made else standing
+    may_have_made = (lease.unconfirmed or lease.state.made) and not any(entry.creates for entry in lease.state.entries)
+    may_be_back = standing is Standing.LEFT and with_values(lease.unconfirmed) and not lease.state.entries
+    return Standing.OWNS if (standing is Standing.UNKNOWN and may_have_made) or may_be_back else standing
 
 
 def _with_row(former: RowState, row: Row, own: RowState) -> RowState:

@@ -63,6 +63,11 @@ def may_have_taken_the_row(unconfirmed: Unconfirmed) -> bool:
     return any(_TO_ANOTHER_KEY in write.fingerprints for write in unconfirmed)
 
 
+def with_values(unconfirmed: Unconfirmed) -> Unconfirmed:
+    """Without the marks that `taking_the_row` leaves."""
+    return frozenset(write for write in unconfirmed if _TO_ANOTHER_KEY not in write.fingerprints)
+
+
 def to_new_rows(unconfirmed: Unconfirmed) -> Unconfirmed:
     return frozenset(write for write in unconfirmed if _TO_A_NEW_ROW in write.fingerprints)
 

@@ -45,6 +45,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     unconfirmed_write_of,
     with_newcomer,
     with_reserve,
+    with_values,
 )
 from hookmap.pipeline.telemetry import log_error
 from hookmap.store.aws.clients import AWS_ERRORS
@@ -173,7 +174,7 @@ class Writer:
     def _take_over(self, writes: Sequence[_Write]) -> None:
         for write in writes:
             with _failing([write]):
-                claimed = self._former_rows.claim(write.pending, write.lease.state)
+                claimed = self._former_rows.claim(write.pending, write.lease)
                 write.handover, write.result = (claimed, None) if isinstance(claimed, Handover) else (None, claimed)
         handovers = {write: write.handover for write in writes if write.handover}
         rows: dict[str, Row] = {}
@@ -190,6 +191,8 @@ class Writer:
         state = self._former_rows.take_over(write.pending, handover, decision.state, rows)
         write.without_handover = decision if handover.taken else None
         inherited = handover.leases[handover.taken].unconfirmed if handover.taken else frozenset()
+        # Their events may yet be taken back, which needs to know what they may have written.
+        write.lease = replace(write.lease, unconfirmed=write.lease.unconfirmed | with_values(inherited))
         write.decision = replace(
             decision,
             facts=replace(decision.facts, former_key=handover.taken),

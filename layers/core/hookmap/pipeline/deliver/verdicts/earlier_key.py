@@ -1,0 +1,117 @@
+"""An event that is held back changes no key, so one that is taken back gives its object the key that it had before."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+
+from msgspec import structs
+
+from hookmap.model.event import Phase
+from hookmap.pipeline.deliver.changed_keys import keys_in
+from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
+from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.order import ordering, pruning
+from hookmap.pipeline.deliver.order.former_keys import holders_of
+from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.units import PendingRecord
+from hookmap.pipeline.deliver.verdicts.row_history import RowHistory
+from hookmap.pipeline.events import order_of, source_of, stored_event, time_of_run
+from hookmap.store.rows.child_lists import ChildList
+from hookmap.store.rows.ledger import Entry
+from hookmap.store.runs import Run, is_run_of
+from hookmap.store.serialize import digest
+from hookmap.store.store import Store
+
+
+class KeyChange(Enum):
+    """The one that the event has made."""
+
+    NONE = auto()
+    UNDONE = auto()
+    STAYS = auto()
+
+
+class EarlierKey:
+    """Use once the event has left the ledger. The runs that are then played again move the row."""
+
+    def __init__(
+        self,
+        store: Store,
+        bound: BoundMapping,
+        mappings: MappingSet,
+        pending: PendingRecord,
+        history: RowHistory,
+    ) -> None:
+        self._store = store
+        self._bound = bound
+        self._children = ChildRows(store, bound, mappings)
+        self._pending = pending
+        self._history = history
+
+    def restore(self) -> KeyChange:
+        pending, runs = self._pending, self._history.of_its_object()
+        if pending.keys is None:
+            return KeyChange.NONE
+        if pending.record.item_id:  # With its earlier key it would count as having left its list, and lose its row.
+            keys = {run.key for run in runs}.union(*(entry.cells for entry in self._in_ledger()))
+            return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
+        counting = [*self._newest_of(runs), *self._in_ledger()]
+        withdrawn = {pending.order.event_id, *self._history.events_taken_back} - {one.event_id for one in counting}
+        change = KeyChange.NONE
+
+        def revised(known: ChildList) -> ChildList:
+            nonlocal change
+            listed = _without(known, withdrawn, counting)
+            if (newest := keys_in(listed)[:1]) == keys_in(known)[:1]:
+                change = KeyChange.NONE
+            else:
+                change = KeyChange.UNDONE if self._can_go_back(newest[0], listed.events[-1]) else KeyChange.STAYS
+            return known if change is KeyChange.STAYS else listed
+
+        self._children.revise(pending.record.parent or "", revised)
+        return change
+
+    def _can_go_back(self, key: str, last: Entry) -> bool:
+        """What another object has done under that key, such as being deleted, would count against this one's events."""
+        own, state = self._pending.record.parent, RowIdentity(self._store, self._bound).state_of(key)
+        if own in holders_of(state):  # Its row has not left.
+            return True
+        is_in_history = last.arrived[0] > (self._store.clock.now() - self._store.history_seconds) * 10**6
+        can_move = is_in_history or not self._history.state.record_id
+        return can_move and all(one.parent == own and not one.deletes for one in state.entries)
+
+    def _newest_of(self, runs: Sequence[Run]) -> Iterator[Entry]:
+        connections, newest = self._bound.mapping.connections, max(map(time_of_run, runs), default=0)
+        for run in (run for run in runs if time_of_run(run) == newest):
+            if run.key and (stored := stored_event(self._store, run, connections)):
+                yield _listing(order_of(*stored, source_of(stored[0], connections)), run.key)
+
+    def _in_ledger(self) -> Iterator[Entry]:
+        mapping_id, keys = self._bound.mapping.id, self._pending.own_keys
+        own = (
+            one for one in self._history.state.entries if one.parent == self._pending.record.parent and not one.deletes
+        )
+        return (_listing(one, key) for one in own for key in keys if is_run_of(one.token, mapping_id, key))
+
+
+def _listing(order: Entry, key: str) -> Entry:
+    entry = Entry(digest(order.event_id), order.time, order.phase, order.event_id, {key: True})
+    return structs.replace(
+        entry, succession=order.succession, stage=order.stage, arrived=order.arrived, test_mode=order.test_mode
+    )
+
+
+def _without(listed: ChildList, withdrawn: set[str], counting: Sequence[Entry]) -> ChildList:
+    """A key that only those events had becomes the oldest, as the row has to be found under it."""
+    keys, first = keys_in(listed), next(iter(ordering.since_deletion(listed.events)), None)
+    if first is None or not keys:
+        return listed
+    # One whose key was pruned away goes too, or it would not get that back when it is played again.
+    events = [one for one in listed.events if one.deletes or (one.cells and one.event_id not in {"", *withdrawn})]
+    for entry in counting:
+        events = events if ordering.is_shut_out(events, entry) else ordering.joined(events, entry, corrects=True)
+    start, had = first.time + 1 if first.deletes else 0, {key for one in events for key in one.cells}
+    for place, key in enumerate(key for key in reversed(keys) if key not in had):
+        former = Entry(digest(key), start + place, Phase.UPDATED, "", {key: True}, test_mode=first.test_mode)
+        events = ordering.joined(events, former, corrects=False)
+    return structs.replace(listed, events=pruning.pruned(events))

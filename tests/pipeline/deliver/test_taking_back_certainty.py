@@ -1,0 +1,175 @@
+"""One filter that certainly failed at the event's time takes it back, of those that were in force when it came."""
+
+import pytest
+
+from tests.pipeline.deliver.test_carry_over import ACTIVE, NAME, people
+from tests.pipeline.deliver.test_late_sending import sending, sent
+from tests.pipeline.deliver.test_references import customer
+from tests.pipeline.deliver.test_taking_back import (
+    CUSTOMERS,
+    FIELDS,
+    GERMAN,
+    KEPT,
+    LOOKUP,
+    OPEN,
+    bill,
+    bills,
+    said,
+    written,
+)
+from tests.pipeline.deliver.test_taking_back_members import OFF, ON
+from tests.support.clock import FakeClock
+from tests.support.hubspot_events import change, merge
+from tests.support.tables import CONNECTIONS, column, dated, mapped
+from tests.support.world import stripe_event
+
+LINK = "{field: customer, steps: [{foreignKey: {mapping: customers, onMissing: skip}}], op: %s}"
+IS_GERMAN = GERMAN.removeprefix("filters: [").removesuffix("]\n")
+BY_PAYER = IS_GERMAN.replace("field: customer", "field: payer")
+
+
+@pytest.fixture
+def on_time(make_world):
+    return lambda **options: make_world(clock=FakeClock(1_750_000_100), **options)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Note: note", "Note: memo"),
+        ("op: equals, value: DE", "op: in, value: [DE, AT]"),
+        ("], op: equals, value: DE", ", lowercase], op: equals, value: de"),
+        ("filters: [", "filters: [{field: status, op: notEquals, value: void}, "),
+    ],
+)
+def test_an_edit_does_not_stop_it(make_world, old, new):
+    world = written(make_world)
+    world.edit("bills", old, new)
+    world.deliver("stripe", customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ([], [])
+    world.deliver("stripe", customer(3, "DE"))
+    assert world.rows("bills") == OPEN
+
+
+@pytest.mark.parametrize(
+    ("mapping", "old", "new", "country"),
+    [
+        ("bills", "op: in, value: [DE, AT]", "op: equals, value: DE", "AT"),
+        ("bills", "filters: [", "filters: [{field: status, op: equals, value: paid}, ", "AT"),
+        ("customers", "events: [customer.*]", "events: [customer.updated]", "US"),
+    ],
+)
+def test_but_an_edit_is_never_the_reason(make_world, mapping, old, new, country):
+    world = written(make_world, GERMAN.replace("op: equals, value: DE", "op: in, value: [DE, AT]"))
+    world.edit(mapping, old, new)
+    for second in (2, 3):
+        world.deliver("stripe", customer(second, country))
+        assert (column(world, "bills", "Status"), said(world)) == ({"in_1": "open"}, [KEPT])
+
+
+def test_nor_is_a_filter_that_is_new(make_world):
+    world = bills(make_world, "", FIELDS | {"Note": f"{{from: customer, steps: [{LOOKUP}]}}"})
+    world.deliver("stripe", customer(1, "DE"), bill())
+    world.edit("bills", "fields:", f"{GERMAN}fields:")
+    world.deliver("stripe", customer(2, "US"), customer(3, "FR"))
+    assert column(world, "bills", "Status") == {"in_1": "open"}
+
+
+def test_nor_a_path_that_is_no_longer_kept(make_world):
+    def moved(second, city):
+        members = {"id": "cus_1", "country": "DE", "city": city}
+        return stripe_event("customer.updated", members, created=1_750_000_000 + second)
+
+    in_city = IS_GERMAN.replace("country", "city").replace("op: equals, value: DE", "op: isNotEmpty")
+    world = bills(make_world, f"filters: [{IS_GERMAN}, {in_city}]")
+    world.deliver("stripe", moved(1, "Bonn"), bill())
+    world.edit("bills", f"{IS_GERMAN}, {in_city}", in_city.replace("op: isNotEmpty", "op: equals, value: Bonn"))
+    world.deliver("stripe", moved(2, "Ulm"))
+    assert (world.rows("bills"), said(world)) == (OPEN, [KEPT])
+
+
+@pytest.mark.parametrize(("late", "name"), [(OFF, "Kim Lee"), ({"plan": "free"}, "Kim Park")])
+def test_nor_a_member_that_is_no_longer_carried(make_world, late, name):
+    first, second = "{field: gold, op: equals, value: true}", "{field: plan, op: notEquals, value: free}"
+    world = people(make_world, {"Name": NAME}, ACTIVE.replace("[", f"[{first}, "))
+    world.deliver("app", dated(1, **ON, gold=True), dated(3, last="Park"))
+    world.edit("people", first, second)
+    world.deliver("app", dated(2, **late))
+    assert column(world, "people", "Name") == {"1": name}
+
+
+@pytest.mark.parametrize(
+    ("filters", "rows"),
+    [
+        (f"{LINK % 'isNotEmpty'}, {IS_GERMAN}", []),
+        (f"{BY_PAYER.replace('op: equals', 'op: notEquals')}, {IS_GERMAN}", []),
+        (f"{{any: [{BY_PAYER}, {IS_GERMAN}]}}", OPEN),
+    ],
+    ids=["a link", "a missing record", "or a missing record"],
+)
+def test_what_is_not_known_counts_only_where_it_could_have_let_the_event_pass(make_world, filters, rows):
+    world = bills(make_world, f"filters: [{filters}]")
+    world.deliver("stripe", customer(1, "DE"), bill(payer="cus_2"), customer(2, "US"))
+    assert (world.rows("bills"), KEPT in said(world)) == (rows, bool(rows))
+
+
+@pytest.mark.parametrize(("second", "rows"), [(1, []), (9, OPEN)])
+def test_a_link_counts_from_the_event_that_made_its_row(make_world, second, rows):
+    world = bills(make_world, f"filters: [{LINK % 'isEmpty'}]")
+    world.deliver("stripe", bill(), customer(second, "DE"))
+    assert (world.rows("bills"), KEPT in said(world)) == (rows, bool(rows))
+
+
+@pytest.mark.parametrize(("second", "count"), [(1, 1), (9, 0)])
+def test_also_for_a_post_that_was_held_back(make_world, second, count):
+    world = sending(make_world, "POST", f"filters: [{LINK % 'isNotEmpty'}]")
+    world.deliver("stripe", bill(), customer(second, "DE"))
+    assert len(sent(world)) == count
+
+
+DELETION = customer(9, "DE", verb="deleted")
+
+
+@pytest.mark.parametrize("later", [[DELETION], [DELETION, customer(10, "DE")]], ids=["deleted", "made again"])
+def test_a_record_that_has_been_deleted_since_is_read_from_history(on_time, later):
+    world = written(on_time)
+    world.deliver("stripe", *later, customer(2, "US"))
+    assert (world.rows("bills"), said(world)) == ([], [])
+    world.deliver("stripe", customer(3, "DE"))
+    assert world.rows("bills") == OPEN
+
+
+def test_and_lets_a_post_go(on_time):
+    world = sending(on_time, "POST")
+    world.deliver("stripe", customer(1, "US"), bill(), DELETION, customer(2, "DE"))
+    assert len(sent(world)) == 1
+
+
+def test_one_that_was_deleted_before_shows_nothing(on_time):
+    world = written(on_time)
+    world.deliver("stripe", customer(2, "DE", verb="deleted"))
+    assert (world.rows("bills"), KEPT in said(world)) == (OPEN, True)
+
+
+@pytest.mark.parametrize(("others", "is_kept"), [("city", False), ("country", True)])
+def test_a_merged_record_counts_unless_its_parts_disagree(make_world, others, is_kept):
+    source = "connection: hubspot, key: objectId, events: [contact.propertyChange]"
+    contacts = mapped("customers", source, {"Country": "properties.country"})
+    filters = GERMAN.replace("path: country", "path: properties.country")
+    world = make_world(files=CONNECTIONS | contacts | mapped("bills", "connection: stripe", FIELDS, filters))
+    world.deliver("hubspot", change(1, 11, "country", "DE"), change(1, 12, others, "DE"))
+    world.deliver("stripe", bill(of="11"))
+    world.deliver("hubspot", merge(9, 11, 12, 13), change(2, 11, "country", "US"))
+    assert (world.rows("bills"), said(world)) == ((OPEN, [KEPT]) if is_kept else ([], []))
+
+
+def test_a_property_that_the_event_leaves_out_settles_nothing(make_world):
+    source = "connection: hubspot, key: objectId, events: [contact.propertyChange]"
+    in_germany = IS_GERMAN.replace("field: customer", "field: objectId")
+    is_gold_there = f"{{all: [{{field: properties.plan, op: equals, value: gold}}, {BY_PAYER}]}}"
+    filters = f"filters: [{{any: [{is_gold_there}, {in_germany}]}}]"
+    world = make_world(files=CUSTOMERS | mapped("bills", source, {"City": "properties.city"}, filters))
+    world.deliver("stripe", customer(1, "DE", "11"))
+    world.deliver("hubspot", [change(5, 11, "city", "Bonn")[0] | {"payer": "cus_2"}])
+    world.deliver("stripe", customer(2, "US", "11"))
+    assert (column(world, "bills", "City"), KEPT in said(world)) == ({"11": "Bonn"}, True)
