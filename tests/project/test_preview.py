@@ -10,6 +10,7 @@ from hookmap.project.load import load_project
 from hookmap_tools.operations.authoring.preview import Previewer, write_json_lines
 from tests.support.folder import HEAD, write_folder
 from tests.support.shared import ROOT
+from tests.support.world import stripe_event
 
 EXAMPLES, BODIES = ROOT / "mappings", ROOT / "events/bodies"
 CHARGE = BODIES / "stripe-charge-succeeded.json"
@@ -59,6 +60,26 @@ def test_a_bad_line_fails_alone_and_is_named(hookmap, tmp_path):
     assert (code, first["fields"], last["key"]) == (1, {"A": Decimal("1.50")}, "9007199254740993")
     faults = [(one["code"], one["line"]) for line in (second, third) for one in line["problems"]]
     assert faults == [("unreadable_body", 3), ("unreadable_body", 4)]
+
+
+def preview_of_a_cut_invoice(hookmap, directory, source, field):
+    lines = {"object": "list", "has_more": True, "data": [{"id": f"il_{n}", "amount": 100} for n in range(10)]}
+    event = stripe_event("invoice.paid", {"id": "in_1", "currency": "usd", "total": 1200, "lines": lines})
+    text = HEAD.replace("connection: hook", source) + f"fields: {{A: {field}}}"
+    write_folder(directory, {"m.yaml": text, "b.json": json.dumps(event)})
+    code, output, _ = hookmap("preview", directory / "m.yaml", directory / "b.json", "--json")
+    return code, [(line["status"], [one["code"] for one in line["problems"]]) for line in lines_of(output)]
+
+
+def test_the_sum_of_a_cut_list_fails_by_name(hookmap, tmp_path):
+    total = "{from: 'lines.data[*].amount', steps: [sum]}"
+    assert preview_of_a_cut_invoice(hookmap, tmp_path, "connection: stripe", total) == (1, [("failed", ["cut_list"])])
+
+
+def test_a_cut_list_shows_its_records_and_one_failure_for_the_rest(hookmap, tmp_path):
+    source = "connection: stripe, record: '$.data.object.lines.data[*]'"
+    expected = [*[("ok", [])] * 10, ("failed", ["cut_list"])]
+    assert preview_of_a_cut_invoice(hookmap, tmp_path, source, "id") == (1, expected)
 
 
 def test_the_short_way_writes_what_the_record_would():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.shared import ROOT
 from tests.support.world import charge, codes
 
 HOUR = 3600
@@ -31,6 +32,13 @@ def test_a_lone_event_costs_one_call(world):
         world.deliver("stripe", charge(key, created=1_750_000_100))
         world.clock.sleep(HOUR)
     assert (methods(world), world.statuses()) == (["PATCH"] * 3, ["delivered"] * 4)
+
+
+@pytest.mark.parametrize(
+    "cap", ["| Free | 1,000 | Records fail as `quota_exhausted` |", "| Team | 100,000 | 2 calls a second |"]
+)
+def test_the_docs_give_each_plans_calls_a_month(cap):
+    assert cap in (ROOT / "docs/destinations/airtable.md").read_text()
 
 
 def test_a_quiet_mapping_reads_its_schema_and_people_once_a_day(world):

@@ -90,6 +90,37 @@ def test_a_sandbox_deal_keeps_its_own_amount_property(world_of):
     assert [(str(row["amount"]), row["deal_currency_code"]) for row in world.rows("deals")] == [("49.00", "USD")]
 
 
+def test_a_time_with_seconds_matches_the_notion_page_of_its_minute(world_of):
+    visits = mapping("notion", {"At": {"from": "at", "type": "datetime"}, "Who": "who"})
+    visits["destination"]["matchOn"] = "At"
+    world = world_of(visits=visits)
+    world.by_hand("visits", None, {"At": "2025-06-15T15:06:00Z"})
+    world.clock.sleep(60)
+    world.deliver("app", {"id": "a", "at": "2025-06-15T15:06:40Z", "who": "Kim"})
+    assert world.rows("visits") == [{"ref": "a", "At": "2025-06-15T15:06:00Z", "Who": "Kim"}]
+
+
+def test_history_names_the_zone_that_gave_an_instant_its_day(make_world):
+    world, event = make_world("payments"), charge()
+    event["data"]["object"]["created"] = 1_751_328_000
+    world.deliver("stripe", event)
+    (run,) = world.runs()
+    assert [row["Date"] for row in world.rows("payments")] == ["2025-06-30"]
+    assert [one.code for one in run.problems if "America/New_York" in one.message] == ["day_in_zone"]
+
+
+def test_plain_text_with_an_equals_sign_fails_by_name_and_makes_no_row(world_of):
+    world = world_of(
+        notes=mapping("airtable", {"name": "name"}) | {"source": {"connection": "app", "key": "$event.id"}}
+    )
+    request = world.signed("app", b"total=5 is what we agreed")
+    request.headers["content-type"] = "text/plain"
+    world.receiver.receive("app", request)
+    world.settle()
+    assert world.rows("notes") == []
+    assert [(run.status, codes(run)) for run in world.runs()] == [("failed", ["unreadable_body"])]
+
+
 def messages(source="app", **settings):
     destination = {"connection": "slack", "channel": "C0EXAMPLE01", "text": "{Text}", **settings}
     return {"source": {"connection": source}, "destination": destination, "fields": {"Text": "text"}}
