@@ -2,6 +2,7 @@
 
 import pytest
 
+from hookmap.pipeline.deliver.map_records import RecordMapper
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, in_every_order, people
 from tests.pipeline.deliver.test_taking_back import KEPT
 from tests.support.tables import column, dated
@@ -57,6 +58,24 @@ def test_a_very_late_member_reaches_the_last_event_that_passed(make_world):
     world.deliver("app", dated(1, **ON), dated(3, first="Jo"))
     world.deliver("app", *(dated(5 + at, first="Al", last="Roe", **OFF) for at in range(15)), dated(2, last="Park"))
     assert column(world, "people", "Name") == {"1": "Jo Park"}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_two_very_late_events_that_two_workers_have_at_once_see_each_other(make_world, monkeypatch, step):
+    world, carry_over = people(make_world, {"Name": NAME}, ACTIVE), RecordMapper.carry_over
+    world.deliver("app", dated(1, **START), dated(2, **OFF))
+    world.deliver("app", *(dated(9 + at, last="Roe", **OFF) for at in range(15)))
+    first, second = [dated(3, active=True), dated(4, last="Park")][::step]
+
+    def and_another_worker(*arguments):
+        carry_over(*arguments)
+        monkeypatch.setattr(RecordMapper, "carry_over", carry_over)
+        world.post("app", second)
+        world.work(worker=world.new_worker())
+
+    monkeypatch.setattr(RecordMapper, "carry_over", and_another_worker)
+    world.deliver("app", first)
+    assert column(world, "people", "Name") == {"1": "Kim Park"}
 
 
 def test_and_is_small_beside_the_whole_event_before_it(make_world):

@@ -12,7 +12,7 @@ from hookmap.model.names import split_words
 from hookmap.pipeline.deliver.carry_over.continuity import Continuity
 from hookmap.pipeline.deliver.carry_over.history import Past, RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
-from hookmap.pipeline.deliver.carry_over.very_late import is_very_late, with_dropped
+from hookmap.pipeline.deliver.carry_over.very_late import is_very_late, not_in_history, with_dropped
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
@@ -84,8 +84,11 @@ class MemberHistory:
             # An event that is gone may have replaced the members of one that happened before it.
             replaced = {routes[mark] for mark, time in lost_until.items() if TIMELESS <= entry.time < time}
             own = structs.replace(entry, cells=along(entry.cells, members.routes - (replaced & members.needed)) or {})
-            for one in (*past.entries, own, *added[1:]):
-                events = states.with_event(events, one, in_batch)
+            new = (*past.entries, own, *added[1:])
+            kept = states.with_events(events, new, in_batch)
+            if members.tested and self._wakes and (unstored := not_in_history(self._store, events, kept)):
+                kept = states.with_events(events, new, {*in_batch, *unstored})
+            events = kept
             is_new = is_new or events != copy.events
             return CarriedCopy(
                 events=events,

@@ -69,8 +69,13 @@ class RecordStates:
                 saved[entry.subject] = self.members.merged(saved[entry.subject], entry.cells)
         return found
 
-    def with_event(self, entries: Sequence[Entry], new: Entry, in_use: Collection[str]) -> tuple[Entry, ...]:
+    def with_events(self, entries: Sequence[Entry], new: Sequence[Entry], in_use: Collection[str]) -> tuple[Entry, ...]:
         """The entries whose tokens are `in_use` stay, however old."""
+        for entry in new:
+            entries = self._with_event(entries, entry, in_use)
+        return tuple(entries)
+
+    def _with_event(self, entries: Sequence[Entry], new: Entry, in_use: Collection[str]) -> tuple[Entry, ...]:
         if ordering.is_shut_out(entries, new):
             return tuple(entries)
         living: list[Entry] = []

@@ -10,12 +10,24 @@ from hookmap.pipeline.deliver.carry_over.history import RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import RECENT_EVENTS
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry
+from hookmap.store.store import Store
+
+_MOST_AWAITED = 50
 
 
 def is_very_late(events: Sequence[Entry], own: Entry) -> bool:
     """A backfill with no time has no place among the others."""
     older = (one.token for one in events[:-RECENT_EVENTS])
     return own.token in older and own.time >= ordering.TIMELESS and not own.deletes
+
+
+def not_in_history(store: Store, before: Sequence[Entry], kept: Sequence[Entry]) -> set[str]:
+    """The tokens of those that would be dropped before their runs are stored, as when another worker has them."""
+    history_from, tokens = (store.clock.now() - store.history_seconds) * 10**6, {one.token for one in kept}
+    dropped = (one for one in before if one.token not in tokens and one.time >= ordering.TIMELESS and not one.deletes)
+    latest = sorted((one for one in dropped if one.arrived[0] > history_from), key=lambda one: one.arrived)
+    asked = {one.token for one in latest[-_MOST_AWAITED:]}
+    return asked - store.runs.get_many(asked).keys()
 
 
 def with_dropped(
