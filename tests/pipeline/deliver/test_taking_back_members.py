@@ -3,12 +3,13 @@
 import pytest
 
 from hookmap.pipeline.deliver.map_records import RecordMapper
-from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, in_every_order, people
+from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_taking_back import KEPT
 from tests.support.tables import column, dated
 from tests.support.world import codes
 
 ON, OFF = KIM | {"active": True}, {"active": False}
+START = ON | {"a": 1, "b": 1, "c": 1, "d": 1}
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,16 @@ def test_a_very_late_event_is_tested_on_the_members_of_its_time(make_world, days
     assert (column(world, "people", "Name"), said_by_people(world)) == ({"1": name}, warnings)
 
 
+@pytest.mark.parametrize("addresses", ["aaa", "bba", "bcc", "baa", "bca"])
+def test_and_on_those_of_events_that_were_held_back_under_another_address(make_world, addresses):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS)
+    first, before, since, late = ({"id": 7, "email": f"{name}@example.com"} for name in f"a{addresses}")
+    world.deliver("app", user(1, **first, **START), user(2, **before, **OFF))
+    world.deliver("app", *(user(5 + second, **since, **OFF) for second in range(15)))
+    world.deliver("app", user(3, **late, last="Park"))
+    assert (column(world, "people", "Name"), said_by_people(world)) == ({"a@example.com": "Kim Lee"}, set())
+
+
 def test_a_very_late_member_reaches_the_last_event_that_passed(make_world):
     world = people(make_world, {"Name": NAME}, ACTIVE)
     world.deliver("app", dated(1, **ON), dated(3, first="Jo"))
@@ -84,9 +95,6 @@ def test_and_is_small_beside_the_whole_event_before_it(make_world):
     world.deliver("app", *(dated(20 + at, first="Al", last="Roe", **OFF, **whole) for at in range(14)))
     world.deliver("app", dated(2, first="Jo", active=True))
     assert column(world, "people", "Name") == {"1": "Jo Park"}
-
-
-START = ON | {"a": 1, "b": 1, "c": 1, "d": 1}
 
 
 def with_seats(make_world, changes, late, settings=""):
