@@ -11,6 +11,7 @@ from tests.pipeline.deliver.test_carry_over import ACTIVE, NAME, USERS, user
 from tests.support.tables import DATED, dated, mapped
 
 START = {"first": "Kim", "last": "Lee", "active": True, "a": 1, "b": 1, "c": 1, "d": 1}
+DELETION = {"verb": "deleted"}
 FILES = DATED | mapped("people", "connection: app", {"Name": NAME, "Seats": "seats"}, ACTIVE)
 BY_ADDRESS = DATED | mapped("people", USERS, {"Name": NAME, "Seats": "seats"}, ACTIVE)
 
@@ -24,17 +25,22 @@ def random_life(chance):
 
 
 def with_addresses(life, key, chance):
+    """Now and then the user is deleted, by an event that has only the id, and then restored."""
     email = f"a{key}@example.com"
     for change in life:
         email = f"{chance.choice('abc')}{key}@example.com" if chance.random() < 0.3 else email
-        yield change | {"email": email}
+        yield from (
+            [DELETION, START | change | {"email": email}] if chance.random() < 0.05 else [change | {"email": email}]
+        )
 
 
 def row_after(life, key):
     members, row = {}, None
     for change in life:
         members |= change
-        if members["active"]:
+        if change is DELETION:
+            members, row = {}, None
+        elif members["active"]:
             row = members.get("email", key), f"{members['first']} {members['last']}", members.get("seats")
     return row
 
@@ -55,7 +61,7 @@ def wrong_rows(directory, seed, count, *, faults=True, by_address=False):
         world.settle(within=86_400)
         failures = [*(run.problems for run in world.runs(status="failed")), *world.surprises()]
         rows = {(row["Id"], row.get("Name"), row.get("Seats")) for row in world.rows("people")}
-    return [*failures, *rows ^ {row_after(life, key) for key, life in lives.items()}]
+    return [*failures, *rows ^ {row_after(life, key) for key, life in lives.items()} - {None}]
 
 
 @pytest.mark.parametrize("by_address", [False, True])
@@ -65,7 +71,7 @@ def test_each_row_is_that_of_the_last_event_that_passed(tmp_path, by_address):
 
 def test_it_fails_if_no_key_goes_back(tmp_path, monkeypatch):
     monkeypatch.setattr(EarlierKey, "restore", lambda _: KeyChange.NONE)
-    assert wrong_rows(tmp_path, 1, 5, faults=False, by_address=True)
+    assert wrong_rows(tmp_path, 2, 5, faults=False, by_address=True)
 
 
 def test_it_fails_if_a_late_event_wakes_no_other(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -151,10 +152,16 @@ class RecordMapper:
         if (members := carried_by(pending, bound)) is None:
             return
         rows_left = RowsLeft(self._store, bound, self._mappings, pending.routed)
-        earlier = self._members.add(pending, members, bound, rows_left.keys_of_object(pending), in_batch)
+        earlier = self._members.add(pending, members, bound, partial(rows_left.keys_of_object, pending), in_batch)
         if earlier and not (pending.record.deleted or pending.routed.event.abridged):
             self._map_whole(pending, earlier, members, bound)
         rows_left.let_through(pending)
+
+    def forget_key(self, deletion: PendingRecord, bound: BoundMapping) -> None:
+        """Call once its run is stored. No retry then needs the key, which may name a person."""
+        if deletion.record.parent and not deletion.child.lives_on and bound.follows_keys(deletion.routed.event):
+            has_members = bool(carried_by(deletion, bound)) and self._members.outlasts(deletion)
+            RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, has_members=has_members)
 
     def _map_whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping

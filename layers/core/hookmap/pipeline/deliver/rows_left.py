@@ -6,9 +6,10 @@ from functools import partial
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
-from hookmap.pipeline.deliver.changed_keys import ChangedKeys, keys_in
+from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys, keys_in
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
@@ -50,6 +51,8 @@ class RowsLeft:
             record, time = pending.record, time_named(pending.order)
             if pending.keys or pending.run.departure or record.deleted or not (record.key and record.parent):
                 continue
+            if not record.item_id and self._bound.mapping.model.source.delete_on:
+                self._with_key_noted(pending)
             if self._children.holders.note_unwritten(record.parent, record.item_id or ITS_OWN, record.key, time):
                 pending.key_taken = KeyTaken(time, record.key, None)
         return own
@@ -72,20 +75,37 @@ class RowsLeft:
         return bool(carried and not pending.record.deleted and not carried.settles_filters(pending.record.data))
 
     def keys_of_object(self, pending: PendingRecord) -> list[str]:
-        """Under which its members may be stored, the one that they belong under first."""
+        """Under which its members may be stored, the one that they belong under first. Empty if it has been deleted."""
         record = pending.record
         if record.deleted or not (record.parent and self._bound.follows_keys(self._routed.event)):
             return [pending.newest_key]
+        listed = self._with_key_noted(pending)
+        if pending.child.removal:
+            return [*keys_in(listed), *listed.unwritten_keys] or [pending.newest_key]
+        return [] if _is_deleted_since(listed, pending) else [*keys_in(listed), *listed.unwritten_keys]
+
+    def _with_key_noted(self, pending: PendingRecord) -> ChildList:
+        """So that its object's other events, and its deletion, find what is stored under a key that has no row."""
 
         def with_key(known: ChildList) -> ChildList:
-            return (
-                known
-                if known.unwritten_key or keys_in(known)
-                else structs.replace(known, unwritten_key=pending.newest_key)
-            )
+            keys = known.unwritten_keys
+            if pending.newest_key in (*keys_in(known), *keys) or _is_deleted_since(known, pending):
+                return known
+            first, others = keys[:1], (*keys[1:], pending.newest_key)  # The members stay under the first.
+            return structs.replace(known, unwritten_keys=(*first, *others[-MOST_FORMER_KEYS:]))
 
-        listed = self._children.revise(record.parent, with_key)
-        return list(dict.fromkeys(filter(None, [*keys_in(listed), listed.unwritten_key])))
+        return self._children.revise(pending.record.parent or "", with_key)
+
+    def forget_key(self, deletion: PendingRecord, *, has_members: bool) -> None:
+        """One that `has_members` from after the deletion stays among the unwritten keys."""
+        key = deletion.record.key
+
+        def without_key(known: ChildList) -> ChildList:
+            left = {one: by for one, by in known.left.items() if (one, by) != (key, self._routed.event.id)}
+            unwritten_keys = tuple(one for one in known.unwritten_keys if one != key or has_members)
+            return structs.replace(known, left=left, unwritten_keys=unwritten_keys)
+
+        self._children.revise(deletion.record.parent or "", without_key)
 
     def let_through(self, pending: PendingRecord) -> None:
         """Call once it has its members. Where it leaves a row to others, the writer has it mapped again."""
@@ -140,3 +160,7 @@ class RowsLeft:
     def _changed_keys(self, parent: str) -> ChangedKeys:
         read_again = partial(self._children.list_of, parent)
         return ChangedKeys(self._children.listed, read_again, self._rows, self._bound)
+
+
+def _is_deleted_since(listed: ChildList, pending: PendingRecord) -> bool:
+    return any(one.phase == Phase.DELETED and one.time >= pending.order.time for one in listed.events)

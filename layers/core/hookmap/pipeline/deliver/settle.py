@@ -61,6 +61,8 @@ class Settler:
             )
         else:
             self._recorder.settle(pending, done, partial(_has_its_key, pending) if _may_go_back(pending) else None)
+        if pending.record.deleted:
+            self._mapper.forget_key(pending, bound)
 
     def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
         """Whether what it has read of other records is not outdated yet. Any later change wakes it."""

@@ -145,6 +145,8 @@ class ListRole:
     """Its object has only changed its key, so `removal` takes away its values and never the row."""
     moving_run: str = ""
     """The id of the run that writes that object under its new key."""
+    if_written: bool = False
+    """The row may be another's, so `removal` counts only where its ledger has an event of the parent."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,8 +30,6 @@ class CarriedCopy(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Until then, the mapping passed over events that it takes now. This record may have had one."""
     resumed: int = 0
     """When its connection had last ceased to have `wholeRecords: true`, as of the last event."""
-    other_keys: dict[str, tuple[str, ...]] = {}
-    """By subject: how the ids of its runs start where they had another key. No list has one that was held back."""
 
 
 def carried_key(mapping_id: str, record: str) -> Key:

@@ -57,8 +57,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """By the same id, or `ITS_OWN`, the times at which it had each key."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
-    unwritten_key: str = ""
-    """Of an object whose events the filters had all held back so far. Its carried members are under it."""
+    unwritten_keys: tuple[str, ...] = ()
+    """An object's keys that have no row, as the filters held it back. Its members and lookup data may be under them."""
     merged_into: str | None = None
     """The id of the object that has taken over these keys."""
     merged_ids: tuple[str, ...] = ()

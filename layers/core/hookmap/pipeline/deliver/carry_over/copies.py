@@ -1,7 +1,7 @@
 """Stores the members that a record's events had, and has a later event played again when an earlier one comes late."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import structs
 
@@ -13,7 +13,6 @@ from hookmap.pipeline.deliver.carry_over.continuity import Continuity
 from hookmap.pipeline.deliver.carry_over.history import Past, RecordHistory
 from hookmap.pipeline.deliver.carry_over.states import Earlier, RecordStates
 from hookmap.pipeline.deliver.carry_over.very_late import is_very_late, not_in_history, with_dropped
-from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
@@ -24,7 +23,6 @@ from hookmap.sources.kit.members import member, text_of
 from hookmap.store.aws.table import Key
 from hookmap.store.rows.carried_copies import CarriedCopy, carried_key
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.runs import RECORD_DIGITS, record_of
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
@@ -54,10 +52,13 @@ class MemberHistory:
         pending: PendingRecord,
         members: CarriedMembers,
         bound: BoundMapping,
-        keys: Sequence[str],
+        keys_now: Callable[[], list[str]],
         in_batch: Collection[str],
+        stored_under: Sequence[str] = (),
     ) -> Earlier | None:
-        """The members move to the first of `keys`. `in_batch` are the ids of the record's runs in this batch."""
+        """The members move to the first of the record's keys. `in_batch` are the ids of its runs in this batch."""
+        if not (keys := list(dict.fromkeys([*keys_now(), *stored_under]))):
+            return None
         mapping, continuity = self._mapping, self._continuity
         routes = {digest(route, length=6): route for route in sorted(members.routes)}
         states = RecordStates(members, mapping.bare.dialect.absent_means == "unchanged")
@@ -67,11 +68,7 @@ class MemberHistory:
         left = [copy for copy in at_formers if continuity.has_kept_up(copy, members)]
         inherited = [one for copy in left for one in _of_object(copy, entry)]
         # An earlier try may have stored the copy, and got no further.
-        is_new = pending.message.has_come_back
-
-        def history(copies: Sequence[CarriedCopy]) -> RecordHistory:
-            other_keys = [one for copy in copies for one in copy.other_keys.get(entry.subject, ())]
-            return self._history(pending, bound, keys, other_keys, entry.subject)
+        is_new = pending.message.has_come_back or bool(stored_under)
 
         def with_event(copy: CarriedCopy) -> CarriedCopy:
             nonlocal is_new
@@ -84,7 +81,7 @@ class MemberHistory:
             if members.needed and len(lost_until) < len(routes) and not entry.deletes:
                 own_events = (one for each in (*at_formers, copy) for one in _of_object(each, entry))
                 settled = [one for one in own_events if not (one.deletes or one.token in in_batch)]
-                past = history([*at_formers, copy]).whole(settled)
+                past = self._history(pending, bound, keys, entry.subject).whole(settled)
                 lost_until = dict.fromkeys(routes, past.lost_until) | lost_until
             missed_until = self._missed_until([current, *(one for one in left if _of_object(one, entry))], past)
             # An event that is gone may have replaced the members of one that happened before it.
@@ -104,14 +101,17 @@ class MemberHistory:
                 lost_until=lost_until,
                 missed_until=missed_until,
                 resumed=continuity.resumed,
-                other_keys=_other_keys(events, [*at_formers, copy], record_of(mapping.id, keys[0])),
             )
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         stored = self._store.carried_copies.revise(key, with_event, save=is_live)
+        # Another worker may have changed the key meanwhile, and be moving the members the other way.
+        if keys_now()[:1] not in ([], keys[:1]):
+            return self.add(pending, members, bound, keys_now, in_batch, keys)
         events, not_found = list(stored.events), set[Route]()
         if members.tested and is_very_late(events, entry):
-            events, not_found = with_dropped(events, entry, members, history([stored]), is_replay=pending.run.replay)
+            history = self._history(pending, bound, keys, entry.subject)
+            events, not_found = with_dropped(events, entry, members, history, is_replay=pending.run.replay)
         for former in formers if inherited and is_live else ():
             self._remove(former, inherited)
         # A correction tells nothing new, though its event may have been dropped from the copy.
@@ -131,16 +131,21 @@ class MemberHistory:
         rival = states.rival_of(events, entry.token, before_each)
         return earlier._replace(rival_id=rival.event_id) if rival else earlier
 
-    def _history(
-        self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], other_keys: Sequence[str], subject: str
-    ) -> RecordHistory:
+    def outlasts(self, deletion: PendingRecord) -> bool:
+        """Whether members from after it are stored under its key."""
+        key = carried_key(self._mapping.id, deletion.newest_key)
+        events = self._store.carried_copies.revise(key, lambda same: same, save=False).events
+        subjects = {one.subject for one in events if one.token == deletion.run.id}
+        return any(one.subject in subjects and not one.deletes for one in events)
+
+    def _history(self, pending: PendingRecord, bound: BoundMapping, keys: Sequence[str], subject: str) -> RecordHistory:
         """Other objects' members stay under a former key."""
 
         def entries_of(earlier: PendingRecord) -> list[Entry]:
             entries = self._entries(earlier, members) if (members := carried_by(earlier, bound)) else []
             return [entry for entry in entries if earlier.record.key == keys[0] or entry.subject == subject]
 
-        return RecordHistory(self._store, bound, self._continuity, pending, keys, other_keys, entries_of)
+        return RecordHistory(self._store, bound, self._continuity, pending, keys, entries_of)
 
     def _missed_until(self, copies: Sequence[CarriedCopy], past: Past) -> int:
         """No earlier than the events that had come by then, as their sender's clock may be ahead."""
@@ -189,16 +194,6 @@ class MemberHistory:
 
 def _of_object(copy: CarriedCopy, entry: Entry) -> list[Entry]:
     return [one for one in copy.events if one.subject == entry.subject]
-
-
-def _other_keys(events: Sequence[Entry], copies: Sequence[CarriedCopy], own: str) -> dict[str, tuple[str, ...]]:
-    """For each object that has `events`: those that the `copies` have noted, and then those of the events."""
-    found: dict[str, list[str]] = {}
-    for entry in (one for one in events if not one.deletes):
-        noted = (one for copy in copies for one in copy.other_keys.get(entry.subject, ()))
-        found.setdefault(entry.subject, [*noted]).append(entry.token[:RECORD_DIGITS])
-    others = {subject: [one for one in dict.fromkeys(keys) if one != own] for subject, keys in found.items()}
-    return {subject: tuple(keys[-MOST_FORMER_KEYS:]) for subject, keys in others.items() if keys}
 
 
 def _lacks_its_start(events: Sequence[Entry], own: Entry, event: Event) -> bool:

@@ -18,7 +18,7 @@ from hookmap.pipeline.erasure.age import is_old
 from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event, time_of_run
 from hookmap.store.erasures import Erased
 from hookmap.store.rows.ledger import Entry
-from hookmap.store.runs import Run, is_run_of, record_of, since_erasure
+from hookmap.store.runs import Run, is_run_of, since_erasure
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 500
@@ -34,10 +34,7 @@ class Past(NamedTuple):
 
 
 class RecordHistory:
-    """The events of the `pending` record, other than its own, under any of these keys.
-
-    `other_keys` are known only by how the ids of their runs start.
-    """
+    """The events of the `pending` record, other than its own, under any of these keys."""
 
     def __init__(
         self,
@@ -46,7 +43,6 @@ class RecordHistory:
         continuity: Continuity,
         pending: PendingRecord,
         keys: Sequence[str],
-        other_keys: Iterable[str],
         entries_of: Callable[[PendingRecord], Iterable[Entry]],
     ) -> None:
         self._store = store
@@ -55,9 +51,7 @@ class RecordHistory:
         self._pending = pending
         self._keys = keys
         self._entries_of = entries_of
-        runs = [run for key in keys for run in store.runs.of_key(bound.mapping.id, key)]
-        for digits in sorted(set(other_keys) - {record_of(bound.mapping.id, key) for key in keys}):
-            runs += [run for run in store.runs.of_record(digits) if run.mapping_id == bound.mapping.id]
+        runs = (run for key in keys for run in store.runs.of_key(bound.mapping.id, key))
         self._runs = [run for run in runs if run.id != pending.run.id]
         self._dated = sorted((run for run in self._runs if run.event_time and not run.relink), key=time_of_run)
 

@@ -1,7 +1,7 @@
 """Keeps rows in step with the list that they were expanded from: which have left it, and what becomes of them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -54,6 +54,8 @@ class Departures:
     """A warning for each key whose row is in doubt, as where only one of two tied lists has it."""
     arrived: tuple[int, int] | None = None
     """The event's first arrival as stored with the list. Its rows have to be ordered by the same one."""
+    if_written: Collection[str | None] = ()
+    """Those of the `keys` whose rows may be another's: the parent was held back there, or came after its deletion."""
 
 
 class ChildRows:
@@ -104,7 +106,8 @@ class ChildRows:
         sent_whole = extent in (Extent.WHOLE, Extent.CUT)
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
         self.removes, items = removes, self._keys_by_item(routed, records)
-        own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and self._follows_keys(routed.event) else {}
+        follows_keys = self._follows_keys(routed.event)
+        own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
@@ -115,7 +118,9 @@ class ChildRows:
             cells = event.cells | dict.fromkeys(gaps.stored_keys_of(sent, known) if sent else (), True)
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             known = structs.replace(known, mixed=is_mixed)
-            listed = self._with(known, counted, items, routed.arrival.connection, is_list=extent is not None)
+            listed = self._with(
+                known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
+            )
             return timelines.with_event(listed, counted, own_key or items, from_file=routed.arrival.is_snapshot)
 
         listed = self.listed = self.revise(parent, with_event)
@@ -130,18 +135,21 @@ class ChildRows:
         doubts |= {key: _KEY_PASSED_ON for key, event_id in listed.parted.items() if event_id == routed.event.id}
         if not living[0].deletes:
             return Departures((), None, None, adds_back=True, disputed=doubts) if doubts else None
-        retried = (
+        retried = [
             run.key
             for run in routed.message.redo_runs.values()
             if run.departure and self._is_own(run.id, run.key, routed)
-        )
-        left = (key for key, event_id in listed.left.items() if event_id == routed.event.id)
+        ]
+        left = [key for key, event_id in listed.left.items() if event_id == routed.event.id]
         followed = {key for item, key in items.items() if item in listed.item_keys}
         present = {*ordering.cells_of(living), *followed}
         keys = [key for key in dict.fromkeys([*own, *left, *retried]) if key and key not in present]
         if removes or deleted or not living[0].creates:
             removal = structs.replace(living[0], cells={}, creates=False, parent=parent)
-            departures = Departures(keys, removal, None, adds_back=False)
+            others = _others_to_tell(listed, living, event)
+            # Nothing says any longer whether the key of a run that is played again was ever written.
+            if_written = {*others, *(retried if deleted and follows_keys else ())} - {*own, *left}
+            departures = Departures([*keys, *others], removal, None, adds_back=False, if_written=if_written)
         else:
             unset = source.on_removed is None
             adds_back = not (unset and sent_whole)
@@ -201,7 +209,14 @@ class ChildRows:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)
 
     def _with(
-        self, known: ChildList, event: Entry, items: Mapping[str, str], connection: str, *, is_list: bool
+        self,
+        known: ChildList,
+        event: Entry,
+        items: Mapping[str, str],
+        connection: str,
+        *,
+        is_list: bool,
+        follows_keys: bool,
     ) -> ChildList:
         members, kept, events = (
             known.members,
@@ -237,7 +252,9 @@ class ChildRows:
         parted = dict.fromkeys(item_keys.passed_on(known.item_keys, items) if is_newest else (), event.event_id)
         known = structs.replace(known, parted=self._unsettled(known.parted, connection) | parted)
         events, members, kept = _still_needed(ordered, living), tuple(present), kept[-MOST_KEPT:]
-        known = structs.replace(known, unwritten_key="") if parent_deleted else known
+        # Events from after a deletion may have been held back, and have left their members under the keys before it.
+        unwritten = dict.fromkeys([*(gone[::-1] if follows_keys else ()), *known.unwritten_keys])
+        known = structs.replace(known, unwritten_keys=tuple(key for key in unwritten if key not in present))
         return structs.replace(
             known, events=events, members=members, kept=kept, left=left, item_keys=history, settings=self._settings
         )
@@ -256,6 +273,18 @@ class ChildRows:
             and other.schema_key[1] == self._mapping.schema_key[1]
             for other in self._mappings.readable(one.name for one in self._mappings.using(self._source.connection))
         )
+
+
+def _others_to_tell(listed: ChildList, living: Sequence[Entry], event: Entry) -> list[str]:
+    """The keys beside those that have left that have to hear of the parent's deletion, from it or an earlier event."""
+    deletion, since = living[0], ordering.cells_of(living)
+    if deletion.phase != Phase.DELETED or ordering.moment_of(event) > ordering.moment_of(deletion):
+        return []
+    return (
+        [*since, *listed.unwritten_keys]
+        if event.token == deletion.token
+        else [key for key in since if key in event.cells]
+    )
 
 
 def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:

@@ -35,6 +35,8 @@ def with_departures(
     left = [key for key in gone if key not in in_event] if removes or warnings else []
     records = (Record(key, {}, list(warnings), deleted=removes, filtered=not removes, parent=parent) for key in left)
     own = own + not_in_event(records, replace(listed, removal=departures.removal, warning_only=not removes))
+    for pending in (one for one in own if one.run.departure and one.record.key in departures.if_written):
+        pending.child = replace(pending.child, if_written=True)
 
     disputed = dict(departures.disputed)
     for pending in own:

@@ -78,7 +78,9 @@ class EarlierKey:
             return True
         is_in_history = last.arrived[0] > (self._store.clock.now() - self._store.history_seconds) * 10**6
         can_move = is_in_history or not self._history.state.record_id
-        return can_move and all(one.parent == own and not one.deletes for one in state.entries)
+        deletions = (one for one in state.entries if one.deletes)
+        is_restored = all(one.phase == Phase.DELETED and one.time < last.time for one in deletions)
+        return can_move and is_restored and all(one.parent == own for one in state.entries)
 
     def _newest_of(self, runs: Sequence[Run]) -> Iterator[Entry]:
         connections, newest = self._bound.mapping.connections, max(map(time_of_run, runs), default=0)

@@ -23,7 +23,9 @@ class RowHistory:
         self._records = tuple(record_of(run.mapping_id, key) for key in keys)
         self._subjects = {"", *map(subject_of, pending.holder_ids)}
         holders = self._subjects.union(map(subject_of, holders_of(state)))
-        deletions = [entry.time for entry in since_deletion(state.entries)[:1] if entry.deletes]
+        formers = () if state.entries else rows.states_of(pending.own_keys[1:])  # Its row may have yet to move.
+        ledgers = [state, *(former for former in formers if pending.record.parent in holders_of(former))]
+        deletions = [entry.time for one in ledgers for entry in since_deletion(one.entries)[:1] if entry.deletes]
         records = {*self._records, *(token[:RECORD_DIGITS] for token in self._tokens)}
         runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
         counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)

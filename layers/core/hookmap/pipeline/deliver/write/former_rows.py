@@ -19,6 +19,7 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, PendingRecord
 from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
+from hookmap.pipeline.deliver.write.notes import NOTHING_TO_DELETE
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     are_all_of_its_object,
     may_have_taken_the_row,
@@ -106,6 +107,9 @@ class FormerRows:
         if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
             self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
+        if pending.child.if_written and all(one.parent != entry.parent for one in lease.state.entries):
+            self._leases.release(lease)
+            return Done("delivered", notes=(NOTHING_TO_DELETE,))
         standing = standing_in(lease.state, entry) if pending.child.lives_on else None
         if standing:
             is_spared = standing is not Standing.SHARES

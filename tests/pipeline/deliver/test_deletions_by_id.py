@@ -1,0 +1,79 @@
+"""A deletion has only the id of a user whose row is under an address, and who may be held back or be restored."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.operations.test_erase import where
+from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, people, user
+from tests.pipeline.deliver.test_taking_back_keys import A, B, C, kim, members, said, team
+from tests.support.tables import DATED, column, dated, mapped
+
+PERMANENT = {"CHILDREN", "ROW", "SOURCE"}
+
+
+def deletion(second):
+    return user(second, "deleted", id=7)
+
+
+@pytest.mark.parametrize("address", [A, B])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_restored_user_has_none_of_the_old_values(make_world, order, address):
+    world = people(make_world, {"Note": "note", "First": "{from: seats, write: onCreate}"}, source=USERS)
+    story = [kim(1, A, note="old"), deletion(2), kim(3, address)]
+    world.deliver("app", *(story[step] for step in order))
+    assert [(row["Id"], row.get("Note"), row["First"]) for row in world.rows("people")] == [(address, None, "at 3")]
+
+
+def test_the_row_goes_if_all_since_the_deletion_is_taken_back(make_world):
+    world = members(make_world)
+    world.deliver("app", kim(6, A), deletion(3), kim(4, C), kim(5, A), kim(1, A))
+    world.post("app", team(2, False))
+    while world.work(most=1):
+        pass
+    world.settle()
+    assert (world.rows("people"), said(world)) == ([], set())
+
+
+def test_the_row_goes_back_to_an_address_of_both_lives(make_world):
+    world = members(make_world)
+    world.deliver("app", kim(1, A), deletion(2), kim(6, B), kim(4, A), team(5, False))
+    assert (column(world, "people", "Seats"), said(world)) == ({A: "at 4"}, set())
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_restored_users_members_are_found_under_an_address_that_was_held_back(make_world, order):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS)
+    story = [deletion(1), user(2, id=7, email=B, active=True, a=1, b=1, **KIM), user(3, id=7, email=A, last="Park")]
+    world.deliver("app", *(story[step] for step in order))
+    assert column(world, "people", "Name") == {A: "Kim Park"}
+
+
+@pytest.mark.parametrize("passes", [True, False])
+def test_only_history_keeps_the_addresses_and_the_members(make_world, passes):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS)
+    world.deliver("app", *(user(at, id=7, email=one, first="Kimberly", active=passes) for at, one in enumerate([A, B])))
+    world.deliver("app", deletion(3))
+    assert not PERMANENT & {kind for value in (A, B, "Kimberly") for kind in where(world, value)}
+
+
+def test_a_lookup_does_not_read_one_who_was_held_back(make_world):
+    connections = DATED["connections.yaml"].replace("eventTime: at", "eventTime: at, wholeRecords: true")
+    users = mapped("people", f"{USERS}, events: [user.*]", {"Seats": "seats"}, ACTIVE)
+    fields = {"Who": "who", "Seats": "{from: who, steps: [{lookupField: {mapping: people, path: seats}}]}"}
+    world = make_world(
+        files={"connections.yaml": connections} | users | mapped("orders", "connection: app, events: [saved]", fields)
+    )
+    world.deliver("app", kim(1, A, active=False), dated(2, id=1, who=A), deletion(3), dated(4, id=2, who=A))
+    assert column(world, "orders", "Seats") == {"1": "at 1", "2": None}
+
+
+def test_a_row_of_someone_else_under_a_held_back_address_stays(make_world):
+    leads = mapped("leads", "connection: app, events: [saved], key: email", {"Name": "name"}, table="people")
+    users = mapped("people", f"{USERS}, events: [user.*]", {"Name": NAME}, ACTIVE)
+    world = make_world(files=DATED | users | {"leads.yaml": leads["leads.yaml"]})
+    world.deliver("app", dated(1, email=A, name="a lead"), user(2, id=7, email=A, **KIM), deletion(3))
+    (departure,) = (run for run in world.runs() if run.departure)
+    world.replay(runs=[departure.id])
+    assert world.store.runs.get(departure.id).revision > departure.revision
+    assert column(world, "people", "Name") == {A: "a lead"}
