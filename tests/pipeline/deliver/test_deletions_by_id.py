@@ -57,15 +57,26 @@ def test_only_history_keeps_the_addresses_and_the_members(make_world, passes):
     assert not PERMANENT & {kind for value in (A, B, "Kimberly") for kind in where(world, value)}
 
 
-def test_a_lookup_does_not_read_one_who_was_held_back(make_world):
+def with_orders(make_world):
     connections = DATED["connections.yaml"].replace("eventTime: at", "eventTime: at, wholeRecords: true")
     users = mapped("people", f"{USERS}, events: [user.*]", {"Seats": "seats"}, ACTIVE)
     fields = {"Who": "who", "Seats": "{from: who, steps: [{lookupField: {mapping: people, path: seats}}]}"}
-    world = make_world(
+    return make_world(
         files={"connections.yaml": connections} | users | mapped("orders", "connection: app, events: [saved]", fields)
     )
+
+
+def test_a_lookup_does_not_read_one_who_was_held_back(make_world):
+    world = with_orders(make_world)
     world.deliver("app", kim(1, A, active=False), dated(2, id=1, who=A), deletion(3), dated(4, id=2, who=A))
     assert column(world, "orders", "Seats") == {"1": "at 1", "2": None}
+
+
+@pytest.mark.parametrize("address", [A, B])
+def test_nor_an_event_that_came_after_the_deletion(make_world, address):
+    world = with_orders(make_world)
+    world.deliver("app", deletion(3), kim(1, A, active=True), kim(2, address, active=True), dated(4, id=2, who=address))
+    assert (column(world, "orders", "Seats"), PERMANENT & where(world, "at 2")) == ({"2": None}, set())
 
 
 def test_a_row_of_someone_else_under_a_held_back_address_stays(make_world):

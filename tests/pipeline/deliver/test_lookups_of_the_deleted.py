@@ -17,7 +17,7 @@ from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.pipeline.deliver.test_taking_back import NOT_US, backfill_with_no_time, bills
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
 
 
@@ -247,3 +247,34 @@ def test_one_object_of_a_deleted_shared_row_does_not_stand_for_those_that_have_l
     late = bill(now(world))
     world.deliver("stripe", subscription("-a", now(world)), subscription("-b", now(world)), late)
     assert ("deleted_reference", "warning") in said(world)
+
+
+@pytest.mark.parametrize(
+    ("story", "price"),
+    [
+        ([("P", [7, 8]), ("P", [8])], None),
+        ([("P", [7, 8]), ("P", None)], None),
+        ([("P", [7, 8]), ("Q", [7]), ("P", [8])], "Q"),
+        ([("P", [7, 8]), ("Q", [7]), ("P", None)], "Q"),
+        ([("P", [7, 8]), ("P", [8]), ("Q", [7]), ("P", None)], "Q"),
+    ],
+    ids=["removed", "with its product", "moved", "its first product deleted", "moved, and that deleted"],
+)
+def test_a_variant_is_read_for_as_long_as_a_product_has_it(make_world, story, price):
+    source = "connection: app, events: [product.*], record: '$.variants[*]', parent: $.id, deleteOn: [product.deleted]"
+    lookup = {"Of": "variant", "Price": "{from: variant, steps: [{lookupField: {mapping: variants, path: price}}]}"}
+    files = mapped("variants", f"{source}, onRemoved: delete", {"Price": "price"})
+    world = make_world(files=DATED | files | mapped("bills", "connection: app, events: [saved]", lookup))
+    orders = list(permutations(range(len(story))))
+
+    def event(number, second):
+        product, variants = story[second]
+        listed = {"variants": [{"id": f"{number}v{one}", "price": product} for one in variants]} if variants else {}
+        return dated(second, type=f"product.{'updated' if variants else 'deleted'}", id=f"{number}{product}", **listed)
+
+    for place in range(len(story)):
+        for number, order in enumerate(orders):
+            world.post("app", event(number, order[place]))
+        world.settle()
+    world.deliver("app", *(dated(9, id=number, variant=f"{number}v7") for number in range(len(orders))))
+    assert list(column(world, "bills", "Price").values()) == [price] * len(orders)

@@ -1,7 +1,10 @@
 """One filter that certainly failed at the event's time takes it back, of those that were in force when it came."""
 
+from unittest.mock import patch
+
 import pytest
 
+from hookmap.store.rows.ledger import Ledger
 from tests.pipeline.deliver.test_carry_over import ACTIVE, NAME, people
 from tests.pipeline.deliver.test_late_sending import sending, sent
 from tests.pipeline.deliver.test_references import customer
@@ -120,6 +123,31 @@ def test_a_link_counts_from_the_event_that_made_its_row(make_world, second, rows
     assert (world.rows("bills"), KEPT in said(world)) == (rows, bool(rows))
 
 
+@pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
+@pytest.mark.parametrize(("second", "rows"), [(2, []), (5, OPEN), (9, OPEN)])
+def test_and_no_longer_once_that_is_deleted(make_world, more, second, rows):
+    world = written(make_world, f"filters: [{LINK % 'isNotEmpty'}]\n{more}")
+    world.deliver("stripe", customer(second, "DE", verb="deleted"))
+    assert (world.rows("bills"), KEPT in said(world)) == (rows, False)
+    world.deliver("stripe", customer(4, "DE"))
+    assert world.rows("bills") == OPEN
+
+
+def test_a_linked_row_that_goes_while_the_event_is_written(make_world):
+    world, commit = bills(make_world, f"filters: [{LINK % 'isNotEmpty'}]"), Ledger.commit
+    world.deliver("stripe", customer(1, "DE"))
+
+    def and_another_worker(*arguments, **options):
+        patched.stop()
+        world.post("stripe", customer(2, "DE", verb="deleted"))
+        world.work(worker=world.new_worker())
+        return commit(*arguments, **options)
+
+    (patched := patch.object(Ledger, "commit", and_another_worker)).start()
+    world.deliver("stripe", bill())
+    assert world.rows("bills") == []
+
+
 @pytest.mark.parametrize(("second", "count"), [(1, 1), (9, 0)])
 def test_also_for_a_post_that_was_held_back(make_world, second, count):
     world = sending(make_world, "POST", f"filters: [{LINK % 'isNotEmpty'}]")
@@ -151,16 +179,37 @@ def test_one_that_was_deleted_before_shows_nothing(on_time):
     assert (world.rows("bills"), KEPT in said(world)) == (OPEN, True)
 
 
-@pytest.mark.parametrize(("others", "is_kept"), [("city", False), ("country", True)])
-def test_a_merged_record_counts_unless_its_parts_disagree(make_world, others, is_kept):
+def of_contacts(make_world, fields, filters=""):
     source = "connection: hubspot, key: objectId, events: [contact.propertyChange]"
     contacts = mapped("customers", source, {"Country": "properties.country"})
-    filters = GERMAN.replace("path: country", "path: properties.country")
-    world = make_world(files=CONNECTIONS | contacts | mapped("bills", "connection: stripe", FIELDS, filters))
-    world.deliver("hubspot", change(1, 11, "country", "DE"), change(1, 12, others, "DE"))
+    text = mapped("bills", "connection: stripe", fields, filters)
+    text["bills.yaml"] = text["bills.yaml"].replace("path: country", "path: properties.country")
+    world = make_world(files=CONNECTIONS | contacts | text)
+    world.deliver("hubspot", change(1, 11, "country", "DE"), change(1, 12, "country", "DE"))
+    return world
+
+
+@pytest.mark.parametrize(("named", "changed", "rows"), [(11, 11, []), (12, 12, []), (11, 12, OPEN), (12, 11, OPEN)])
+def test_a_record_that_has_been_merged_since_counts_by_itself(make_world, named, changed, rows):
+    world = of_contacts(make_world, FIELDS, GERMAN)
+    world.deliver("stripe", bill(of=str(named)))
+    world.deliver("hubspot", merge(9, 11, 12, 13), change(2, changed, "country", "US"))
+    assert (world.rows("bills"), said(world)) == (rows, [])
+
+
+@pytest.mark.parametrize(("merged", "country"), [(9, "US"), (3, "DE")])
+def test_and_gives_a_cell_its_own_value(make_world, merged, country):
+    world = of_contacts(make_world, {"Country": f"{{from: customer, steps: [{LOOKUP}]}}"})
+    world.deliver("stripe", bill(of="12"))
+    world.deliver("hubspot", merge(merged, 11, 12, 13), change(2, 12, "country", "US"))
+    assert column(world, "bills", "Country") == {"in_1": country}
+
+
+def test_one_that_was_merged_before_does_not_count_if_its_parts_disagree(make_world):
+    world = of_contacts(make_world, FIELDS, GERMAN)
     world.deliver("stripe", bill(of="11"))
-    world.deliver("hubspot", merge(9, 11, 12, 13), change(2, 11, "country", "US"))
-    assert (world.rows("bills"), said(world)) == ((OPEN, [KEPT]) if is_kept else ([], []))
+    world.deliver("hubspot", merge(3, 11, 12, 13), change(2, 11, "country", "US"))
+    assert (world.rows("bills"), said(world)) == (OPEN, [KEPT])
 
 
 def test_a_property_that_the_event_leaves_out_settles_nothing(make_world):

@@ -117,6 +117,8 @@ class Record(Struct):
     """The filters held those events back, so the row may not have their values."""
     looked_up: tuple[tuple[str, str], ...] = ()
     """The records that `lookupField` read for it, each as its mapping's name and its key."""
+    linked: tuple[tuple[str, str], ...] = ()
+    """Likewise those whose rows `foreignKey` asked for."""
     filter_results: list[bool] = []
     """Whether each filter holds."""
     trace: dict[str, FieldTrace] | None = None

@@ -1,4 +1,4 @@
-"""Which of the other mappings' records each record of an event has looked up."""
+"""Which of the other mappings' records each record of an event has looked up, or asked for the rows of."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,19 +11,30 @@ class LookupLog:
 
     def __init__(self, references: References) -> None:
         self._references = references
-        self.row_id = references.row_id
-        self._own: dict[tuple[str, str], None] = {}
-        self.shared: dict[tuple[str, str], None] = {}
         self.sharing = False
+        self.looked_up, self.linked = _Asked(), _Asked()
+
+    def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
+        self.linked.add(mapping, key, is_shared=self.sharing)
+        return self._references.row_id(mapping, key)
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        (self.shared if self.sharing else self._own)[mapping, key] = None
+        self.looked_up.add(mapping, key, is_shared=self.sharing)
         return self._references.source_data(mapping, key)
+
+
+class _Asked:
+    def __init__(self) -> None:
+        self._own: dict[tuple[str, str], None] = {}
+        self._shared: dict[tuple[str, str], None] = {}
+
+    def add(self, mapping: str, key: str, *, is_shared: bool) -> None:
+        (self._shared if is_shared else self._own)[mapping, key] = None
 
     def take(self) -> tuple[tuple[str, str], ...]:
         """Those of the record that has just been mapped."""
         own, self._own = self._own, {}
-        return tuple(self.shared | own)
+        return tuple(self._shared | own)
 
 
 @contextmanager

@@ -282,7 +282,7 @@ class RecordPlan:
         if self._key_cell and record.key is not None and not (record.filtered and self._on_filtered == "keep"):
             self._fill_key_cell(record, scope)
         if type(scope.references) is LookupLog:
-            record.looked_up = scope.references.take()
+            record.looked_up, record.linked = scope.references.looked_up.take(), scope.references.linked.take()
         return record
 
     def _filter(self, record: Record, scope: RecordScope) -> None:

@@ -57,6 +57,13 @@ class LiveMapping:
         return frozenset(one.field for one in self.bare.references if one.field and one.links_rows)
 
     @cached_property
+    def links_tested(self) -> frozenset[str]:
+        """The names of the mappings whose rows its filters ask for."""
+        return frozenset(
+            one.mapping for one in self.bare.references if one.links_rows and one.where[:1] == ("filters",)
+        )
+
+    @cached_property
     def keys_may_change(self) -> bool:
         return bool(self.model.source.id or names_in_key(self.model.source))
 

@@ -33,7 +33,8 @@ def with_owner(entry: Entry, record: Record, event: Event, bound: BoundMapping) 
 
 def with_source_owner(entry: Entry, record: Record, event: Event, mapping: LiveMapping) -> Entry:
     """For the copy that lookups read, which has to agree with the row."""
-    owner = _object_id(structs.replace(entry, parent=record.parent), record, event, mapping, is_a_table=True)
+    entry = structs.replace(entry, parent=record.parent)
+    owner = _object_id(entry, record, event, mapping, is_a_table=True)
     return _owned(entry, owner, record, event, mapping, is_a_table=True)
 
 

@@ -66,6 +66,18 @@ class RowIdentity:
                 keys += [former for former in self.read(self.row_of(known)).absorbed if former not in keys]
         return keys
 
+    def one_with(self, key: str, merged: Sequence[str], time: int) -> list[str]:
+        """Those of the records that it is `merged_with` that had become one with it by that time."""
+        states = zip(merged, self.states_of(merged), strict=True)
+        went_to = {one: state.merged_into for one, state in states if state.merged_into and state.merged_at <= time}
+
+        def survivor_of(one: str) -> str:
+            for _ in range(MOST_HOPS):
+                one = went_to.get(one, one)
+            return one
+
+        return [one for one in merged if survivor_of(one) == survivor_of(key)]
+
     def states_of_skipped(self, records: Sequence[PendingRecord]) -> dict[PendingRecord, RowState]:
         keys = {one: one.record.key for one in records if one.record.key is not None}
         return dict(zip(keys, self.states_of(list(keys.values())), strict=True))

@@ -18,6 +18,7 @@ from hookmap.pipeline.deliver.references.late_changes import note_reads
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
+from hookmap.pipeline.deliver.references.tested_links import note_rows, rows_tested
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import correct, wake_run
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
@@ -69,9 +70,17 @@ class Settler:
         read = self._lookups.copies_read(lookups_of(pending)) if pending.record.looked_up else []
         return (
             note_reads(self._store, pending.run, pending.order.time, read)
+            and self._has_the_rows_tested(pending, bound)
             and not self._has_changed_hands(pending)
             and not has_named_earlier(self._store, bound.scope, pending.record.key or "", pending.named_since)
         )
+
+    def _has_the_rows_tested(self, pending: PendingRecord, bound: BoundMapping) -> bool:
+        if not (bound.mapping.links_tested and pending.record.linked):
+            return True
+        rows = rows_tested(pending, bound.mapping, self._mapper.references_for(pending.routed, pending.meanings))
+        note_rows(self._store, pending, [(self._batch.mappings[name].id, key) for name, key in rows])
+        return not any(map(self._lookups.has_lost_its_row, rows))
 
     def _has_changed_hands(self, pending: PendingRecord) -> bool:
         return self._lookups.have_changed_hands(starmap(Wanted, pending.meanings))

@@ -36,12 +36,17 @@ class CopyKeeper:
             return
         entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
         key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
+        added = [(entry, record)]
+        if (removal := pending.child.removal) and not record.deleted:  # That came first, and could not find this key.
+            gone = structs.replace(record, deleted=True)
+            added.append((self._events.entry_of(removal, removal.token, gone, pending.routed.event), gone))
 
         def with_event(known: SourceCopy) -> SourceCopy:
             copy = moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            copy = self._events.added(copy, entry, record)
+            for one in added:
+                copy = self._events.added(copy, *one)
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)

@@ -37,6 +37,13 @@ def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) ->
     return all(_still_holds(one.versions, one.read_again(time), time) for one in read)
 
 
+def note_any_change(store: Store, run: Run, time: int, copies: Sequence[Key]) -> None:
+    if time >= TIMELESS:
+        now = store.clock.now()
+        reads = dict.fromkeys(copies, CopyRead(run.id, now, run.revision + 1))
+        store.copy_reads.add(reads, time, int(now + store.history_seconds))
+
+
 def _still_holds(seen: Versions, found: Versions, time: int) -> bool:
     def is_outdated(was: CopyVersion, now: CopyVersion) -> bool:
         has_missed_one = any(at <= time for token, at in now.events.items() if token not in was.events)

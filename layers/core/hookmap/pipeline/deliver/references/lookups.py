@@ -222,6 +222,16 @@ class Lookups:
         living = since_deletion(self._ledger_of(*wanted).entries)
         return any(entry.creates and TIMELESS <= entry.time <= since for entry in living)
 
+    def was_deleted(self, wanted: Wanted, *, before: int) -> bool:
+        """And has had no event since."""
+        state = self._ledger_of(*wanted)
+        return bool(_deletion(state)) and TIMELESS <= state.entries[-1].time < before
+
+    def has_lost_its_row(self, wanted: Wanted) -> bool:
+        """Since it was looked for."""
+        rows = RowIdentity(self._store, self._bound(wanted.mapping))
+        return bool(self._ledger_of(*wanted).record_id) and not rows.state_of(wanted.key).record_id
+
     def has_changed(self, wanted: Wanted) -> bool:
         """Whether the table now says something else of an unresolved record than when it was looked for."""
         was = self._data.get(wanted, "")
@@ -288,6 +298,9 @@ class Lookups:
         )
         keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
         read = {key: records.read(key, view, recalls=recalls) for key in keys}
+        named = read.get(wanted.key)
+        if len(keys) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
+            read = {key: read[key] for key in rows().one_with(wanted.key, keys, max(view.time, view.arrived or 0))}
         survivor, *formers = read.values()
         if view == NEWEST:
             self._last_arrivals[wanted], self._last_deletions[wanted] = records.last_arrival, records.last_deletion
@@ -297,7 +310,7 @@ class Lookups:
             return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
         if not found or isinstance(survivor, Unavailable):
             return survivor, records.versions
-        return merged(found, read.get(wanted.key), needed), records.versions
+        return merged(found, named, needed), records.versions
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection

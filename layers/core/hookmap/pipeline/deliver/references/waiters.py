@@ -12,6 +12,7 @@ from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
+from hookmap.pipeline.deliver.references.tested_links import wake_testers
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, subject_of
@@ -72,6 +73,8 @@ class Waiters:
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
         self._wake_waiters(key)
+        if done.action == "deleted" or (pending.record.deleted and not done.record_id):
+            wake_testers(self._store, pending)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
             self._wake_linkers(key)
         if self._mapping.keys_may_change and _is_news(pending, done):

@@ -6,7 +6,7 @@ A filter that reads them fails, or holds, only where that is certain: what canno
 from dataclasses import dataclass
 
 from hookmap.model.problem import ProblemError
-from hookmap.model.references import SourceData
+from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
@@ -20,13 +20,15 @@ class KnownReferences:
     references: Rekeyed
     """With a view as of the event's time."""
 
-    def row_id(self, mapping: str, key: str) -> str:
+    def row_id(self, mapping: str, key: str) -> str | Unavailable:
         """An app does not say which rows it had at an earlier time, so only hookmap's own events can show one."""
         references, wanted = self.references, Wanted(mapping, key)
-        if isinstance(found := references.row_id(mapping, key), str):
-            row = wanted._replace(key=meant.row_key) if (meant := references.meant(wanted)) else wanted
-            if references.lookups.has_had_its_row(row, since=references.occasion.time):
-                return found
+        found, lookups, time = references.row_id(mapping, key), references.lookups, references.occasion.time
+        row = wanted._replace(key=meant.row_key or key) if (meant := references.meant(wanted)) else wanted
+        if isinstance(found, str) and lookups.has_had_its_row(row, since=time):
+            return found
+        if found is DELETED and lookups.was_deleted(row, before=time):
+            return DELETED
         raise _not_known(wanted)
 
     def source_data(self, mapping: str, key: str) -> SourceData:
