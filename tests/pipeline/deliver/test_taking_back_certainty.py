@@ -20,7 +20,7 @@ from tests.pipeline.deliver.test_taking_back import (
     said,
     written,
 )
-from tests.pipeline.deliver.test_taking_back_members import OFF, ON
+from tests.pipeline.deliver.test_taking_back_members import OFF, ON, START, said_by_people
 from tests.support.clock import FakeClock
 from tests.support.hubspot_events import change, merge
 from tests.support.tables import CONNECTIONS, column, dated, mapped
@@ -40,6 +40,7 @@ def on_time(make_world):
     ("old", "new"),
     [
         ("Note: note", "Note: memo"),
+        ("events: [bill.*]", "events: [bill.*, credit.*], deleteOn: [bill.deleted]"),
         ("op: equals, value: DE", "op: in, value: [DE, AT]"),
         ("], op: equals, value: DE", ", lowercase], op: equals, value: de"),
         ("filters: [", "filters: [{field: status, op: notEquals, value: void}, "),
@@ -99,6 +100,14 @@ def test_nor_a_member_that_is_no_longer_carried(make_world, late, name):
     world.edit("people", first, second)
     world.deliver("app", dated(2, **late))
     assert column(world, "people", "Name") == {"1": name}
+
+
+def test_nor_a_member_that_an_event_of_a_new_type_may_have_changed(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source="connection: app, events: [saved]")
+    world.deliver("app", dated(1, **START), dated(3, type="activated", active=True), dated(4, last="Park"))
+    world.edit("people", "events: [saved]", "events: [saved, activated]")
+    world.deliver("app", dated(2, **OFF))
+    assert (column(world, "people", "Name"), KEPT in said_by_people(world)) == ({"1": "Kim Park"}, True)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ def _object_id(entry: Entry, record: Record, event: Event, mapping: LiveMapping,
         return None
     if record.parent and plan.key_may_change(event) and not record.deleted:
         return record.parent
-    if model.source.key and not plan.dialect.key_optional and plan.dialect.noun(event.type) in _STAND_SIDE_BY_SIDE:
+    has_ids = not plan.dialect.key_optional or (record.parent and plan.item_keys_may_change(event))
+    if model.source.key and has_ids and plan.dialect.noun(event.type) in _STAND_SIDE_BY_SIDE:
         is_subject = not record.deleted and model.source.record in (None, plan.dialect.record(event.type))
         return record.parent or (text_of(member(record.data, "id")) if is_subject else None) or None
     return None

@@ -58,7 +58,7 @@ class FilterRule:
         except ProblemError:
             return []
         is_its_rule = FilterRule(self._store, first, self._mappings).verdict.rule == rule
-        settings = [_settings_of(one, "source", "on_filtered") for one in versions]
+        settings = [_own_settings_of(one, "on_filtered") for one in versions]
         return versions if is_its_rule and all(one == settings[0] for one in settings) else []
 
     def is_older_than(self, time: float) -> bool:
@@ -77,7 +77,14 @@ def _each_filter_of(mapping: LiveMapping) -> list[LiveMapping]:
 
 
 def _filters_of(mapping: LiveMapping) -> object:
-    return _settings_of(mapping, "source", "filters", "on_filtered")
+    return _own_settings_of(mapping, "filters", "on_filtered")
+
+
+def _own_settings_of(mapping: LiveMapping, *sections: str) -> object:
+    """Which other types it takes has no say on an event, unless those may have changed a carried member."""
+    types = set() if mapping.bare.carries_members else {"events", "delete_on"}
+    source = mapping.model.source.model_dump(mode="json", exclude=types, exclude_defaults=True)
+    return source, _settings_of(mapping, *sections)
 
 
 def _settings_of(mapping: LiveMapping, *sections: str) -> object:
