@@ -72,18 +72,34 @@ def test_a_lookup_does_not_read_one_who_was_held_back(make_world):
     assert column(world, "orders", "Seats") == {"1": "at 1", "2": None}
 
 
-@pytest.mark.parametrize("address", [A, B])
-def test_nor_an_event_that_came_after_the_deletion(make_world, address):
+def test_nor_one_who_was_restored_and_deleted_again(make_world):
     world = with_orders(make_world)
-    world.deliver("app", deletion(3), kim(1, A, active=True), kim(2, address, active=True), dated(4, id=2, who=address))
+    world.deliver("app", kim(3, A, active=False), deletion(2), deletion(4), dated(5, id=2, who=A))
+    assert column(world, "orders", "Seats") == {"2": None}
+
+
+@pytest.mark.parametrize("passes", [True, False])
+@pytest.mark.parametrize("address", [A, B])
+def test_nor_an_event_that_came_after_the_deletion(make_world, address, passes):
+    world = with_orders(make_world)
+    world.deliver("app", deletion(3), kim(1, A, active=passes), kim(2, address, active=passes))
+    world.deliver("app", dated(4, id=2, who=address))
     assert (column(world, "orders", "Seats"), PERMANENT & where(world, "at 2")) == ({"2": None}, set())
 
 
+def test_a_held_back_user_who_has_the_address_now_is_still_looked_up(make_world):
+    world = with_orders(make_world)
+    world.deliver("app", kim(1, A, active=False), kim(3, A, 8, active=False), deletion(4), dated(5, id=1, who=A))
+    assert column(world, "orders", "Seats") == {"1": "at 3"}
+
+
 def test_a_row_of_someone_else_under_a_held_back_address_stays(make_world):
-    leads = mapped("leads", "connection: app, events: [saved], key: email", {"Name": "name"}, table="people")
+    source = "connection: app, record: $.data, events: [lead.*], key: email"
+    leads = mapped("leads", source, {"Name": "name"}, table="people")
     users = mapped("people", f"{USERS}, events: [user.*]", {"Name": NAME}, ACTIVE)
     world = make_world(files=DATED | users | {"leads.yaml": leads["leads.yaml"]})
-    world.deliver("app", dated(1, email=A, name="a lead"), user(2, id=7, email=A, **KIM), deletion(3))
+    lead = dated(1, type="lead.updated", data={"id": 7, "email": A, "name": "a lead"})
+    world.deliver("app", lead, user(2, id=7, email=A, **KIM), deletion(3))
     (departure,) = (run for run in world.runs() if run.departure)
     world.replay(runs=[departure.id])
     assert world.store.runs.get(departure.id).revision > departure.revision

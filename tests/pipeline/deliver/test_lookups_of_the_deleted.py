@@ -249,6 +249,13 @@ def test_one_object_of_a_deleted_shared_row_does_not_stand_for_those_that_have_l
     assert ("deleted_reference", "warning") in said(world)
 
 
+def with_prices(make_world):
+    source = "connection: app, events: [product.*], record: '$.variants[*]', parent: $.id, deleteOn: [product.deleted]"
+    lookup = {"Of": "variant", "Price": "{from: variant, steps: [{lookupField: {mapping: variants, path: price}}]}"}
+    files = mapped("variants", f"{source}, onRemoved: delete", {"Price": "price"})
+    return make_world(files=DATED | files | mapped("bills", "connection: app, events: [saved]", lookup))
+
+
 @pytest.mark.parametrize(
     ("story", "price"),
     [
@@ -261,11 +268,7 @@ def test_one_object_of_a_deleted_shared_row_does_not_stand_for_those_that_have_l
     ids=["removed", "with its product", "moved", "its first product deleted", "moved, and that deleted"],
 )
 def test_a_variant_is_read_for_as_long_as_a_product_has_it(make_world, story, price):
-    source = "connection: app, events: [product.*], record: '$.variants[*]', parent: $.id, deleteOn: [product.deleted]"
-    lookup = {"Of": "variant", "Price": "{from: variant, steps: [{lookupField: {mapping: variants, path: price}}]}"}
-    files = mapped("variants", f"{source}, onRemoved: delete", {"Price": "price"})
-    world = make_world(files=DATED | files | mapped("bills", "connection: app, events: [saved]", lookup))
-    orders = list(permutations(range(len(story))))
+    world, orders = with_prices(make_world), list(permutations(range(len(story))))
 
     def event(number, second):
         product, variants = story[second]
@@ -278,3 +281,12 @@ def test_a_variant_is_read_for_as_long_as_a_product_has_it(make_world, story, pr
         world.settle()
     world.deliver("app", *(dated(9, id=number, variant=f"{number}v7") for number in range(len(orders))))
     assert list(column(world, "bills", "Price").values()) == [price] * len(orders)
+
+
+def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
+    def listing(second, *ids):
+        return dated(second, type="product.updated", id="P", variants=[{"id": one, "price": "9"} for one in ids])
+
+    world = with_prices(make_world)
+    world.deliver("app", listing(5, "w"), listing(4, "v", "w"), listing(5, "v", "w"), dated(9, id=1, variant="v"))
+    assert column(world, "bills", "Price") == {"1": "9"}

@@ -1,10 +1,8 @@
 """One filter that certainly failed at the event's time takes it back, of those that were in force when it came."""
 
-from unittest.mock import patch
 
 import pytest
 
-from hookmap.store.rows.ledger import Ledger
 from tests.pipeline.deliver.test_carry_over import ACTIVE, NAME, people
 from tests.pipeline.deliver.test_late_sending import sending, sent
 from tests.pipeline.deliver.test_references import customer
@@ -40,7 +38,7 @@ def on_time(make_world):
     ("old", "new"),
     [
         ("Note: note", "Note: memo"),
-        ("events: [bill.*]", "events: [bill.*, credit.*], deleteOn: [bill.deleted]"),
+        ("events: [bill.*]", "events: [bill.*, credit.*]"),
         ("op: equals, value: DE", "op: in, value: [DE, AT]"),
         ("], op: equals, value: DE", ", lowercase], op: equals, value: de"),
         ("filters: [", "filters: [{field: status, op: notEquals, value: void}, "),
@@ -60,6 +58,8 @@ def test_an_edit_does_not_stop_it(make_world, old, new):
     [
         ("bills", "op: in, value: [DE, AT]", "op: equals, value: DE", "AT"),
         ("bills", "filters: [", "filters: [{field: status, op: equals, value: paid}, ", "AT"),
+        ("bills", "events: [bill.*]", "events: [bill.updated]", "US"),
+        ("bills", "events: [bill.*]", "events: [bill.*], deleteOn: [bill.voided]", "US"),
         ("customers", "events: [customer.*]", "events: [customer.updated]", "US"),
     ],
 )
@@ -130,31 +130,6 @@ def test_a_link_counts_from_the_event_that_made_its_row(make_world, second, rows
     world = bills(make_world, f"filters: [{LINK % 'isEmpty'}]")
     world.deliver("stripe", bill(), customer(second, "DE"))
     assert (world.rows("bills"), KEPT in said(world)) == (rows, bool(rows))
-
-
-@pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
-@pytest.mark.parametrize(("second", "rows"), [(2, []), (5, OPEN), (9, OPEN)])
-def test_and_no_longer_once_that_is_deleted(make_world, more, second, rows):
-    world = written(make_world, f"filters: [{LINK % 'isNotEmpty'}]\n{more}")
-    world.deliver("stripe", customer(second, "DE", verb="deleted"))
-    assert (world.rows("bills"), KEPT in said(world)) == (rows, False)
-    world.deliver("stripe", customer(4, "DE"))
-    assert world.rows("bills") == OPEN
-
-
-def test_a_linked_row_that_goes_while_the_event_is_written(make_world):
-    world, commit = bills(make_world, f"filters: [{LINK % 'isNotEmpty'}]"), Ledger.commit
-    world.deliver("stripe", customer(1, "DE"))
-
-    def and_another_worker(*arguments, **options):
-        patched.stop()
-        world.post("stripe", customer(2, "DE", verb="deleted"))
-        world.work(worker=world.new_worker())
-        return commit(*arguments, **options)
-
-    (patched := patch.object(Ledger, "commit", and_another_worker)).start()
-    world.deliver("stripe", bill())
-    assert world.rows("bills") == []
 
 
 @pytest.mark.parametrize(("second", "count"), [(1, 1), (9, 0)])

@@ -27,7 +27,7 @@ class Unavailable:
     held_back_by: str | None
     """What keeps it from having a row, such as a filter. None where it was deleted."""
     was_there: bool = False
-    """It was deleted after the event that looks it up, and what it held then is no longer stored."""
+    """It was deleted after the event that refers to it. Its row is gone, or what it held then is no longer stored."""
 
 
 DELETED = Unavailable(None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hookmap.model.references import References, SourceData, Unavailable
+from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
 
 
 class LookupLog:
@@ -12,11 +12,23 @@ class LookupLog:
     def __init__(self, references: References) -> None:
         self._references = references
         self.sharing = False
+        self._is_filtering = False
         self.looked_up, self.linked = _Asked(), _Asked()
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
         self.linked.add(mapping, key, is_shared=self.sharing)
-        return self._references.row_id(mapping, key)
+        if (found := self._references.row_id(mapping, key)) is not DELETED_SINCE:
+            return found
+        # A cell cannot link to a row that is gone, but a filter asks whether there was one.
+        return key if self._is_filtering else DELETED
+
+    @contextmanager
+    def for_filters(self) -> Iterator[None]:
+        self._is_filtering = True
+        try:
+            yield
+        finally:
+            self._is_filtering = False
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         self.looked_up.add(mapping, key, is_shared=self.sharing)

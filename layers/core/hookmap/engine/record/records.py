@@ -265,7 +265,11 @@ class RecordPlan:
         self, location: Location, scope: RecordScope, stand_in: str | None, parent: str | None, trace: bool
     ) -> Record:
         record = self._keyed(location, scope, stand_in, parent, trace)
-        if self._filters:
+        log = scope.references if type(scope.references) is LookupLog else None
+        if self._filters and log:
+            with log.for_filters():
+                self._filter(record, scope)
+        elif self._filters:
             self._filter(record, scope)
         updates = self._on_filtered == "update" or (self._on_filtered == "delete" and record.in_doubt)
         if not record.filtered or (updates and record.key is not None):
@@ -281,8 +285,8 @@ class RecordPlan:
                 self._notes.fill(record)
         if self._key_cell and record.key is not None and not (record.filtered and self._on_filtered == "keep"):
             self._fill_key_cell(record, scope)
-        if type(scope.references) is LookupLog:
-            record.looked_up, record.linked = scope.references.looked_up.take(), scope.references.linked.take()
+        if log:
+            record.looked_up, record.linked = log.looked_up.take(), log.linked.take()
         return record
 
     def _filter(self, record: Record, scope: RecordScope) -> None:

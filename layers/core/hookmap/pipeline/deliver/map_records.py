@@ -161,6 +161,9 @@ class RecordMapper:
         """Call once its run is stored. No retry then needs the key, which may name a person."""
         if deletion.record.parent and not deletion.child.lives_on and bound.follows_keys(deletion.routed.event):
             has_members = bool(carried_by(deletion, bound)) and self._members.outlasts(deletion)
+            if self._mappings.paths_read(self._mapping.name) and not has_members:
+                events = self._store.source_copies.get(self._mapping.id, deletion.newest_key).events
+                has_members = any(one.cells and one.parent == deletion.record.parent for one in events)
             RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, has_members=has_members)
 
     def _map_whole(

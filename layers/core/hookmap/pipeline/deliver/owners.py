@@ -5,6 +5,7 @@ from msgspec import structs
 from hookmap.model.event import Event
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
+from hookmap.pipeline.deliver.order.ordering import ANY_KIND
 from hookmap.sources.kit.members import member, text_of
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
@@ -47,9 +48,10 @@ def _owned(
     is_held_back = record.filtered and not record.in_doubt
     is_idle, side_by_side = has_ended or is_held_back, mapping.bare.dialect.noun(event.type) in _STAND_SIDE_BY_SIDE
     gives_way = is_a_table and side_by_side and (has_ended or (is_held_back and mapping.model.on_filtered != "update"))
-    return structs.replace(
-        entry, parent=owner, is_own_parent=True, kind=kind_of(event, mapping), is_idle=is_idle, gives_way=gives_way
-    )
+    # Its kind is only guessed from the event's type, and another product's list may have come under another.
+    is_guessed = mapping.bare.dialect.key_optional and mapping.bare.item_keys_may_change(event)
+    kind = ANY_KIND if entry.deletes and is_guessed else kind_of(event, mapping)
+    return structs.replace(entry, parent=owner, is_own_parent=True, kind=kind, is_idle=is_idle, gives_way=gives_way)
 
 
 def _object_id(entry: Entry, record: Record, event: Event, mapping: LiveMapping, *, is_a_table: bool) -> str | None:

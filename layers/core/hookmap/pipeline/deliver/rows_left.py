@@ -67,6 +67,8 @@ class RowsLeft:
                 return [*own, *self._following([survivor], [survivor.record], parent)]
         if any(map(self._awaits_members, own)):
             is_held_back = not self._children.has_event(parent, self._routed)
+        elif is_held_back and own and self._is_referred_to and self._bound.mapping.model.source.delete_on:
+            is_held_back = not _is_deleted_since(self._children.list_of(parent), own[0])  # Lookups have to know.
         return own if is_held_back else self._following(own, records, parent)
 
     def _awaits_members(self, pending: PendingRecord) -> bool:

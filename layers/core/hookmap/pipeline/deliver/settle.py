@@ -15,7 +15,7 @@ from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
 from hookmap.pipeline.deliver.references.first_named import has_named_earlier
 from hookmap.pipeline.deliver.references.late_changes import note_reads
-from hookmap.pipeline.deliver.references.linked_keys import Wanted
+from hookmap.pipeline.deliver.references.linked_keys import Wanted, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.tested_links import note_rows, rows_tested
@@ -54,9 +54,7 @@ class Settler:
         if is_correctable and not self._still_holds(pending, bound):
             pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
-        elif (is_unsent or not bound.traits.every_event) and (
-            wanted := self._lookups.unresolved_for(pending.record, pending.meanings)
-        ):
+        elif (is_unsent or not bound.traits.every_event) and (wanted := self._awaited_by(pending)):
             self._recorder.settle(
                 pending, done, lambda: self._still_unresolved(pending, wanted) and _has_its_key(pending)
             )
@@ -64,6 +62,12 @@ class Settler:
             self._recorder.settle(pending, done, partial(_has_its_key, pending) if _may_go_back(pending) else None)
         if pending.record.deleted:
             self._mapper.forget_key(pending, bound)
+
+    def _awaited_by(self, pending: PendingRecord) -> list[Wanted]:
+        """Not its own row, where only a filter asks for that: the write would overturn itself."""
+        own, record = Wanted(pending.run.mapping, pending.record.key or ""), pending.record
+        wanted = self._lookups.unresolved_for(record, pending.meanings)
+        return [one for one in wanted if one != own or one in named_by(record, pending.links)]
 
     def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
         """Whether what it has read of other records is not outdated yet. Any later change wakes it."""
@@ -80,7 +84,7 @@ class Settler:
             return True
         rows = rows_tested(pending, bound.mapping, self._mapper.references_for(pending.routed, pending.meanings))
         note_rows(self._store, pending, [(self._batch.mappings[name].id, key) for name, key in rows])
-        return not any(map(self._lookups.has_lost_its_row, rows))
+        return not any(self._lookups.has_lost_its_row(row, before=pending.order.time) for row in rows)
 
     def _has_changed_hands(self, pending: PendingRecord) -> bool:
         return self._lookups.have_changed_hands(starmap(Wanted, pending.meanings))

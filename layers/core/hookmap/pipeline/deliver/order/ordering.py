@@ -24,6 +24,8 @@ from hookmap.store.rows.ledger import FIRST_LOAD, NOT_RECORDED, Entry, unfolded
 TIMELESS = 10**11
 """Times below this, a day after 1970, mark backfilled records that say nothing of when they changed."""
 MOST_PARENTS = 20
+ANY_KIND = "*"
+"""On an object's deletion: any other parent keeps the row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +146,7 @@ def since_deletion(ordered: Sequence[Entry]) -> Sequence[Entry]:
     for place, entry in enumerate(ordered):
         if entry.deletes:
             kinds = {parent: kind for parent, kind in kinds.items() if entry.parent not in (None, parent)}
-            if not (entry.kind in kinds.values() if entry.is_own_parent else kinds):
+            if not (entry.kind in kinds.values() if entry.is_own_parent and entry.kind != ANY_KIND else kinds):
                 last, kinds = place, {}
         elif entry.parent and entry.is_idle:
             kinds.pop(entry.parent, None)

@@ -88,7 +88,7 @@ def giving_way(living: Sequence[Entry]) -> set[tuple[str, str]]:
     last = {entry.parent: entry for entry in living if entry.is_own_parent and entry.parent}
     if not any(entry.gives_way for entry in last.values()):
         return set()
-    holders = {parent for parent, entry in last.items() if not (entry.deletes or entry.is_idle)}
+    holders = {parent for parent, one in last.items() if not (one.deletes or one.is_idle or one.gives_way)}
     held = {(one.kind, field) for one in living if one.parent in holders for field in (*one.cells, *one.choices)}
     idle = (entry for entry in living if entry.parent in last and last[entry.parent].gives_way)
     cells = ((one, field) for one in idle for field in (*one.cells, *one.choices) if (one.kind, field) in held)

@@ -89,7 +89,13 @@ class CopyEvents:
                 entry = _of_its_kind(entry, kind, own_id(record, event))
         if self._mapping.keys_may_change and (own := holder_id(record)) and not entry.subject:
             entry = structs.replace(entry, subject=subject_of(own))
-        return with_source_owner(entry, record, event, self._mapping)
+        entry = with_source_owner(entry, record, event, self._mapping)
+        # One that is held back is still looked up, also once another that had its key is deleted.
+        return structs.replace(entry, is_idle=False) if self.tells_objects_apart and record.filtered else entry
+
+    def removal_of(self, removal: Entry, token: str, record: Record, event: Event) -> Entry:
+        """An item leaves its list in an update, which another of that second may follow."""
+        return structs.replace(self.entry_of(removal, token, record, event), phase=removal.phase)
 
 
 def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:

@@ -34,12 +34,16 @@ class CopyKeeper:
             or (record.data is None and not record.deleted)
         ):
             return
-        entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
+        removal, event = pending.child.removal, pending.routed.event
+        if removal and record.deleted:
+            entry = self._events.removal_of(removal, pending.run.id, record, event)
+        else:
+            entry = self._events.entry_of(pending.order, pending.run.id, record, event)
         key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
         added = [(entry, record)]
-        if (removal := pending.child.removal) and not record.deleted:  # That came first, and could not find this key.
+        if removal and not record.deleted:  # That came first, and could not find this key.
             gone = structs.replace(record, deleted=True)
-            added.append((self._events.entry_of(removal, removal.token, gone, pending.routed.event), gone))
+            added.append((self._events.removal_of(removal, removal.token, gone, event), gone))
 
         def with_event(known: SourceCopy) -> SourceCopy:
             copy = moved_copies.held_by(known, entry) if pending.keys else known

@@ -222,15 +222,21 @@ class Lookups:
         living = since_deletion(self._ledger_of(*wanted).entries)
         return any(entry.creates and TIMELESS <= entry.time <= since for entry in living)
 
-    def was_deleted(self, wanted: Wanted, *, before: int) -> bool:
-        """And has had no event since."""
-        state = self._ledger_of(*wanted)
-        return bool(_deletion(state)) and TIMELESS <= state.entries[-1].time < before
+    def deleted_at(self, wanted: Wanted) -> int | None:
+        return _time_deleted(self._ledger_of(*wanted))
 
-    def has_lost_its_row(self, wanted: Wanted) -> bool:
-        """Since it was looked for."""
-        rows = RowIdentity(self._store, self._bound(wanted.mapping))
-        return bool(self._ledger_of(*wanted).record_id) and not rows.state_of(wanted.key).record_id
+    def has_had_a_row_since(self, deleted: Wanted, view: View) -> bool:
+        """Only its deletion's run still shows that it had one."""
+        if not view.precedes(self.deleted_at(deleted) or 0):
+            return False
+        return any(
+            run.action == "deleted" for run in self._store.runs.of_key(self._mapping(deleted.mapping).id, deleted.key)
+        )
+
+    def has_lost_its_row(self, wanted: Wanted, *, before: int) -> bool:
+        """To an event before that time, as its ledger is now."""
+        time = _time_deleted(RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key))
+        return time is not None and time < before
 
     def has_changed(self, wanted: Wanted) -> bool:
         """Whether the table now says something else of an unresolved record than when it was looked for."""
@@ -340,6 +346,10 @@ def _deletion(state: RowState) -> Unavailable | None:
     """A row that `onFiltered: delete` removed does not count: its record lives on."""
     deleted = any(entry.deletes and (entry.phase == Phase.DELETED or entry.parent) for entry in state.entries[-1:])
     return DELETED if deleted and not state.record_id else None
+
+
+def _time_deleted(state: RowState) -> int | None:
+    return state.entries[-1].time if _deletion(state) else None
 
 
 def _row_by_key_field(bound: BoundMapping, key: str) -> str | None:

@@ -26,7 +26,9 @@ class Rekeyed:
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
         now = meant.row_key if (meant := self.meant(Wanted(mapping, key))) else key
-        return self.newest.row_id(mapping, now) if now else DELETED
+        found = self.newest.row_id(mapping, now) if now else DELETED
+        was_there = now and found is DELETED and self.lookups.has_had_a_row_since(Wanted(mapping, now), self.view)
+        return DELETED_SINCE if was_there else found
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         meant = self.meant(wanted := Wanted(mapping, key))

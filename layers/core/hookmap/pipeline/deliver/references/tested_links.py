@@ -29,8 +29,8 @@ def note_rows(store: Store, pending: PendingRecord, rows: Iterable[tuple[str, st
 
 
 def wake_testers(store: Store, deleting: PendingRecord) -> None:
-    # A deletion is the last of its second.
-    change = CopyChange(deleting.run.id, deleting.order.time + deleting.record.deleted)
+    """Only later ones. A deletion is the last of its second, and two of one time could wake each other for ever."""
+    change = CopyChange(deleting.run.id, deleting.order.time + 1)
     for key in deleting.own_keys:
         wake_readers(store, _row_of(deleting.run.mapping_id, key), change)
 

@@ -72,8 +72,9 @@ class Waiters:
         """Call before the run is stored: a crash after that would leave them waiting."""
         if not self._is_referred_to or (key := pending.record.key) is None or pending.run.relink:
             return
-        self._wake_waiters(key)
-        if done.action == "deleted" or (pending.record.deleted and not done.record_id):
+        if not _is_still_held_back(pending, done):
+            self._wake_waiters(key)
+        if done.action == "deleted" or (pending.record.deleted and done.status == "delivered" and not done.record_id):
             wake_testers(self._store, pending)
         if pending.child.lives_on and bound.joins_by_match:  # Its record has another row now.
             self._wake_linkers(key)
@@ -131,6 +132,12 @@ def _is_news(pending: PendingRecord, done: Done) -> bool:
     """A run that has been woken must not wake others in its turn, or two could do so for ever."""
     run = pending.run
     return not (run.action or run.is_correction or (run.replay and run.awaiting_since and not done.action))
+
+
+def _is_still_held_back(pending: PendingRecord, done: Done) -> bool:
+    """Two whose filters test each other's rows would wake each other for ever."""
+    run, was = pending.run, [one.outcome for one in pending.run.attempts[-1:]]
+    return bool(run.awaiting_since) and not done.action and [done.status] == was == ["filtered"]
 
 
 def _linker(pending: PendingRecord) -> Linker | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import pairwise, starmap
 
 from hookmap.engine.record.carried_members import Route
 from hookmap.model.problem import ProblemError
@@ -58,8 +59,7 @@ class FilterRule:
         except ProblemError:
             return []
         is_its_rule = FilterRule(self._store, first, self._mappings).verdict.rule == rule
-        settings = [_own_settings_of(one, "on_filtered") for one in versions]
-        return versions if is_its_rule and all(one == settings[0] for one in settings) else []
+        return versions if is_its_rule and all(starmap(_reads_alike, pairwise(versions))) else []
 
     def is_older_than(self, time: float) -> bool:
         mappings, edits = [self._mapping, *self._looked_up()], self._mappings.catalog.connection_edits
@@ -76,15 +76,18 @@ def _each_filter_of(mapping: LiveMapping) -> list[LiveMapping]:
     return [replace(mapping, model=model) for model in models]
 
 
+def _reads_alike(before: LiveMapping, after: LiveMapping) -> bool:
+    """It may take more types, unless one of those may have changed a member that is carried over."""
+    was, source = before.model.source, after.model.source
+    if was.events and set(was.events) < set(source.events) and not after.bare.carries_members:
+        before = replace(
+            before, model=before.model.model_copy(update={"source": was.model_copy(update={"events": source.events})})
+        )
+    return _settings_of(before, "source", "on_filtered") == _settings_of(after, "source", "on_filtered")
+
+
 def _filters_of(mapping: LiveMapping) -> object:
-    return _own_settings_of(mapping, "filters", "on_filtered")
-
-
-def _own_settings_of(mapping: LiveMapping, *sections: str) -> object:
-    """Which other types it takes has no say on an event, unless those may have changed a carried member."""
-    types = set() if mapping.bare.carries_members else {"events", "delete_on"}
-    source = mapping.model.source.model_dump(mode="json", exclude=types, exclude_defaults=True)
-    return source, _settings_of(mapping, *sections)
+    return _settings_of(mapping, "source", "filters", "on_filtered")
 
 
 def _settings_of(mapping: LiveMapping, *sections: str) -> object:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hookmap.model.problem import ProblemError
 from hookmap.model.references import DELETED, SourceData, Unavailable
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.store.store import Store
@@ -27,7 +28,7 @@ class KnownReferences:
         row = wanted._replace(key=meant.row_key or key) if (meant := references.meant(wanted)) else wanted
         if isinstance(found, str) and lookups.has_had_its_row(row, since=time):
             return found
-        if found is DELETED and lookups.was_deleted(row, before=time):
+        if found is DELETED and TIMELESS <= (lookups.deleted_at(row) or 0) < time:
             return DELETED
         raise _not_known(wanted)
 

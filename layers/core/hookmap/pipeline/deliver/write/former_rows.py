@@ -107,7 +107,8 @@ class FormerRows:
         if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
             self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
-        if pending.child.if_written and all(one.parent != entry.parent for one in lease.state.entries):
+        writers = {(one.parent, one.kind) for one in lease.state.entries}
+        if pending.child.if_written and (entry.parent, entry.kind) not in writers:
             self._leases.release(lease)
             return Done("delivered", notes=(NOTHING_TO_DELETE,))
         standing = standing_in(lease.state, entry) if pending.child.lives_on else None

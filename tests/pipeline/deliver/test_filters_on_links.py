@@ -1,0 +1,70 @@
+"""A filter that asks whether a linked record has a row goes by the event's time, and always settles."""
+
+from unittest.mock import patch
+
+import pytest
+
+from hookmap.store.rows.ledger import Ledger
+from tests.pipeline.deliver.test_references import customer
+from tests.pipeline.deliver.test_taking_back import KEPT, OPEN, bill, bills, said, written
+from tests.pipeline.deliver.test_taking_back_certainty import LINK
+
+HAS_A_ROW = f"filters: [{LINK % 'isNotEmpty'}]\n"
+EITHER_WAY = pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
+
+
+@EITHER_WAY
+@pytest.mark.parametrize(("second", "rows"), [(2, []), (5, OPEN), (9, OPEN)])
+def test_it_is_tested_again_if_the_row_was_deleted_before(make_world, more, second, rows):
+    world = written(make_world, HAS_A_ROW + more)
+    world.deliver("stripe", customer(second, "DE", verb="deleted"))
+    assert (world.rows("bills"), KEPT in said(world)) == (rows, False)
+    world.deliver("stripe", customer(4, "DE"))
+    assert world.rows("bills") == OPEN
+
+
+def test_a_linked_row_that_goes_while_the_event_is_written(make_world):
+    world, commit = bills(make_world, HAS_A_ROW), Ledger.commit
+    world.deliver("stripe", customer(1, "DE"))
+
+    def and_another_worker(*arguments, **options):
+        patched.stop()
+        world.post("stripe", customer(2, "DE", verb="deleted"))
+        world.work(worker=world.new_worker())
+        return commit(*arguments, **options)
+
+    (patched := patch.object(Ledger, "commit", and_another_worker)).start()
+    world.deliver("stripe", bill())
+    assert world.rows("bills") == []
+
+
+@EITHER_WAY
+def test_a_row_that_has_been_deleted_since_counts(make_world, more):
+    world = bills(make_world, HAS_A_ROW + more)
+    world.deliver("stripe", customer(3, "DE"), customer(9, "DE", verb="deleted"), bill())
+    assert world.rows("bills") == OPEN
+    world.deliver("stripe", customer(2, "DE", verb="deleted"))
+    assert (world.rows("bills"), said(world)) == (OPEN, [])
+
+
+def test_but_not_a_record_that_never_had_one(make_world):
+    world = bills(make_world, HAS_A_ROW)
+    world.deliver("stripe", customer(9, "DE", verb="deleted"), bill())
+    assert world.rows("bills") == []
+
+
+@EITHER_WAY
+def test_a_write_does_not_overturn_a_filter_on_its_own_row(make_world, more):
+    world = bills(make_world, f"filters: [{LINK.replace('customers', 'bills') % 'isEmpty'}]\n{more}")
+    world.deliver("stripe", bill(of="in_1"))
+    assert (world.rows("bills"), len(world.writes("airtable"))) == (OPEN, 1)
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("op", ["isEmpty", "isNotEmpty"])
+def test_two_that_test_each_others_rows_do_not_wake_each_other_for_ever(make_world, more, op):
+    world = bills(make_world, f"filters: [{LINK.replace('customers', 'bills') % op}]\n{more}")
+    world.post("stripe", bill(key="in_1", of="in_2"))
+    world.post("stripe", bill(key="in_2", of="in_1"))
+    world.settle()
+    assert max(run.revision for run in world.runs()) < 10
