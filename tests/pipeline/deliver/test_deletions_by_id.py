@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from hookmap.pipeline.deliver import mapping_worker
 from tests.operations.test_erase import where
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, people, user
 from tests.pipeline.deliver.test_taking_back_keys import A, B, C, kim, members, said, team
@@ -70,6 +71,19 @@ def test_a_lookup_does_not_read_one_who_was_held_back(make_world):
     world = with_orders(make_world)
     world.deliver("app", kim(1, A, active=False), dated(2, id=1, who=A), deletion(3), dated(4, id=2, who=A))
     assert column(world, "orders", "Seats") == {"1": "at 1", "2": None}
+
+
+def test_nor_one_who_had_left_the_address_in_the_same_batch(make_world, monkeypatch):
+    def newest_first(function, records):
+        return [function(one) for one in list(records)[::-1]][::-1]
+
+    world = with_orders(make_world)
+    monkeypatch.setattr(mapping_worker, "in_parallel", newest_first)
+    for event in (kim(2, A, active=True), kim(3, A, 8, active=True), kim(4, C, 8, active=True)):
+        world.post("app", event)
+    world.settle()
+    world.deliver("app", deletion(5), dated(6, id=2, who=A))
+    assert column(world, "orders", "Seats") == {"2": None}
 
 
 def test_nor_one_who_was_restored_and_deleted_again(make_world):

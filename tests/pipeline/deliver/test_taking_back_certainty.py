@@ -1,6 +1,5 @@
 """One filter that certainly failed at the event's time takes it back, of those that were in force when it came."""
 
-
 import pytest
 
 from tests.pipeline.deliver.test_carry_over import ACTIVE, NAME, people

@@ -84,7 +84,7 @@ class CopyKeeper:
 
     def _left_copies(self, pending: PendingRecord, entry: Entry) -> list[SourceCopy]:
         """Those of its object's former keys, which now say so. None once its row has the new one."""
-        if (keys := pending.keys) is None or keys.has_left:
+        if (keys := pending.keys) is None:
             return []
         time = keys.changed_at
 
@@ -97,4 +97,8 @@ class CopyKeeper:
             return moved_copies.left_by(copy, entry, time) if is_known else copy
 
         revise = partial(self._store.source_copies.revise, self._mapping.id)
-        return [revise(former, partial(leaving, former)) for former in keys.formers]
+        if not keys.has_left:
+            return [revise(former, partial(leaving, former)) for former in keys.formers]
+        if (key := pending.record.key) and key in keys.formers:  # An earlier try may have put it there since.
+            revise(key, lambda copy: leaving(key, copy) if copy.events else copy)
+        return []
