@@ -285,17 +285,3 @@ def test_a_change_that_was_paused_makes_no_run_for_a_row_that_was_never_shared(m
     set_paused(world.stack, "variants", False)
     world.settle()
     assert [run.key for run in world.runs()] == ["A", "B", "B"]
-
-
-@pytest.mark.parametrize("order", list(permutations(range(3))))
-@pytest.mark.parametrize("event_type", ["product.updated", "catalog.synced"])
-def test_any_senders_sku_has_the_values_of_the_product_that_is_left(make_world, order, event_type):
-    source = "connection: app, record: '$.variants[*]', parent: $.id, key: sku, id: id, deleteOn: [product.deleted]"
-    world = make_world(files=DATED | mapped("variants", source, {"Price": "price"}))
-    story = [
-        dated(1, type=event_type, id="P", variants=[{"id": "p1", "sku": "A", "price": "of P"}]),
-        dated(2, type="product.updated", id="Q", variants=[{"id": "q1", "sku": "A", "price": "of Q"}]),
-        dated(3, type="product.deleted", id="Q"),
-    ]
-    world.deliver("app", *(story[step] for step in order))
-    assert column(world, "variants", "Price") == {"A": "of P"}

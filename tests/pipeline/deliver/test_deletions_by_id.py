@@ -118,3 +118,10 @@ def test_a_row_of_someone_else_under_a_held_back_address_stays(make_world):
     world.replay(runs=[departure.id])
     assert world.store.runs.get(departure.id).revision > departure.revision
     assert column(world, "people", "Name") == {A: "a lead"}
+
+
+def test_a_deletion_that_the_mapping_takes_as_an_update_ends_nothing(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS.replace(", deleteOn: [user.deleted]", ""))
+    world.deliver("app", user(3, "deleted", id=7, email=A, active=True, last="Park"))
+    world.deliver("app", user(1, id=7, email=A, active=True, a=1, b=1, **KIM))
+    assert column(world, "people", "Name") == {A: "Kim Park"}

@@ -5,9 +5,11 @@ from unittest.mock import patch
 import pytest
 
 from hookmap.store.rows.ledger import Ledger
+from hookmap.store.runs import Runs
 from tests.pipeline.deliver.test_references import customer
-from tests.pipeline.deliver.test_taking_back import KEPT, OPEN, bill, bills, said, written
+from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, KEPT, OPEN, bill, bills, said, written
 from tests.pipeline.deliver.test_taking_back_certainty import LINK
+from tests.support.tables import mapped
 
 HAS_A_ROW = f"filters: [{LINK % 'isNotEmpty'}]\n"
 EITHER_WAY = pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
@@ -45,6 +47,19 @@ def test_a_row_that_has_been_deleted_since_counts(make_world, more):
     assert world.rows("bills") == OPEN
     world.deliver("stripe", customer(2, "DE", verb="deleted"))
     assert (world.rows("bills"), said(world)) == (OPEN, [])
+
+
+@pytest.mark.parametrize(("filters", "reads"), [("", 0), (HAS_A_ROW, 1)])
+def test_its_history_is_read_once_for_a_list_and_only_for_a_filter(make_world, filters, reads):
+    fields = {"Status": "id", "Customer": "{from: customer, steps: [{foreignKey: {mapping: customers}}]}"}
+    lines = mapped(
+        "bills", f"{BILLS}, record: '$.data.object.items[*]'", fields, filters, links={"Customer": "customers"}
+    )
+    world = make_world(files=CUSTOMERS | lines)
+    world.deliver("stripe", customer(3, "DE"), customer(9, "DE", verb="deleted"))
+    with patch.object(Runs, "of_key", autospec=True, side_effect=Runs.of_key) as of_key:
+        world.deliver("stripe", bill(items=[{"id": f"line_{at}", "customer": "cus_1"} for at in range(20)]))
+    assert (len(world.rows("bills")), of_key.call_count) == (20, reads)
 
 
 def test_but_not_a_record_that_never_had_one(make_world):

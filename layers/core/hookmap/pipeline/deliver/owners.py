@@ -5,9 +5,8 @@ from msgspec import structs
 from hookmap.model.event import Event
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
-from hookmap.pipeline.deliver.order.ordering import ANY_KIND
 from hookmap.sources.kit.members import member, text_of
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import ANY_KIND, Entry
 from hookmap.store.serialize import digest
 
 _STAND_SIDE_BY_SIDE = frozenset({"customer", "price", "product", "subscription"})

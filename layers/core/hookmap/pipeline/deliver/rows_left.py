@@ -6,11 +6,10 @@ from functools import partial
 
 from msgspec import structs
 
-from hookmap.model.event import Phase
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys, keys_in
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.departures import ChildRows, deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
@@ -68,7 +67,8 @@ class RowsLeft:
         if any(map(self._awaits_members, own)):
             is_held_back = not self._children.has_event(parent, self._routed)
         elif is_held_back and own and self._is_referred_to and self._bound.mapping.model.source.delete_on:
-            is_held_back = not _is_deleted_since(self._children.list_of(parent), own[0])  # Lookups have to know.
+            # Or lookups would read it, though it has been deleted.
+            is_held_back = not deletion_since(self._children.list_of(parent).events, own[0].order)
         return own if is_held_back else self._following(own, records, parent)
 
     def _awaits_members(self, pending: PendingRecord) -> bool:
@@ -84,14 +84,14 @@ class RowsLeft:
         listed = self._with_key_noted(pending)
         if pending.child.removal:
             return [*keys_in(listed), *listed.unwritten_keys] or [pending.newest_key]
-        return [] if _is_deleted_since(listed, pending) else [*keys_in(listed), *listed.unwritten_keys]
+        return [] if deletion_since(listed.events, pending.order) else [*keys_in(listed), *listed.unwritten_keys]
 
     def _with_key_noted(self, pending: PendingRecord) -> ChildList:
         """So that its object's other events, and its deletion, find what is stored under a key that has no row."""
 
         def with_key(known: ChildList) -> ChildList:
             keys = known.unwritten_keys
-            if pending.newest_key in (*keys_in(known), *keys) or _is_deleted_since(known, pending):
+            if pending.newest_key in (*keys_in(known), *keys) or deletion_since(known.events, pending.order):
                 return known
             first, others = keys[:1], (*keys[1:], pending.newest_key)  # The members stay under the first.
             return structs.replace(known, unwritten_keys=(*first, *others[-MOST_FORMER_KEYS:]))
@@ -162,7 +162,3 @@ class RowsLeft:
     def _changed_keys(self, parent: str) -> ChangedKeys:
         read_again = partial(self._children.list_of, parent)
         return ChangedKeys(self._children.listed, read_again, self._rows, self._bound)
-
-
-def _is_deleted_since(listed: ChildList, pending: PendingRecord) -> bool:
-    return any(one.phase == Phase.DELETED and one.time >= pending.order.time for one in listed.events)

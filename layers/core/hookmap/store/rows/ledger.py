@@ -24,6 +24,8 @@ MAX_PACKED_BYTES = 300_000
 FORGOTTEN = {"forgotten": True}
 """Stands for a value too large to keep. Its time still counts."""
 NOT_RECORDED = (0, 0)
+ANY_KIND = "*"
+"""As the `kind` of an object's deletion: any other parent keeps the row."""
 FIRST_LOAD = " first"
 """After a run's id, marks the entry with what its record wrote once, before it was backfilled again."""
 

@@ -144,9 +144,10 @@ class ChildRows:
         followed = {key for item, key in items.items() if item in listed.item_keys}
         present = {*ordering.cells_of(living), *followed}
         keys = [key for key in dict.fromkeys([*own, *left, *retried]) if key and key not in present]
-        if removes or deleted or not living[0].creates:
-            removal = structs.replace(living[0], cells={}, creates=False, parent=parent)
-            others = _others_to_tell(listed, living, event)
+        deletion = deletion_since(listed.events, event)
+        if removes or deleted or deletion or not living[0].creates:
+            removal = structs.replace(deletion or living[0], cells={}, creates=False, parent=parent)
+            others = _others_to_tell(listed, deletion, event) if deletion else []
             # Nothing says any longer whether the key of a run that is played again was ever written.
             if_written = {*others, *(retried if deleted and follows_keys else ())} - {*own, *left}
             departures = Departures([*keys, *others], removal, None, adds_back=False, if_written=if_written)
@@ -237,7 +238,7 @@ class ChildRows:
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
-        present, parent_deleted = ordering.cells_of(living), living[0].deletes and not living[0].creates
+        present, parent_deleted = ordering.cells_of(living), _is_the_parents_deletion(living[0])
         is_newest = living[-1].token == event.token and not fills_up
         history = item_keys.with_list(known.item_keys, items, event.cells, present, is_newest=is_newest)
         # A former key's row goes with its item, which may leave before the row has taken the new one.
@@ -275,16 +276,22 @@ class ChildRows:
         )
 
 
-def _others_to_tell(listed: ChildList, living: Sequence[Entry], event: Entry) -> list[str]:
+def _is_the_parents_deletion(entry: Entry) -> bool:
+    return entry.deletes and not entry.creates
+
+
+def deletion_since(events: Sequence[Entry], event: Entry) -> Entry | None:
+    """The parent's last, if that is no older than the event."""
+    since = (one for one in reversed(events) if ordering.moment_of(one) >= ordering.moment_of(event))
+    return next((one for one in since if _is_the_parents_deletion(one)), None)
+
+
+def _others_to_tell(listed: ChildList, deletion: Entry, event: Entry) -> list[str]:
     """The keys beside those that have left that have to hear of the parent's deletion, from it or an earlier event."""
-    deletion, since = living[0], ordering.cells_of(living)
-    if deletion.phase != Phase.DELETED or ordering.moment_of(event) > ordering.moment_of(deletion):
-        return []
-    return (
-        [*since, *listed.unwritten_keys]
-        if event.token == deletion.token
-        else [key for key in since if key in event.cells]
-    )
+    since = ordering.cells_of(ordering.since_deletion(listed.events))
+    if event.token == deletion.token:
+        return [*since, *listed.unwritten_keys]
+    return [key for key in since if key in event.cells]
 
 
 def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:
@@ -298,8 +305,11 @@ def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:
 
 
 def _still_needed(ordered: Sequence[Entry], living: Sequence[Entry]) -> tuple[Entry, ...]:
-    losers = [entry for entry in ordered[: len(ordered) - len(living)] if ordering.are_tied(entry, living[0])]
-    return (*losers[-pruning.MOST_TIED :], *pruning.pruned(living))
+    """A parent that has been restored keeps its last deletion, for the lists from before that."""
+    earlier = ordered[: len(ordered) - len(living)]
+    losers = [entry for entry in earlier if ordering.are_tied(entry, living[0])]
+    deletions = [] if _is_the_parents_deletion(living[0]) else list(filter(_is_the_parents_deletion, earlier))
+    return (*deletions[-1:], *losers[-pruning.MOST_TIED :], *pruning.pruned(living))
 
 
 def _kept(parent: str) -> Problem:

@@ -19,13 +19,11 @@ from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
-from hookmap.store.rows.ledger import FIRST_LOAD, NOT_RECORDED, Entry, unfolded
+from hookmap.store.rows.ledger import ANY_KIND, FIRST_LOAD, NOT_RECORDED, Entry, unfolded
 
 TIMELESS = 10**11
 """Times below this, a day after 1970, mark backfilled records that say nothing of when they changed."""
 MOST_PARENTS = 20
-ANY_KIND = "*"
-"""On an object's deletion: any other parent keeps the row."""
 
 
 @dataclass(frozen=True, slots=True)

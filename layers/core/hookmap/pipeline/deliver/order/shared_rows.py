@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hookmap.model.record import FIRST_WINS
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import ANY_KIND, Entry
 from hookmap.store.runs import RECORD_DIGITS
 
 MOST_KNOWN = 200
@@ -50,7 +50,8 @@ def newest_without_values(living: Sequence[Entry], ended: Entry) -> tuple[int, E
     """Of the holders that may count now that another has `ended`, the first whose values are gone, and its rank."""
     if not (ended.is_own_parent and (ended.deletes or ended.is_idle)):
         return None
-    last = {one.parent: one for one in living if one.is_own_parent and one.parent and one.kind == ended.kind}
+    alike = (one for one in living if ended.kind in (one.kind, ANY_KIND))
+    last = {one.parent: one for one in alike if one.is_own_parent and one.parent}
     with_values = {one.parent for one in living if one.cells}
     holders = [one for one in reversed(living) if last.get(one.parent or "") is one and holds_until_deleted(one)]
     ranked = enumerate(holders[:MOST_OBJECTS])

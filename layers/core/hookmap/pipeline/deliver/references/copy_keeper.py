@@ -41,7 +41,7 @@ class CopyKeeper:
             entry = self._events.entry_of(pending.order, pending.run.id, record, event)
         key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
         added = [(entry, record)]
-        if removal and not record.deleted:  # That came first, and could not find this key.
+        if removal and not record.deleted and key == record.key:  # That came first, and could not find this key.
             gone = structs.replace(record, deleted=True)
             added.append((self._events.removal_of(removal, removal.token, gone, event), gone))
 

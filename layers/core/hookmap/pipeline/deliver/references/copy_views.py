@@ -88,8 +88,15 @@ def without_deleted(copy: SourceCopy) -> SourceCopy:
 
 def of_objects(copy: SourceCopy, subjects: Collection[str]) -> SourceCopy:
     """Without the others of their kinds that share the key."""
-    kinds = {one.kind for one in copy.events if one.subject and one.subject in subjects}
-    return _only(copy, lambda one: not one.subject or one.subject in subjects or one.kind not in kinds)
+    own = [one for one in copy.events if one.subject and one.subject in subjects]
+    kinds, parents = {one.kind for one in own}, {one.parent for one in own if one.is_own_parent}
+
+    def counts(entry: Entry) -> bool:
+        """A parent's deletion does not name its items."""
+        is_own = entry.subject in subjects or (entry.deletes and entry.parent in parents)
+        return is_own or not entry.subject or entry.kind not in kinds
+
+    return _only(copy, counts)
 
 
 def answers(kept: Collection[str] | None, paths: frozenset[str]) -> bool:

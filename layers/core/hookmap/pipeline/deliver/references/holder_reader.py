@@ -80,8 +80,9 @@ class HolderReader:
             return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
         formers = {former for one in (holders[0], *sharers) for former in one.keys} - {now}
-        since = max(turns_of(one.sightings)[-1].time for one in sharers) if formers else 0
-        return Meant(now, row_key, tuple(one.id.subject for one in sharers), tuple(sorted(formers)), since)
+        came = max(turns_of(one.sightings)[-1].time for one in sharers) if formers else 0
+        gone = tenancy.sharers_deleted_since(since, occasion.time) if now == key and not formers else ()
+        return Meant(now, row_key, (*(one.id.subject for one in sharers), *gone), tuple(sorted(formers)), came)
 
     def is_outdated(self, key: str) -> bool:
         """Whether the key's holders or their rows have come or gone since they were read."""

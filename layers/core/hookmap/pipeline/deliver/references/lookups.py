@@ -78,6 +78,7 @@ class Lookups:
         self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, View], Versions] = {}
         self._ledgers: dict[Wanted, RowState] = {}
+        self._had_rows: dict[Wanted, bool] = {}
         self._holders: dict[str, HolderReader] = {}
         self._last_arrivals: dict[Wanted, int] = {}
         self._last_deletions: dict[Wanted, int] = {}
@@ -226,12 +227,14 @@ class Lookups:
         return _time_deleted(self._ledger_of(*wanted))
 
     def has_had_a_row_since(self, deleted: Wanted, view: View) -> bool:
-        """Only its deletion's run still shows that it had one."""
-        if not view.precedes(self.deleted_at(deleted) or 0):
+        """Only its deletion's run still shows that it had one, and only filters need to know."""
+        is_tested = self._reader is None or deleted.mapping in self._reader.links_tested
+        if not (is_tested and view.precedes(self.deleted_at(deleted) or 0)):
             return False
-        return any(
-            run.action == "deleted" for run in self._store.runs.of_key(self._mapping(deleted.mapping).id, deleted.key)
-        )
+        if deleted not in self._had_rows:
+            runs = self._store.runs.of_key(self._mapping(deleted.mapping).id, deleted.key)
+            self._had_rows[deleted] = any(run.action == "deleted" for run in runs)
+        return self._had_rows[deleted]
 
     def has_lost_its_row(self, wanted: Wanted, *, before: int) -> bool:
         """To an event before that time, as its ledger is now."""

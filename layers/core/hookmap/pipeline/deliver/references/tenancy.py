@@ -76,9 +76,13 @@ class Tenancy:
 
     def deleted_since(self, since: int, time: int) -> tuple[str, ...]:
         """The subjects that had the key for an event of that `time`, if all have been deleted with it since."""
-        then = [stay for stay in self.stays if stay.start <= since < stay.end]
-        are_deleted = all(stay.ends_in_deletion and time < stay.end for stay in then)
-        return tuple(stay.holder.id.subject for stay in then if are_deleted)
+        deleted = self.sharers_deleted_since(since, time)
+        return deleted if len(deleted) == sum(stay.start <= since < stay.end for stay in self.stays) else ()
+
+    def sharers_deleted_since(self, since: int, time: int) -> tuple[str, ...]:
+        """The same, whether or not others are left."""
+        then = (stay for stay in self.stays if stay.start <= since < stay.end)
+        return tuple(stay.holder.id.subject for stay in then if stay.ends_in_deletion and time < stay.end)
 
     def vacant_before(self, time: int) -> int:
         """Since when nobody had had the key. What named it earlier is settled, whatever happened at that `time`."""

@@ -28,7 +28,7 @@ from hookmap.pipeline.deliver.write.unconfirmed_writes import (
     to_be_retried,
     with_values,
 )
-from hookmap.store.rows.ledger import Entry, Lease, RowState
+from hookmap.store.rows.ledger import ANY_KIND, Entry, Lease, RowState
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
@@ -107,8 +107,8 @@ class FormerRows:
         if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
             self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
-        writers = {(one.parent, one.kind) for one in lease.state.entries}
-        if pending.child.if_written and (entry.parent, entry.kind) not in writers:
+        own = (one for one in lease.state.entries if one.parent == entry.parent and entry.kind in (one.kind, ANY_KIND))
+        if pending.child.if_written and not any(own):
             self._leases.release(lease)
             return Done("delivered", notes=(NOTHING_TO_DELETE,))
         standing = standing_in(lease.state, entry) if pending.child.lives_on else None
