@@ -5,6 +5,8 @@ from itertools import permutations
 import pytest
 
 from hookmap.pipeline.deliver import mapping_worker
+from hookmap_tools.local.sandbox.app import Fault
+from hookmap_tools.operations.runs.pause import set_paused
 from tests.operations.test_erase import where
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, people, user
 from tests.pipeline.deliver.test_taking_back_keys import A, B, C, kim, members, said, team
@@ -24,6 +26,17 @@ def test_a_restored_user_has_none_of_the_old_values(make_world, order, address):
     story = [kim(1, A, note="old"), deletion(2), kim(3, address)]
     world.deliver("app", *(story[step] for step in order))
     assert [(row["Id"], row.get("Note"), row["First"]) for row in world.rows("people")] == [(address, None, "at 3")]
+
+
+def test_nor_those_of_a_write_that_went_unanswered(make_world):
+    world = people(make_world, {"Note": "note", "Seats": "seats"}, source=USERS)
+    set_paused(world.stack, "people", True)
+    world.deliver("app", kim(3, B), kim(1, A, note="old"))
+    world.apps["airtable"].fail(Fault(lands=True))
+    set_paused(world.stack, "people", False)
+    world.settle(within=20)
+    world.deliver("app", deletion(2))
+    assert [(row["Id"], row.get("Note")) for row in world.rows("people")] == [(B, None)]
 
 
 def test_the_row_goes_if_all_since_the_deletion_is_taken_back(make_world):

@@ -52,6 +52,10 @@ class ChangedKeys:
     def of_object(self, pending: PendingRecord) -> list[PendingRecord]:
         """Where `listed` has the keys of the record's own object."""
         listed, by_key = self.listed, _last_events(self.listed)
+        is_retry = pending.message.has_come_back or pending.message.redo_runs
+        if by_key and pending.record.key not in by_key and pending.child.removal and is_retry:
+            # It is from before its object was restored, and an earlier try may have left values in the row of that.
+            pending.merge = replace(pending.merge, survivor=next(iter(by_key)))
         if pending.record.key not in by_key or ordering.is_shut_out(listed.events, pending.order):
             return [pending]
         keys = keys_in(listed)

@@ -107,8 +107,7 @@ class FormerRows:
         if is_left and (is_kept or standing_in(lease.state, entry) is Standing.OWNS):
             self._leases.release(lease, _kept(lease.state, entry.parent, entry.time))
             return Done("filtered", None, lease.state.record_id, lease.state.url, notes=(_ROW_KEPT,))
-        own = (one for one in lease.state.entries if one.parent == entry.parent and entry.kind in (one.kind, ANY_KIND))
-        if pending.child.if_written and not any(own):
+        if pending.child.if_written and not _may_have_written(lease, entry):
             self._leases.release(lease)
             return Done("delivered", notes=(NOTHING_TO_DELETE,))
         standing = standing_in(lease.state, entry) if pending.child.lives_on else None
@@ -212,6 +211,13 @@ class FormerRows:
         for key, lease in handover.leases.items():
             sent = {taking_the_row(entry)} if key == handover.taken else set()
             self._leases.commit(lease, lease.state, lease.unconfirmed | sent, closed_until)
+
+
+def _may_have_written(lease: Lease, deletion: Entry) -> bool:
+    """Whether the deleted object has."""
+    if not lease.state.entries:
+        return bool(lease.unconfirmed) and are_all_of_its_object(lease.unconfirmed, deletion)
+    return any(one.parent == deletion.parent and deletion.kind in (one.kind, ANY_KIND) for one in lease.state.entries)
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:
