@@ -49,6 +49,19 @@ def test_the_row_goes_if_all_since_the_deletion_is_taken_back(make_world):
     assert (world.rows("people"), said(world)) == ([], set())
 
 
+def test_a_row_that_has_yet_to_go_back_to_its_address_is_not_lost(make_world):
+    world = members(make_world)
+    world.deliver("app", kim(4, A), kim(6, B))
+    world.post("app", team(5, False))
+    while not any(run.verdict and run.verdict.state == "taken_back" for run in world.runs()):
+        world.clock.sleep(5)
+        world.sweep()
+        world.work()
+    assert list(column(world, "people", "Seats")) == [B]
+    world.deliver("app", deletion(2))
+    assert (column(world, "people", "Seats"), said(world)) == ({A: "at 4"}, set())
+
+
 def test_the_row_goes_back_to_an_address_of_both_lives(make_world):
     world = members(make_world)
     world.deliver("app", kim(1, A), deletion(2), kim(6, B), kim(4, A), team(5, False))

@@ -9,7 +9,8 @@ from msgspec import structs
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys, keys_in
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows, deletion_since
+from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet

@@ -12,6 +12,12 @@ from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.child_lists import gaps, item_keys, timelines
 from hookmap.pipeline.deliver.child_lists.holder_index import HolderIndex
+from hookmap.pipeline.deliver.child_lists.parent_deletion import (
+    deletion_since,
+    is_parents_deletion,
+    other_keys_to_tell,
+    with_keys_taken_back_after,
+)
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import absorbing_keys
@@ -147,7 +153,7 @@ class ChildRows:
         deletion = deletion_since(listed.events, event)
         if removes or deleted or deletion or not living[0].creates:
             removal = structs.replace(deletion or living[0], cells={}, creates=False, parent=parent)
-            others = _others_to_tell(listed, deletion, event) if deletion else []
+            others = other_keys_to_tell(listed, deletion, event) if deletion else []
             # Nothing says any longer whether the key of a run that is played again was ever written.
             if_written = {*others, *(retried if deleted and follows_keys else ())} - {*own, *left}
             departures = Departures([*keys, *others], removal, None, adds_back=False, if_written=if_written)
@@ -235,10 +241,12 @@ class ChildRows:
             event = structs.replace(events[-1], token=event.token, event_id=event.event_id, cells=event.cells)
         if not event.test_mode and any(one.test_mode for one in events):  # Live mode takes over.
             known = structs.replace(known, timelines={})
+        if follows_keys and is_parents_deletion(event):
+            events = with_keys_taken_back_after(event, events)
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
-        present, parent_deleted = ordering.cells_of(living), _is_the_parents_deletion(living[0])
+        present, parent_deleted = ordering.cells_of(living), is_parents_deletion(living[0])
         is_newest = living[-1].token == event.token and not fills_up
         history = item_keys.with_list(known.item_keys, items, event.cells, present, is_newest=is_newest)
         # A former key's row goes with its item, which may leave before the row has taken the new one.
@@ -276,24 +284,6 @@ class ChildRows:
         )
 
 
-def _is_the_parents_deletion(entry: Entry) -> bool:
-    return entry.deletes and not entry.creates
-
-
-def deletion_since(events: Sequence[Entry], event: Entry) -> Entry | None:
-    """The parent's last, if that is no older than the event."""
-    since = (one for one in reversed(events) if ordering.moment_of(one) >= ordering.moment_of(event))
-    return next((one for one in since if _is_the_parents_deletion(one)), None)
-
-
-def _others_to_tell(listed: ChildList, deletion: Entry, event: Entry) -> list[str]:
-    """The keys beside those that have left that have to hear of the parent's deletion, from it or an earlier event."""
-    since = ordering.cells_of(ordering.since_deletion(listed.events))
-    if event.token == deletion.token:
-        return [*since, *listed.unwritten_keys]
-    return [key for key in since if key in event.cells]
-
-
 def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:
     return {
         key: ties.by_arrival(rival.event_id, ties.EXISTENCE)
@@ -308,7 +298,7 @@ def _still_needed(ordered: Sequence[Entry], living: Sequence[Entry]) -> tuple[En
     """A parent that has been restored keeps its last deletion, for the lists from before that."""
     earlier = ordered[: len(ordered) - len(living)]
     losers = [entry for entry in earlier if ordering.are_tied(entry, living[0])]
-    deletions = [] if _is_the_parents_deletion(living[0]) else list(filter(_is_the_parents_deletion, earlier))
+    deletions = [] if is_parents_deletion(living[0]) else list(filter(is_parents_deletion, earlier))
     return (*deletions[-1:], *losers[-pruning.MOST_TIED :], *pruning.pruned(living))
 
 
