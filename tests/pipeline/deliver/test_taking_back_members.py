@@ -1,12 +1,15 @@
 """Events are taken back, or let through, where the filters read members that are carried over."""
 
+from unittest.mock import patch
+
 import pytest
 
 from hookmap.pipeline.deliver.map_records import RecordMapper
+from hookmap.pipeline.deliver.rows_left import RowsLeft
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_taking_back import KEPT
 from tests.support.tables import column, dated
-from tests.support.world import codes
+from tests.support.world import Crash, codes
 
 ON, OFF = KIM | {"active": True}, {"active": False}
 START = ON | {"a": 1, "b": 1, "c": 1, "d": 1}
@@ -87,6 +90,28 @@ def test_two_very_late_events_that_two_workers_have_at_once_see_each_other(make_
     monkeypatch.setattr(RecordMapper, "carry_over", and_another_worker)
     world.deliver("app", first)
     assert column(world, "people", "Name") == {"1": "Kim Park"}
+
+
+@pytest.mark.parametrize("key_comes_back", [False, True])
+def test_an_event_finds_the_members_that_another_worker_has_just_stored(make_world, monkeypatch, key_comes_back):
+    world, keys_of_object = people(make_world, {"Seats": "seats"}, ACTIVE, source=USERS), RowsLeft.keys_of_object
+    meanwhile = [user(1, id=7, email="c@example.com", **START)]
+
+    def and_another_worker(*arguments):
+        keys = keys_of_object(*arguments)
+        if meanwhile:
+            world.post("app", meanwhile.pop())
+            world.work(worker=world.new_worker())
+            if key_comes_back:
+                world.post("app", user(2, id=7, email="b@example.com", **START))
+                with patch.object(RecordMapper, "carry_over", side_effect=Crash):
+                    world.work(worker=world.new_worker())
+        return keys
+
+    monkeypatch.setattr(RowsLeft, "keys_of_object", and_another_worker)
+    world.post("app", user(3, id=7, email="b@example.com", seats=2))
+    world.work()
+    assert column(world, "people", "Seats") == {"b@example.com": "2"}
 
 
 def test_and_is_small_beside_the_whole_event_before_it(make_world):

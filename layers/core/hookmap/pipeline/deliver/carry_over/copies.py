@@ -105,8 +105,8 @@ class MemberHistory:
 
         is_live = mapping.version == self._mappings.stored[mapping.name].number
         stored = self._store.carried_copies.revise(key, with_event, save=is_live)
-        # Another worker may have changed the key meanwhile, and be moving the members the other way.
-        if keys_now()[:1] not in ([], keys[:1]):
+        # Another worker may have changed the key meanwhile, and have put members under another one.
+        if (now := keys_now()) and (now[0] != keys[0] or not set(now) <= set(keys)):
             return self.add(pending, members, bound, keys_now, in_batch, keys)
         events, not_found = list(stored.events), set[Route]()
         if members.tested and is_very_late(events, entry):
