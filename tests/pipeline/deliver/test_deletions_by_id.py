@@ -76,6 +76,14 @@ def test_a_restored_users_members_are_found_under_an_address_that_was_held_back(
     assert column(world, "people", "Name") == {A: "Kim Park"}
 
 
+def test_and_in_history_under_one_that_holds_no_members(make_world):
+    world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS)
+    world.deliver("app", user(2, id=7, email=A, active=True, a=1, b=1, **KIM), user(3, id=7, email=B, active=False))
+    world.deliver("app", *(user(9 + at, id=7, email=A, active=False) for at in range(15)), deletion(1))
+    world.deliver("app", user(4, id=7, email=A, last="Park"))
+    assert column(world, "people", "Name") == {A: "Kim Lee"}
+
+
 @pytest.mark.parametrize("passes", [True, False])
 def test_only_history_keeps_the_addresses_and_the_members(make_world, passes):
     world = people(make_world, {"Name": NAME}, ACTIVE, source=USERS)

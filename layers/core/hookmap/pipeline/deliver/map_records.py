@@ -35,7 +35,7 @@ from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.units import Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
-from hookmap.pipeline.events import CORRECTION, dated_ahead
+from hookmap.pipeline.events import CORRECTION, dated_ahead, time_of_run
 from hookmap.pipeline.reading.corrections import spare_event_fields
 from hookmap.store.runs import Run, run_id
 from hookmap.store.store import Store
@@ -160,11 +160,10 @@ class RecordMapper:
     def forget_key(self, deletion: PendingRecord, bound: BoundMapping) -> None:
         """Call once its run is stored. No retry then needs the key, which may name a person."""
         if deletion.record.parent and not deletion.child.lives_on and bound.follows_keys(deletion.routed.event):
-            has_members = bool(carried_by(deletion, bound)) and self._members.outlasts(deletion)
-            if self._mappings.paths_read(self._mapping.name) and not has_members:
-                events = self._store.source_copies.get(self._mapping.id, deletion.newest_key).events
-                has_members = any(one.cells and one.parent == deletion.record.parent for one in events)
-            RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, has_members=has_members)
+            runs = self._store.runs.of_key(self._mapping.id, deletion.newest_key)
+            is_in_use = any(run.event_time and time_of_run(run) > deletion.order.time for run in runs)
+            is_in_use = is_in_use or (bool(carried_by(deletion, bound)) and self._members.outlasts(deletion))
+            RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, is_in_use=is_in_use)
 
     def _map_whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
