@@ -6,6 +6,7 @@ import pytest
 
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.rows_left import RowsLeft
+from hookmap_tools.operations.runs.pause import set_paused
 from tests.pipeline.deliver.test_carry_over import ACTIVE, KIM, NAME, USERS, in_every_order, people, user
 from tests.pipeline.deliver.test_taking_back import KEPT
 from tests.support.tables import column, dated
@@ -112,6 +113,24 @@ def test_an_event_finds_the_members_that_another_worker_has_just_stored(make_wor
     world.post("app", user(3, id=7, email="b@example.com", seats=2))
     world.work()
     assert column(world, "people", "Seats") == {"b@example.com": "2"}
+
+
+def test_a_run_that_had_waited_is_woken_while_it_is_being_written(make_world, monkeypatch):
+    world, carry_over = people(make_world, {"Name": NAME}, ACTIVE), RecordMapper.carry_over
+    world.deliver("app", dated(1, **START))
+    set_paused(world.stack, "people", True)
+    world.deliver("app", dated(3, last="Park"))
+
+    def and_another_worker(*arguments):
+        carry_over(*arguments)
+        monkeypatch.setattr(RecordMapper, "carry_over", carry_over)
+        world.post("app", dated(2, first="Jo"))
+        world.work(worker=world.new_worker())
+
+    monkeypatch.setattr(RecordMapper, "carry_over", and_another_worker)
+    set_paused(world.stack, "people", False)
+    world.settle()
+    assert column(world, "people", "Name") == {"1": "Jo Park"}
 
 
 def test_and_is_small_beside_the_whole_event_before_it(make_world):

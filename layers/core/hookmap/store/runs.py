@@ -106,6 +106,8 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Set where a replay asks for a version other than the live one."""
     is_correction: bool = False
     """A late event, and no person, asked for this replay. Its lookups see no change from after its own event."""
+    corrections: int = 0
+    """Counts the late events that have woken it, so that a try which is under way can tell."""
     first_version: int = 0
     verdict: Verdict | None = None
 

@@ -70,7 +70,8 @@ class RunRecorder:
         # Sweep enqueues a run that is still marked as held at once, before it is due, and then leaves it for hours.
         due = now + retry_policy.SHORT_WAIT_SECONDS
         run = structs.replace(run, status="waiting", replay=True, awaiting_since=now, not_before=due, held=False)
-        if (waiting := self._save(message, run, wrote=bool(done.action), problems=problems)) and still_unresolved():
+        waiting = self._save(message, run, wrote=bool(done.action), problems=problems)
+        if waiting and waiting.corrections == run.corrections and still_unresolved():
             self._save(message, waiting, status=done.status, problems=problems, yields=True)
 
     def fail(self, message: Message, run: Run, problems: Iterable[Problem]) -> None:
@@ -145,11 +146,7 @@ class RunRecorder:
             if other and (yields or not _supersedes(run, other, wrote)):
                 return None
             revision = other.revision if other else 0
-            if other and other.status == "waiting" and other.replay and run.status != "waiting":
-                # It was woken after this try read what it wrote.
-                run = structs.replace(
-                    run, status="waiting", replay=True, not_before=other.not_before, is_correction=other.is_correction
-                )
+            run = _with_wake(run, other) if other and other.status == "waiting" else run
         self.counts[run.status] += 1
         codes = [problem.code for problem in run.problems if problem.level != "note"]
         logger.info(
@@ -180,6 +177,18 @@ class RunRecorder:
                 message.stored = True
             if pin and not message.pinned:
                 message.pinned = arrivals.pin(message.arrival.id, now)
+
+
+def _with_wake(run: Run, waiting: Run) -> Run:
+    """The stored run may have been woken after this try read what it wrote."""
+    is_outdated = waiting.corrections > run.corrections and run.status != "failed"
+    run = structs.replace(run, corrections=waiting.corrections)
+    if run.status == "waiting" or not (waiting.replay or is_outdated):
+        return run
+    is_correction = waiting.is_correction or not waiting.replay
+    return structs.replace(
+        run, status="waiting", replay=True, not_before=waiting.not_before, is_correction=is_correction
+    )
 
 
 def _supersedes(run: Run, other: Run, wrote: bool) -> bool:

@@ -97,6 +97,7 @@ def _wake(store: Store, run: Run | None, *, corrects: bool = False) -> bool:
         woken = structs.replace(
             run, status="waiting", not_before=now, updated=now, revision=run.revision + 1, is_correction=is_correction
         )
+        woken = structs.replace(woken, corrections=run.corrections + corrects)
         if (needs_pin(woken, now) or not is_open) and not store.arrivals.pin(run.arrival_id, now) and not is_open:
             return False
         if store.runs.put(structs.replace(woken, replay=run.replay or not is_open or run.action is not None)):
