@@ -58,7 +58,7 @@ class Happening:
         if self.connection == "hubspot":
             envelope = {"subscriptionType": self.type, "eventId": self.id, "occurredAt": self.time * 1000}
             return world.signed("hubspot", [envelope | self.record])
-        time = f"2026-01-01T00:{(self.time - EPOCH) // 60:02d}:{(self.time - EPOCH) % 60:02d}Z"
+        time = f"2025-06-15T00:{(self.time - EPOCH) // 60:02d}:{(self.time - EPOCH) % 60:02d}Z"
         if self.connection == "club":
             request = world.signed("club", self.record | {"type": self.type, "at": time})
             request.headers["x-event-id"] = self.id

@@ -170,10 +170,9 @@ def _titles(events):
     return [one.record["title"] for one in events if one.verb != "deleted"]
 
 
-def _current_from(time, events):
-    """Those that were the record's newest at some point in that second or after it. Any of a tie may have been."""
-    earlier = _ties(one for one in events if one.time < time)
-    return [*chain(*earlier[-1:]), *(one for one in events if one.time >= time)]
+def _current_at(time, events):
+    """The record's newest at the end of that second, or of its first. Any of a tie may have been."""
+    return _ties(one for one in events if one.time <= max(time, events[0].time))[-1]
 
 
 def _with_customer(row, events, customers, wanted, *, settled):
@@ -183,7 +182,7 @@ def _with_customer(row, events, customers, wanted, *, settled):
     unlinked = {name: value for name, value in row.items() if name != "customer"}
     if ("customers", named) in wanted:
         newest = [rows[0]["title"] for rows in wanted["customers", named].choices]
-        read = newest if settled else _titles(_current_from(events[-1].time, customers[named]))
+        read = newest if settled else _titles(_current_at(events[-1].time, customers[named]))
         return [row | {"origin": title} for title in read]
     if settled or named not in customers:
         return [unlinked]

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from greenlet import getcurrent, greenlet
 
 from hookmap.model.clock import Clock
+from tests.support.clock import SOON_AFTER_THE_EVENTS
 from tests.support.world import Crash
 
 STUCK_SECONDS = 120
@@ -42,7 +43,7 @@ class Strand:
 
 
 class Scheduler(Clock):
-    def __init__(self, start=1_800_000_000.0):
+    def __init__(self, start=SOON_AFTER_THE_EVENTS):
         self._now = start
         self._alarms = []
         self._numbers = itertools.count()

@@ -7,7 +7,6 @@ import pytest
 
 from hookmap.model import jsontext
 from hookmap.pipeline.deliver.references import copy_views
-from hookmap.pipeline.events import time_of_run
 from hookmap.sources import source_for
 from tests.faults import trial
 from tests.faults.simulation import simulation
@@ -76,18 +75,8 @@ def wrong_orders(directory, fields, seed, count, *, faults=True):
         post_all(world, lives.values(), chance)
         world.settle()
         failures = [*(run.problems for run in world.runs(status="failed")), *world.surprises()]
-        runs = [run for run in world.runs() if run.key and not run.relink]
         rows = world.rows_by_id("customers")
         links, names = column(world, "bills", "Customer"), column(world, "bills", "Name")
-
-    def may_be_read(key, life):
-        """From the variant's last event before the order, to the last that had arrived when the order did."""
-        arrived = min(run.started for run in runs if (run.mapping, run.key) == ("bills", key))
-        own = [run for run in runs if run.mapping == "customers" and run.key[1:] == key]
-        known = {int(time_of_run(run) / 10**6) - START for run in own if run.started <= arrived + 0.001}
-        known &= set(life.seconds)
-        first = max(second for second in life.seconds if second < life.ordered)
-        return [second for second in life.seconds if first <= second and (not known or second <= max(first, *known))]
 
     def is_right(key, life):
         expected = {sku: variant for variant, sku in life.skus.items()}
@@ -96,7 +85,7 @@ def wrong_orders(directory, fields, seed, count, *, faults=True):
         if fields is LINK:
             linked = [rows[row_id]["Id"] for row_id in links.get(key) or () if row_id in rows]
             return life.variant not in life.skus or linked == [life.skus[life.variant]]
-        return names.get(key) in [f"{life.variant} at {second}" for second in may_be_read(key, life)]
+        return names.get(key) == f"{life.variant} at {max(one for one in life.seconds if one < life.ordered)}"
 
     return failures + [key for key, life in lives.items() if not is_right(key, life)]
 

@@ -2,6 +2,9 @@ import threading
 
 from hookmap.model.clock import Clock
 
+SOON_AFTER_THE_EVENTS = 1_750_000_200.0
+"""Tests date their events from 1,750,000,000. Lookups treat those that are older than history as a load."""
+
 
 class FakeClock(Clock):
     """Sleeping moves it on at once."""

@@ -56,7 +56,7 @@ DATED = {
 
 def dated(second, **members):
     """An event for the connection `app` of `DATED`."""
-    return {"id": 1, "type": "saved", "at": f"2026-01-01T00:00:{second:02}Z", **members}
+    return {"id": 1, "type": "saved", "at": f"2025-06-15T00:00:{second:02}Z", **members}
 
 
 def with_backend(files):

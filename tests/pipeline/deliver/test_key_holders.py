@@ -65,6 +65,7 @@ def test_an_address_that_nobody_has_means_one_who_takes_it_within_a_day(make_wor
 @either_way
 def test_a_bill_from_before_all_that_is_known_means_no_customer_who_was_made_later(make_world, fields):
     world, later = shop(make_world, fields), 2 * DAY
+    world.clock.sleep(later)
     world.deliver("stripe", customer(later, A, "lee", "created"), customer(later + 1, A), customer(later + 2, B, "lee"))
     world.deliver("stripe", bill(1))
     assert meant(world) == {"old": "kim"}

@@ -152,8 +152,6 @@ def test_its_other_lookups_see_no_later_change_either(make_world):
     world.deliver("stripe", customer(1, "US"), customer(1, "GB", "cus_2"), bill(3, status="cus_2"))
     world.deliver("stripe", customer(9, "FR", "cus_2"), customer(2, "DE"))
     assert world.rows("bills") == [{"Id": "in_1", "Country": "DE", "Seller": "GB"}]
-    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
-    assert column(world, "bills", "Seller") == {"in_1": "FR"}
 
 
 def test_a_row_that_was_deleted_by_hand_stays_so_until_a_person_replays_it(make_world):

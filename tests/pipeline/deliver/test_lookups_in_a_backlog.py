@@ -1,4 +1,4 @@
-"""A lookup reads the other record as it was when its own event arrived, however long that has waited since."""
+"""A lookup reads the other record as it was at its own event's time, however late that is or long it has waited."""
 
 from unittest.mock import patch
 
@@ -31,13 +31,13 @@ def test_a_backlog_changes_neither_a_lookup_nor_a_filter_on_it(make_world, wante
     world.settle()
     assert column(world, "bills", "Country") == written
     world.replay(runs=[run.id for run in world.runs(mapping="bills")])
-    assert column(world, "bills", "Country") == {"in_1": wanted}
+    assert column(world, "bills", "Country") == written
 
 
-def test_a_record_that_comes_after_the_event_is_read_as_it_is_by_then(make_world):
+def test_a_record_that_comes_after_the_event_is_read_as_it_first_had_a_value(make_world):
     world = billing(make_world)
     world.post("stripe", bill(now(world)))
-    for country in (None, "DE"):
+    for country in (None, "DE", "FR"):
         world.post("stripe", customer(now(world), country))
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "DE"}
@@ -61,26 +61,18 @@ def test_a_sender_whose_clock_is_ahead_is_read_as_far_as_it_had_arrived(make_wor
     assert column(world, "bills", "Country") == {"in_1": "DE"}
 
 
-def test_so_is_one_that_had_nothing_that_is_read(make_world):
-    world = billing(make_world)
-    world.post("stripe", stripe_event("customer.created", {"id": "cus_1"}, created=1_750_000_000 + now(world)))
-    world.post("stripe", bill(now(world)))
-    world.post("stripe", customer(now(world), "DE"))
-    world.settle()
-    assert column(world, "bills", "Country") == {"in_1": "DE"}
-
-
-def test_a_replay_of_an_unmatched_event_reads_the_newest(make_world):
+@pytest.mark.parametrize(("newest", "country"), [(False, "US"), (True, "DE")])
+def test_a_replay_of_an_unmatched_event_reads_the_newest_only_if_asked_to(make_world, newest, country):
     world = billing(make_world)
     world.edit("bills", "[bill.*]", "[other.*]")
     for event in (lambda at: customer(at, "US"), bill, lambda at: customer(at, "DE")):
         world.deliver("stripe", event(now(world)))
     world.edit("bills", "[other.*]", "[bill.*]")
     set_paused(world.stack, "bills", True)
-    world.replay(runs=[run.id for run in world.runs(status="unmatched")])
+    world.replay(runs=[run.id for run in world.runs(status="unmatched")], newestLookups=newest)
     set_paused(world.stack, "bills", False)
     world.settle()
-    assert column(world, "bills", "Country") == {"in_1": "DE"}
+    assert column(world, "bills", "Country") == {"in_1": country}
 
 
 @pytest.mark.parametrize(("is_replayed", "country"), [(False, "US"), (True, "DE")])
@@ -91,7 +83,7 @@ def test_a_lookup_that_is_filled_in_changes_no_other(make_world, is_replayed, co
     world.deliver("stripe", customer(now(world), "US"), bill(now(world), status="cus_2"))
     world.deliver("stripe", customer(now(world), "DE"))
     if is_replayed:
-        world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+        world.replay(runs=[run.id for run in world.runs(mapping="bills")], newestLookups=True)
     world.deliver("stripe", customer(now(world), "FR"), customer(now(world), "GB", "cus_2"))
     assert world.rows("bills") == [{"Id": "in_1", "Country": country, "Seller": "GB"}]
 
@@ -148,15 +140,6 @@ def test_a_change_that_happened_before_the_event_arrived_and_came_after_it_is_le
     set_paused(world.stack, "bills", False)
     world.settle()
     assert column(world, "bills", "Country") == {"in_1": "US"}
-
-
-def test_a_record_of_which_nothing_had_arrived_is_read_as_it_is_though_it_is_older(make_world):
-    world = billing(make_world)
-    made = customer(now(world), None)
-    for event in (bill(now(world)), made, customer(now(world), "DE")):
-        world.post("stripe", event)
-    world.settle()
-    assert column(world, "bills", "Country") == {"in_1": "DE"}
 
 
 def test_a_resumed_run_whose_read_is_outdated_at_once_is_corrected_within_minutes(make_world):

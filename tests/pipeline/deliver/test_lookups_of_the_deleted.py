@@ -214,8 +214,8 @@ def test_a_deletion_of_its_second_lets_no_held_event_through(make_world):
     assert world.rows("bills") == []
 
 
-@pytest.mark.parametrize(("is_late", "country"), [(True, "DE"), (False, None)])
-def test_without_history_only_a_late_event_reads_the_record_that_was_made_again(make_world, is_late, country):
+@pytest.mark.parametrize("is_late", [True, False])
+def test_without_history_no_earlier_event_reads_the_record_that_was_made_again(make_world, is_late):
     world = billing(make_world)
     world.deliver("stripe", customer(now(world), "US"))
     world.pass_days(45)
@@ -223,8 +223,8 @@ def test_without_history_only_a_late_event_reads_the_record_that_was_made_again(
     billed, changes = bill(now(world)), [customer(now(world), "US", verb="deleted"), customer(now(world), "DE")]
     world.deliver("stripe", *([*changes, billed] if is_late else [billed, *changes]))
     resume(world)
-    assert column(world, "bills", "Country") == {"in_1": country}
-    assert said(world) == ([] if is_late else [("deleted_reference", "warning")])
+    assert column(world, "bills", "Country") == {"in_1": None}
+    assert said(world) == [("deleted_reference", "warning")]
 
 
 def with_the_note_gone_from_history(make_world):

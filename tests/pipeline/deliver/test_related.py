@@ -143,7 +143,7 @@ def test_lookup_field_reads_a_record_that_passed_before_it_was_wanted(make_world
 def response(token, minute, name):
     event = copy.deepcopy(body("typeform-form-response"))
     event["event_id"] = event["form_response"]["token"] = token
-    event["form_response"]["submitted_at"] = f"2026-01-01T10:{minute:02d}:00Z"
+    event["form_response"]["submitted_at"] = f"2025-06-15T10:{minute:02d}:00Z"
     next(answer for answer in event["form_response"]["answers"] if answer["type"] == "text")["text"] = name
     return event
 

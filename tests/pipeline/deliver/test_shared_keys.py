@@ -36,7 +36,7 @@ def test_but_the_next_message_to_a_number_comes_after_them(make_world):
 
 
 def github(world, event_type, subject, second=0):
-    record = {"id": 7, "node_id": subject, "title": subject, "updated_at": f"2026-01-01T00:00:0{second}Z"}
+    record = {"id": 7, "node_id": subject, "title": subject, "updated_at": f"2025-06-15T00:00:0{second}Z"}
     world.deliver("github", {"action": event_type.partition(".")[2], subject: record}, event_type=event_type)
 
 
@@ -60,14 +60,14 @@ def test_a_key_that_the_mapping_names_joins_what_it_likes(make_world):
 @pytest.mark.parametrize(
     ("late", "subject"),
     [
-        ("pull_request_review.submitted", {"review": {"id": 9, "submitted_at": "2026-01-01T00:00:01Z"}}),
-        ("pull_request_review_comment.deleted", {"comment": {"id": 9, "updated_at": "2026-01-01T00:00:00Z"}}),
+        ("pull_request_review.submitted", {"review": {"id": 9, "submitted_at": "2025-06-15T00:00:01Z"}}),
+        ("pull_request_review_comment.deleted", {"comment": {"id": 9, "updated_at": "2025-06-15T00:00:00Z"}}),
     ],
 )
 def test_a_late_review_or_deleted_comment_does_not_reopen_its_pull_request(make_world, late, subject):
     world = make_world(files=CONNECTIONS | mapped("work", "connection: github, record: $.pull_request", {"S": "state"}))
     for event_type, state, second in (("pull_request.closed", "closed", 2), (late, "open", 1)):
-        pull = {"id": 7, "state": state, "updated_at": f"2026-01-01T00:00:0{second}Z"}
+        pull = {"id": 7, "state": state, "updated_at": f"2025-06-15T00:00:0{second}Z"}
         body = {"action": event_type.partition(".")[2], "pull_request": pull, **subject}
         world.deliver("github", body, event_type=event_type)
     assert column(world, "work", "S") == {"7": "closed"}
@@ -197,7 +197,7 @@ def test_the_object_that_the_key_names_takes_the_row_with_it(make_world):
 
 def product(world, second, number, price, status="active", sku="Z", topic="products/update"):
     variants = [{"id": number * 100, "sku": sku, "price": price}]
-    body = {"id": number, "status": status, "variants": variants, "updated_at": f"2026-01-01T00:00:0{second}Z"}
+    body = {"id": number, "status": status, "variants": variants, "updated_at": f"2025-06-15T00:00:0{second}Z"}
     world.deliver("shopify", {"id": number} if topic == "products/delete" else body, event_type=topic)
 
 
@@ -225,7 +225,7 @@ def test_a_reviews_short_pull_request_computes_nothing_from_what_it_lacks(make_w
     fields = {"S": "{cases: [{when: [{field: merged, op: equals, value: true}], value: Merged}, {value: Other}]}"}
     world = make_world(files=CONNECTIONS | mapped("work", "connection: github, record: $.pull_request", fields))
     for second, (name, more) in enumerate([("pull_request", {"merged": True}), ("pull_request_review", {})]):
-        pull = {"id": 7, "a": 1, "b": 2, "c": 3, "updated_at": f"2026-01-01T00:00:0{second}Z", **more}
+        pull = {"id": 7, "a": 1, "b": 2, "c": 3, "updated_at": f"2025-06-15T00:00:0{second}Z", **more}
         world.deliver("github", {"action": "edited", "pull_request": pull, "review": {"id": 1}}, event_type=name)
     assert column(world, "work", "S") == {"7": "Merged"}
 

@@ -1,5 +1,6 @@
 """Under `onFiltered: keep`, a late event can show that the filters should have held another back, or let it through."""
 
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -15,6 +16,7 @@ from tests.destinations.rigs.postgres import Database
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_apps import TABLES
 from tests.pipeline.deliver.test_references import customer
+from tests.support.clock import FakeClock
 from tests.support.postgres import shared_server
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import Crash, codes, stripe_event
@@ -196,14 +198,14 @@ def test_a_row_that_was_there_before_stays_with_what_it_is_matched_on(make_world
 def test_never_on_a_replay_that_a_person_asks_for(make_world):
     world = written(make_world)
     world.deliver("stripe", customer(9, "US"))
-    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
-    assert (world.rows("bills"), said(world)) == (OPEN, ["written_before"])
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")], newestLookups=True)
+    assert (world.rows("bills"), said(world)) == (OPEN, ["newer_reference", "written_before"])
 
 
 def test_nor_the_row_that_such_a_replay_has_made(make_world):
     world = bills(make_world)
     world.deliver("stripe", customer(1, "US"), bill(), customer(9, "DE"))
-    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")], newestLookups=True)
     world.deliver("stripe", bill(12, "paid"), customer(10, "US"))
     assert (list(column(world, "bills", "Status")), said(world)) == (["in_1"], [KEPT])
 
@@ -212,7 +214,7 @@ def test_nor_the_row_that_such_a_replay_has_made(make_world):
 @pytest.mark.parametrize(("country", "warns"), [("DE", False), ("US", True)])
 def test_nor_where_history_may_lack_events_of_a_record_that_is_deleted(make_world, meanwhile, country, warns):
     """These are over a year late."""
-    world = written(make_world)
+    world = written(partial(make_world, clock=FakeClock(1_800_000_000)))
     later = {
         "deleted": [customer(9, "DE", verb="deleted")],
         "made again": [customer(9, "DE", verb="deleted"), customer(10, "US")],

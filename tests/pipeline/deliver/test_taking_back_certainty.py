@@ -18,7 +18,6 @@ from tests.pipeline.deliver.test_taking_back import (
     written,
 )
 from tests.pipeline.deliver.test_taking_back_members import OFF, ON, START, said_by_people
-from tests.support.clock import FakeClock
 from tests.support.hubspot_events import change, merge
 from tests.support.tables import CONNECTIONS, column, dated, mapped
 from tests.support.world import stripe_event
@@ -26,11 +25,6 @@ from tests.support.world import stripe_event
 LINK = "{field: customer, steps: [{foreignKey: {mapping: customers, onMissing: skip}}], op: %s}"
 IS_GERMAN = GERMAN.removeprefix("filters: [").removesuffix("]\n")
 BY_PAYER = IS_GERMAN.replace("field: customer", "field: payer")
-
-
-@pytest.fixture
-def on_time(make_world):
-    return lambda **options: make_world(clock=FakeClock(1_750_000_100), **options)
 
 
 @pytest.mark.parametrize(
@@ -142,22 +136,22 @@ DELETION = customer(9, "DE", verb="deleted")
 
 
 @pytest.mark.parametrize("later", [[DELETION], [DELETION, customer(10, "DE")]], ids=["deleted", "made again"])
-def test_a_record_that_has_been_deleted_since_is_read_from_history(on_time, later):
-    world = written(on_time)
+def test_a_record_that_has_been_deleted_since_is_read_from_history(make_world, later):
+    world = written(make_world)
     world.deliver("stripe", *later, customer(2, "US"))
     assert (world.rows("bills"), said(world)) == ([], [])
     world.deliver("stripe", customer(3, "DE"))
     assert world.rows("bills") == OPEN
 
 
-def test_and_lets_a_post_go(on_time):
-    world = sending(on_time, "POST")
+def test_and_lets_a_post_go(make_world):
+    world = sending(make_world, "POST")
     world.deliver("stripe", customer(1, "US"), bill(), DELETION, customer(2, "DE"))
     assert len(sent(world)) == 1
 
 
-def test_one_that_was_deleted_before_shows_nothing(on_time):
-    world = written(on_time)
+def test_one_that_was_deleted_before_shows_nothing(make_world):
+    world = written(make_world)
     world.deliver("stripe", customer(2, "DE", verb="deleted"))
     assert (world.rows("bills"), KEPT in said(world)) == (OPEN, True)
 

@@ -243,7 +243,7 @@ def test_a_lookup_reads_what_the_row_shows(make_world, story, expected):
     files = mapped("rows", BY_CUSTOMER, {"F": "note", "T": "status"}) | mapped("visits", "connection: app", lookup)
     world = make_world(files=DATED | files)
     assert in_every_order(world, story) == {expected}
-    world.deliver("app", *(dated(1, id=key, customer=key) for key in column(world, "rows", "F")))
+    world.deliver("app", *(dated(1, id=key, customer=key, at=1_750_000_009) for key in column(world, "rows", "F")))
     assert column(world, "visits", "F") == column(world, "rows", "F")
 
 
@@ -259,12 +259,12 @@ def issue(second, closed_at, own_id=1):
         "id": own_id,
         "number": 7,
         "title": "T",
-        "updated_at": f"2026-01-01T00:00:0{second}Z",
+        "updated_at": f"2025-06-15T00:00:0{second}Z",
         "closed_at": closed_at,
     }
 
 
-COMMENT = {"action": "created", "issue": issue(2, "May"), "comment": {"id": 9, "updated_at": "2026-01-01T00:00:02Z"}}
+COMMENT = {"action": "created", "issue": issue(2, "May"), "comment": {"id": 9, "updated_at": "2025-06-15T00:00:02Z"}}
 
 
 def test_a_null_clears_what_a_comment_held_of_its_pull_request_under_another_id(make_world):

@@ -21,7 +21,7 @@ FEED = {
 
 
 def issue(second, **members):
-    return {"type": "issue", "id": "i1", "at": f"2026-01-01T00:00:0{second}Z", "title": "T", **members}
+    return {"type": "issue", "id": "i1", "at": f"2025-06-15T00:00:0{second}Z", "title": "T", **members}
 
 
 def issues(make_world, spec, **others):

@@ -18,6 +18,8 @@ class SourceData:
     test_mode: bool = False
     is_as_it_was: bool = False
     """It was read as of a time, and is known to be what the record held then."""
+    is_newer: bool = False
+    """It is known to differ from what the record held at the time of the event that reads it."""
 
 
 @dataclass(frozen=True, slots=True)

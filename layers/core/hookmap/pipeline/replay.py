@@ -40,11 +40,12 @@ class Selection(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
             raise ProblemError("bad_usage", "No runs were named.", fix="give ids, --mapping, --code, --since or --all")
 
 
-class ReplayRequest(Selection, frozen=True, kw_only=True):
+class ReplayRequest(Selection, frozen=True, kw_only=True, rename={"newest_lookups": "newestLookups"}):
     action: Literal["replay", "discard", "restore", "tidy"] = "replay"
     """`restore` undoes a discard, and takes `runs`."""
     original: bool = False
     """With the version that first ran, not the live one."""
+    newest_lookups: bool = False
     tidy: bool = True
     """Off for all but the last of several requests, as pruning reads the whole failures queue."""
 
@@ -128,7 +129,7 @@ def _move(store: Store, request: ReplayRequest, ids: Iterable[str], report: Repo
         elif request.action == "restore":
             moved = _restored(run, now)
         else:
-            moved = due_for_replay(run, now, original=request.original)
+            moved = due_for_replay(run, now, original=request.original, newest_lookups=request.newest_lookups)
         moved = structs.replace(moved, updated=round(now, 3), revision=run.revision + 1)
         if moved.status == "failed":
             store.failures.announce(moved)
@@ -161,4 +162,4 @@ def _restored(run: Run, now: float) -> Run:
     run = with_attempt(run, "restored", now)
     if errors(run.problems):
         return structs.replace(unscheduled(run), status="failed")
-    return due_for_replay(run, now, original=False)
+    return due_for_replay(run, now)

@@ -45,6 +45,9 @@ def replay(
     ] = "failed",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be written, field by field.")] = False,
     original: Annotated[bool, typer.Option("--original", help="With the version that first ran.")] = False,
+    newest_lookups: Annotated[
+        bool, typer.Option("--newest-lookups", help="Look records up as they are now, not as at the event's time.")
+    ] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the outcome.")] = True,
     stack: StackOption = None,
     local: LocalOption = False,
@@ -62,10 +65,11 @@ def replay(
         out.print("There is nothing to replay.")
         return
     if dry_run:
-        raise typer.Exit(1 if _predict(opened, run_ids, original, as_json)["failed"] else 0)
+        predicted = _predict(opened, run_ids, as_json, original=original, newest_lookups=newest_lookups)
+        raise typer.Exit(1 if predicted["failed"] else 0)
     try:
         with progress_bar("Queueing", len(run_ids)) as advance:
-            report = move(opened, run_ids, original=original, progress=advance)
+            report = move(opened, run_ids, original=original, newest_lookups=newest_lookups, progress=advance)
         _show_skipped(report)
         counts = _await(opened, report.done) if wait else Counter(waiting=len(report.done))
         new_runs = _await_successors(opened, report.done) if counts["rerouted"] else Counter()
@@ -89,14 +93,16 @@ def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.most_common()) or "nothing"
 
 
-def _predict(stack: "Stack", run_ids: list[str], original: bool, as_json: bool) -> Counter[str]:
+def _predict(
+    stack: "Stack", run_ids: list[str], as_json: bool, *, original: bool, newest_lookups: bool
+) -> Counter[str]:
     from hookmap_tools.cli.views.runs import show_prediction
     from hookmap_tools.operations.dry_run.context import DryRun
     from hookmap_tools.operations.dry_run.replay import predict_replay
     from hookmap_tools.operations.runs.history import get_run
 
     counts, runs = Counter[str](), [get_run(stack, run_id) for run_id in run_ids]
-    for prediction in predict_replay(DryRun(stack), *runs, original=original):
+    for prediction in predict_replay(DryRun(stack), *runs, original=original, newest_lookups=newest_lookups):
         counts[prediction.after] += 1
         if as_json:
             show_json(prediction.to_json())

@@ -99,7 +99,7 @@ class _Watched:
 
 class _Backfill(Rehearsal):
     def __init__(self, dry_run: DryRun, pretended: _PretendedRows) -> None:
-        super().__init__(dry_run, (), original=False)
+        super().__init__(dry_run, ())
         self._pretended = pretended
         self._changes: dict[str, list[tuple[bool, list[FieldChange]]]] = {}
         """For each write to a key: whether its row was there, and the cells that it changes."""

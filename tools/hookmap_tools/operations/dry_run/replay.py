@@ -39,10 +39,12 @@ _MESSAGES_A_BATCH = 100
 Queued = TypeVar("Queued", Arrival, Redo)
 
 
-def predict_replay(dry_run: DryRun, *runs: Run, original: bool = False) -> Iterator[Prediction]:
+def predict_replay(
+    dry_run: DryRun, *runs: Run, original: bool = False, newest_lookups: bool = False
+) -> Iterator[Prediction]:
     """One for each run, and one for each new run that the replay would start. Give runs that go together at once."""
     runs = tuple(run for run in runs if not run.is_erased)
-    replay = Rehearsal(dry_run, runs, original=original)
+    replay = Rehearsal(dry_run, runs, original=original, newest_lookups=newest_lookups)
     redos = deque(redos_for(runs))
     while redos:
         batch = [redos.popleft() for _ in range(min(len(redos), _MESSAGES_A_BATCH))]
@@ -51,7 +53,9 @@ def predict_replay(dry_run: DryRun, *runs: Run, original: bool = False) -> Itera
 
 
 class Rehearsal:
-    def __init__(self, dry_run: DryRun, runs: Sequence[Run], *, original: bool) -> None:
+    def __init__(
+        self, dry_run: DryRun, runs: Sequence[Run], *, original: bool = False, newest_lookups: bool = False
+    ) -> None:
         self._dry_run = dry_run
         self._store = store = scratch_store(dry_run.stack.store)
         self._recorder = ScratchRecorder(store)
@@ -60,7 +64,7 @@ class Rehearsal:
         self._written: dict[str, WrittenRows] = defaultdict(dict)
         now = store.clock.now()
         for run in runs:
-            store.runs.put(due_for_replay(run, now, original=original))
+            store.runs.put(due_for_replay(run, now, original=original, newest_lookups=newest_lookups))
         self._batch = Batch(
             store,
             dry_run.live_mappings,

@@ -36,6 +36,7 @@ def move(
     action: Literal["replay", "discard", "restore"] = "replay",
     *,
     original: bool = False,
+    newest_lookups: bool = False,
     progress: Callable[[int], None] = lambda count: None,
 ) -> Report:
     """A run that has been asked for is no longer failed, so choosing the failures again finds only the rest."""
@@ -44,7 +45,7 @@ def move(
         piece = tuple(run_ids[start : start + _PIECE])
         if action == "replay":
             stack.await_room()
-        request = ReplayRequest(action=action, runs=piece, original=original, tidy=False)
+        request = ReplayRequest(action=action, runs=piece, original=original, newest_lookups=newest_lookups, tidy=False)
         # In a thread, Ctrl-C lets the piece finish. Runs that are marked but not yet queued would wait for Sweep.
         with ThreadPoolExecutor(1) as aside:
             report = aside.submit(stack.ask_replay, request).result()

@@ -77,8 +77,9 @@ class Review:
             return None if run.action else self._rule.verdict
         if run.verdict.state == "counts" or (record.filtered and not run.is_asked_for):
             return run.verdict
-        # A person's replay reads the newest data, and so may be meant to let through what was rightly held back.
-        is_let_through = run.is_asked_for and _status_before(run) == "filtered" and not record.filtered
+        # A replay that reads the newest data may be meant to let through what was rightly held back.
+        reads_newer = run.is_asked_for and view_for(pending.routed, run.mapping_id).takes_newer
+        is_let_through = reads_newer and _status_before(run) == "filtered" and not record.filtered
         return None if is_let_through and record.looked_up and not self._bound.traits.is_final else self._rule.verdict
 
     def _sends_nothing(self, pending: PendingRecord) -> bool:

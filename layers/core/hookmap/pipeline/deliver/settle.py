@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 
@@ -9,6 +10,7 @@ from msgspec import structs
 
 from hookmap.api.outcome import DeliveryFailure, Rejected, Wait
 from hookmap.model.problem import errors
+from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.pipeline.deliver.batch import AFTER_ERROR_SECONDS, Batch, retry_on_error
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.map_records import RecordMapper
@@ -27,6 +29,7 @@ from hookmap.pipeline.deliver.verdicts.closing import close_verdict
 PAUSED = Wait(0, "the mapping is paused", "paused")
 _LINK_OUTDATED = Wait(2, "a record that it refers to has just changed", "row")
 _PARKED_ONE_BY_ONE = 50
+_READ_ANEW = "correct the record that it looks up, and replay with --newest-lookups"
 
 
 class Settler:
@@ -97,7 +100,7 @@ class Settler:
             self._lookups.unresolved_for(pending.record, pending.meanings),
         )
         if not (wanted and codes <= {"missing_reference", "filtered_reference"}):
-            self._recorder.reject(pending)
+            self._recorder.reject(self._with_way_to_newer_data(pending))
             return
         waits = "filtered_reference" not in codes
         first_try = pending.run.revision == 0 and message.received.receives == 1
@@ -110,6 +113,15 @@ class Settler:
             self._recorder.reject(pending, awaits=True)
         if not self._still_unresolved(pending, wanted):  # It landed while the child was being parked.
             wake_run(self._store, pending.run.id)
+
+    def _with_way_to_newer_data(self, pending: PendingRecord) -> PendingRecord:
+        """Correcting the looked-up record is an obvious remedy, and a plain replay would not read that."""
+        fields = self._batch.mappings[pending.run.mapping].lookup_fields if pending.record.looked_up else ()
+        problems = pending.record.problems
+        for place, problem in enumerate(problems):
+            if problem.level == "error" and problem.field in fields and problem.code not in UNRESOLVED_CODES:
+                problems[place] = replace(problem, fix="; or ".join(filter(None, (problem.fix, _READ_ANEW))))
+        return pending
 
     def not_written(self, pending: PendingRecord, failure: DeliveryFailure) -> None:
         """The app may have refused a link to a row that has just gone."""

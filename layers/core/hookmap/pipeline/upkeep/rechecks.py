@@ -46,7 +46,7 @@ def _replay(store: Store, recheck: Recheck, run: Run) -> None:
     """Under its own version: nobody has asked for a newer one to be applied to it."""
     now = store.clock.now()
     if store.arrivals.pin(run.arrival_id, now):
-        due = due_for_replay(with_attempt(run, _WHY + first_few(recheck.fields, 3), now), now, original=False)
+        due = due_for_replay(with_attempt(run, _WHY + first_few(recheck.fields, 3), now), now)
         store.runs.put(
             structs.replace(due, replay_version=run.version, updated=round(now, 3), revision=run.revision + 1)
         )

@@ -13,7 +13,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field, StrictBool
 
 from hookmap.model.problem import Problem, ProblemError
-from hookmap.model.references import Unavailable
+from hookmap.model.references import SourceData, Unavailable
 from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.transforms.declare import Context, Example, Scope, Step, Trait, transform
 from hookmap.transforms.text.to_text import as_text
@@ -45,6 +45,9 @@ def _follow(
 ) -> Iterator[Found]:
     for key in keys:
         found = find(mapping, key)
+        if isinstance(found, SourceData) and found.is_newer:
+            message = f"The record {shown(key)} of {mapping} has changed since this event, and was read as it is now."
+            scope.report(Problem("newer_reference", message, "check the cell", "warning", value=key))
         if found is not None and not isinstance(found, Unavailable):
             yield found
             continue

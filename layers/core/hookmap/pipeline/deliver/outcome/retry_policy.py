@@ -98,13 +98,14 @@ def unscheduled(run: Run) -> Run:
     )
 
 
-def due_for_replay(run: Run, now: float, *, original: bool) -> Run:
+def due_for_replay(run: Run, now: float, *, original: bool = False, newest_lookups: bool = False) -> Run:
     """Due at once, with all of the time for retries ahead of it."""
     run = structs.replace(
         unscheduled(run), failed_attempts=0, trouble_since=None, excused_since=None, awaiting_since=None
     )
     version = (run.first_version or None) if original else None
-    return structs.replace(_parked(run, 0, now), replay=True, replayed=now, replay_version=version)
+    run = structs.replace(_parked(run, 0, now), replay=True, replay_version=version)
+    return structs.replace(run, replayed=now, lookups_renewed=now if newest_lookups else run.lookups_renewed)
 
 
 def _excused(run: Run, now: float) -> Run:

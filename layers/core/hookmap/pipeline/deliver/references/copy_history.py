@@ -80,7 +80,7 @@ class CopyHistory:
                 if is_meant and is_in and (settled := self._events.settled_by(entry, copy, lacking)):
                     lacking, last_needed = lacking - settled, entry.time
         # A copy keeps a value that stood for over a day, for as long as history has the event that replaced it.
-        return copy, not lacking or (view.arrived or view.time or 0) > self._events.history_from + DAY * 10**6
+        return copy, not lacking or view.latest > self._events.history_from + DAY * 10**6
 
     def _runs_in(self, view: View, keys: Sequence[str], copies: Sequence[SourceCopy]) -> list[Run]:
         """The newest first."""

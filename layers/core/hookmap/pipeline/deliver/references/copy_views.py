@@ -12,12 +12,18 @@ from hookmap.store.rows.source_copies import SourceCopy
 
 RECENT_EVENTS = 12
 """So many stay whole, so that few runs need history to read the record as it was."""
+ROUNDING = 500
+"""A run has its start to the millisecond."""
+_SECOND = 10**6
 
 
 class View(NamedTuple):
     time: int | None = None
-    """Of the event. What happened later is left out, unless it had `arrived`."""
+    """Of the event. What happened later is left out."""
     arrived: int | None = None
+    """What had arrived by then counts where the times do not show that it happened later."""
+    takes_newer: bool = False
+    """It counts even where they do."""
     subjects: tuple[str, ...] = ()
     """The objects that it means, of those that have the key."""
     formers: tuple[str, ...] = ()
@@ -27,14 +33,26 @@ class View(NamedTuple):
     """What it means has been deleted since, and the copy may be another's by now."""
 
     def includes(self, time: int, arrived: int) -> bool:
-        return self.time is None or time <= self.time or (self.arrived is not None and arrived <= self.arrived)
+        if self.time is None or time <= self.time:
+            return True
+        if self.arrived is None or arrived > self.arrived:
+            return False
+        is_in_its_second = not self.time % _SECOND and time < self.time + _SECOND
+        is_dated_by_arrival = abs(time - arrived) <= ROUNDING
+        is_dated_ahead = arrived <= self.time <= self.arrived
+        return self.takes_newer or is_in_its_second or is_dated_by_arrival or is_dated_ahead
+
+    @property
+    def latest(self) -> int:
+        """The time of the newest data that it reads."""
+        return max(self.time or 0, (self.arrived or 0) if self.takes_newer else 0)
 
     def precedes(self, deletion: int) -> bool:
         """Or has that time. A backfill with no time precedes nothing."""
         return self.time is not None and TIMELESS <= self.time <= deletion
 
     def at(self, time: int) -> "View":
-        return self._replace(time=time, arrived=None)
+        return self._replace(time=time, arrived=None, takes_newer=False)
 
     @property
     def is_as_it_was(self) -> bool:

@@ -25,7 +25,7 @@ from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
-from hookmap.pipeline.deliver.references.source_data import SourceRecords
+from hookmap.pipeline.deliver.references.source_data import LastTimes, SourceRecords
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion
 from hookmap.pipeline.reading.connect import open_reader, reader_type
@@ -80,8 +80,7 @@ class Lookups:
         self._ledgers: dict[Wanted, RowState] = {}
         self._had_rows: dict[Wanted, bool] = {}
         self._holders: dict[str, HolderReader] = {}
-        self._last_arrivals: dict[Wanted, int] = {}
-        self._last_deletions: dict[Wanted, int] = {}
+        self._last: dict[Wanted, LastTimes] = {}
         self._runs_listed: RunsListed = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
@@ -176,12 +175,13 @@ class Lookups:
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
-        if view.is_of_the_deleted or view.precedes(self._last_deletions.get(wanted, 0)):
+        last = self._last.get(wanted, LastTimes())
+        if view.is_of_the_deleted or view.precedes(last.deletion):
             return view
         if not self._versions.get((wanted, NEWEST)):
             return NEWEST
-        is_earlier = view.time is not None and (view.arrived is None or view.arrived < self._last_arrivals[wanted])
-        return view if is_earlier or view.subjects else NEWEST
+        is_earlier = view.time is not None and (view.arrived is None or view.arrived < last.arrival)
+        return view if is_earlier or view.precedes(last.event - 1) or view.subjects else NEWEST
 
     def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
@@ -309,10 +309,10 @@ class Lookups:
         read = {key: records.read(key, view, recalls=recalls) for key in keys}
         named = read.get(wanted.key)
         if len(keys) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
-            read = {key: read[key] for key in rows().one_with(wanted.key, keys, max(view.time, view.arrived or 0))}
+            read = {key: read[key] for key in rows().one_with(wanted.key, keys, view.latest)}
         survivor, *formers = read.values()
         if view == NEWEST:
-            self._last_arrivals[wanted], self._last_deletions[wanted] = records.last_arrival, records.last_deletion
+            self._last[wanted] = records.last
         found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
         if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
             is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.

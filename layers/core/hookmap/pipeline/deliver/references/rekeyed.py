@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from itertools import starmap
 
 from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion, PendingRecord, RoutedEvent
+from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.runs import NO_MAPPING, Run
-
-_ROUNDING = 500
-"""A run has its start to the millisecond."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +61,14 @@ def has_another_view(pending: PendingRecord) -> bool:
 
 
 def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
-    """A correction goes by its event's time. Any other run goes by its first arrival, or its last replay."""
+    """No sender retries for as long as history lasts. An older event is part of a load, whose past is not kept."""
     started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
     time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
     if runs and all(run.is_correction for run in runs):
         return View(time)
-    arrived = max([started, *(run.replayed for run in runs)])
-    return View(time, round(arrived * 10**6) + _ROUNDING)
+    is_old = time < (started - HISTORY_SECONDS) * 10**6
+    renewed = max((run.replayed if is_old else run.lookups_renewed for run in runs), default=0)
+    return View(time, round(max(started, renewed) * 10**6) + ROUNDING, takes_newer=is_old or bool(renewed))
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
@@ -83,7 +82,7 @@ def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted
     if meant.subjects and not meant.key:
         return wanted, view._replace(subjects=meant.subjects, is_of_the_deleted=True)
     # From before a merge, the survivor's events would be another record's.
-    if not (meant.subjects or view.is_as_it_was):
+    if not meant.subjects and view.takes_newer:
         view = NEWEST
     return wanted._replace(key=meant.key), view._replace(
         subjects=meant.subjects, formers=meant.formers, since=meant.since

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -30,6 +31,18 @@ from hookmap.store.store import Store
 MOST_RUNS_READ = 50
 
 
+class LastTimes(NamedTuple):
+    """Among the events of some copies."""
+
+    event: int = 0
+    arrival: int = 0
+    deletion: int = 0
+
+    def including(self, events: Sequence[Entry]) -> "LastTimes":
+        times = (LastTimes(one.time, one.arrived[0], one.time if one.deletes else 0) for one in events)
+        return LastTimes(*map(max, zip(self, *times, strict=True)))
+
+
 class SourceRecords:
     def __init__(
         self,
@@ -55,9 +68,7 @@ class SourceRecords:
         self._history = CopyHistory(store, mapping, self._events, listed)
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
-        self.last_arrival = 0
-        """Of any of their events."""
-        self.last_deletion = 0
+        self.last = LastTimes()
 
     def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record.
@@ -66,8 +77,7 @@ class SourceRecords:
         Raises `DeliveryError`.
         """
         stored = self._copy_of(key)
-        self.last_arrival = max([self.last_arrival, *(one.arrived[0] for one in stored.events)])
-        self.last_deletion = max([self.last_deletion, *(one.time for one in stored.events if one.deletes)])
+        self.last = self.last.including(stored.events)
         if view.is_of_the_deleted:
             return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
         known = {one.subject for one in stored.events if one.creates} if self._events.tells_objects_apart else set()
@@ -96,11 +106,14 @@ class SourceRecords:
         lacks_the_past = copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(earliest, view.since))
         if lacks_the_past and recalls:
             copy, earliest = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
-        copy, is_as_it_was = copy_views.without_deleted(copy), False
-        if (time := self._time_to_read(copy, view, earliest)) is not None:
-            then = copy_views.as_of(copy, time, earliest, needed)
-            is_as_it_was, copy = self._is_known_as_of(copy, then, time), then
-        data = replace(self._events.data_of(copy), is_as_it_was=is_as_it_was)
+        copy = whole = copy_views.without_deleted(copy)
+        if (time := self._time_to_read(whole, view, earliest)) is not None:
+            copy = copy_views.as_of(whole, time, earliest, needed)
+        data = replace(
+            self._events.data_of(copy),
+            is_as_it_was=time is not None and self._is_known_as_of(whole, copy, time),
+            is_newer=view.takes_newer and self._has_changed_since(copy, view),
+        )
         values = {} if lacks_the_past and not recalls else values_of(data, needed)
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.
         self._note_versions(key, [stored, *formers], view, copy_views.included(copy, view), values)
@@ -172,15 +185,27 @@ class SourceRecords:
         return copy, 0 if is_complete and has_a_past else copy_views.whole_since(copies[0])
 
     def _time_to_read(self, copy: SourceCopy, view: View, earliest: int) -> int | None:
-        """None for the newest data, which is also what is read of a record that had none of it by then."""
+        """None for the newest data. Of a record that is not known as it was, its first values come closest."""
         if view.time is None or view.arrived is None:
             return view.time
-        known = [one.time for one in copy.events if one.arrived[0] <= view.arrived]
-        if not (known or any(ordering.TIMELESS <= one.time <= view.time for one in copy.events)):
-            return None
-        time = max([view.time, *known])
-        values = readings(self._events.data_of(copy_views.as_of(copy, time, earliest, self._needed)), self._needed)
-        return time if any(value is not ABSENT if known else not is_blank(value) for value in values) else None
+
+        def has_a_value(time: int) -> bool:
+            data = self._events.data_of(copy_views.as_of(copy, time, earliest, self._needed))
+            return not all(map(is_blank, readings(data, self._needed)))
+
+        known = copy_views.included(copy, view).events
+        time = max([view.time, *(one.time for one in known)])
+        if any(one.creates and one.time >= ordering.TIMELESS for one in known) or (known and has_a_value(time)):
+            return time
+        later = (one.time for one in copy.events if one.time > time and not view.takes_newer)
+        return next(filter(has_a_value, later), None)
+
+    def _has_changed_since(self, copy: SourceCopy, view: View) -> bool:
+        then = copy_views.included(copy, view._replace(takes_newer=False))
+        if not any(one.creates and one.time >= ordering.TIMELESS for one in then.events):
+            return False
+        was, now = (readings(self._events.data_of(one), self._needed) for one in (then, copy))
+        return was != now
 
     def _copy_of(self, key: str) -> SourceCopy:
         revision = self._revision
