@@ -10,6 +10,7 @@ from tests.pipeline.deliver.test_references import customer
 from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, KEPT, OPEN, bill, bills, said, written
 from tests.pipeline.deliver.test_taking_back_certainty import LINK
 from tests.support.tables import mapped
+from tests.support.world import stripe_event
 
 HAS_A_ROW = f"filters: [{LINK % 'isNotEmpty'}]\n"
 EITHER_WAY = pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
@@ -60,6 +61,26 @@ def test_its_history_is_read_once_for_a_list_and_only_for_a_filter(make_world, f
     with patch.object(Runs, "of_key", autospec=True, side_effect=Runs.of_key) as of_key:
         world.deliver("stripe", bill(items=[{"id": f"line_{at}", "customer": "cus_1"} for at in range(20)]))
     assert (len(world.rows("bills")), of_key.call_count) == (20, reads)
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("order", [(1, 0, 2), (1, 2, 0), (2, 1, 0)])
+def test_so_does_one_that_its_deletion_overtook(make_world, more, order):
+    world, story = bills(make_world, HAS_A_ROW + more), [customer(3, "DE"), customer(9, "DE", verb="deleted"), bill()]
+    world.deliver("stripe", *(story[step] for step in order))
+    assert world.rows("bills") == OPEN
+
+
+def test_a_row_that_is_made_and_changes_its_key_in_the_same_burst(make_world):
+    customers = mapped("customers", "connection: stripe, events: [customer.*], key: email", {"Country": "country"})
+    world = make_world(files=CUSTOMERS | customers | mapped("bills", BILLS, {"Status": "status"}, HAS_A_ROW))
+    for number in range(10):
+        for second, email in ((7, f"new{number}@example.com"), (1, old := f"old{number}@example.com")):
+            record = {"id": f"cus_{number}", "email": email, "country": "DE"}
+            world.post("stripe", stripe_event("customer.updated", record, created=1_750_000_000 + second))
+        world.post("stripe", bill(of=old, key=f"in_{number}"))
+    world.settle()
+    assert len(world.rows("bills")) == 10
 
 
 def test_but_not_a_record_that_never_had_one(make_world):

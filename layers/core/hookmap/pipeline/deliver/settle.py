@@ -17,7 +17,7 @@ from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
 from hookmap.pipeline.deliver.references.first_named import has_named_earlier
 from hookmap.pipeline.deliver.references.late_changes import note_reads
-from hookmap.pipeline.deliver.references.linked_keys import Wanted, named_by
+from hookmap.pipeline.deliver.references.linked_keys import Wanted, linked_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.tested_links import note_rows, rows_tested
@@ -70,7 +70,7 @@ class Settler:
         """Not its own row, where only a filter asks for that: the write would overturn itself."""
         own, record = Wanted(pending.run.mapping, pending.record.key or ""), pending.record
         wanted = self._lookups.unresolved_for(record, pending.meanings)
-        return [one for one in wanted if one != own or one in named_by(record, pending.links)]
+        return [one for one in wanted if one != own or one in (*linked_by(pending.links), *record.looked_up)]
 
     def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
         """Whether what it has read of other records is not outdated yet. Any later change wakes it."""

@@ -62,7 +62,8 @@ def links_of(bound: BoundMapping, event: Event, data: References) -> list[Links]
 
 
 def named_by(record: Record, links: Links) -> set[Wanted]:
-    return {*linked_by(links), *(Wanted(*one) for one in record.looked_up)}
+    """In its fields and in its filters."""
+    return {*linked_by(links), *starmap(Wanted, (*record.looked_up, *record.linked))}
 
 
 def linked_by(links: Links) -> Iterator[Wanted]:

@@ -227,14 +227,21 @@ class Lookups:
         return _time_deleted(self._ledger_of(*wanted))
 
     def has_had_a_row_since(self, deleted: Wanted, view: View) -> bool:
-        """Only its deletion's run still shows that it had one, and only filters need to know."""
+        """Only filters need to know."""
         is_tested = self._reader is None or deleted.mapping in self._reader.links_tested
         if not (is_tested and view.precedes(self.deleted_at(deleted) or 0)):
             return False
         if deleted not in self._had_rows:
-            runs = self._store.runs.of_key(self._mapping(deleted.mapping).id, deleted.key)
-            self._had_rows[deleted] = any(run.action == "deleted" for run in runs)
+            self._had_rows[deleted] = self._history_shows_a_row(deleted)
         return self._had_rows[deleted]
+
+    def _history_shows_a_row(self, deleted: Wanted) -> bool:
+        """Or an event that would have made one, had the deletion not overtaken it."""
+        mapping = self._mapping(deleted.mapping)
+        runs = self._store.runs.of_key(mapping.id, deleted.key)
+        overtaken = (run for run in runs if run.status == "stale" and not (run.departure or run.held_back_by))
+        had_one = any(run.action == "deleted" for run in runs)
+        return had_one or not all(mapping.bare.deletes(run.event_type) for run in overtaken)
 
     def has_lost_its_row(self, wanted: Wanted, *, before: int) -> bool:
         """To an event before that time, as its ledger is now."""
@@ -246,6 +253,8 @@ class Lookups:
         was = self._data.get(wanted, "")
         was_missing = _is_unresolved(was) or (was and self.is_test_record(wanted, self._reader))
         if was_missing and self._stored_data(wanted)[0] != was:
+            return True
+        if self._had_rows.get(wanted) is False and self._history_shows_a_row(wanted):
             return True
         if wanted in self._test_rows:
             return not _is_of_test_mode(RowIdentity(self._store, self._bound(wanted.mapping)).state_of(wanted.key))
