@@ -6,11 +6,13 @@ import pytest
 
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
+from hookmap_tools.operations.runs.pause import set_paused
+from tests.pipeline.deliver.test_former_holders import A, B, shop_files
+from tests.pipeline.deliver.test_former_holders import customer as holder
 from tests.pipeline.deliver.test_references import customer
 from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, KEPT, OPEN, bill, bills, said, written
 from tests.pipeline.deliver.test_taking_back_certainty import LINK
 from tests.support.tables import mapped
-from tests.support.world import stripe_event
 
 HAS_A_ROW = f"filters: [{LINK % 'isNotEmpty'}]\n"
 EITHER_WAY = pytest.mark.parametrize("more", ["", "onFiltered: delete\n"])
@@ -71,16 +73,17 @@ def test_so_does_one_that_its_deletion_overtook(make_world, more, order):
     assert world.rows("bills") == OPEN
 
 
-def test_a_row_that_is_made_and_changes_its_key_in_the_same_burst(make_world):
-    customers = mapped("customers", "connection: stripe, events: [customer.*], key: email", {"Country": "country"})
-    world = make_world(files=CUSTOMERS | customers | mapped("bills", BILLS, {"Status": "status"}, HAS_A_ROW))
-    for number in range(10):
-        for second, email in ((7, f"new{number}@example.com"), (1, old := f"old{number}@example.com")):
-            record = {"id": f"cus_{number}", "email": email, "country": "DE"}
-            world.post("stripe", stripe_event("customer.updated", record, created=1_750_000_000 + second))
-        world.post("stripe", bill(of=old, key=f"in_{number}"))
+def by_address(make_world):
+    return make_world(files=shop_files({}) | mapped("bills", BILLS, {"Status": "status"}, HAS_A_ROW))
+
+
+def test_it_waits_for_the_row_of_a_record_that_has_changed_its_key(make_world):
+    world = by_address(make_world)
+    set_paused(world.stack, "customers", True)
+    world.deliver("stripe", holder(7, B), holder(1, A), bill(of=A))
+    set_paused(world.stack, "customers", False)
     world.settle()
-    assert len(world.rows("bills")) == 10
+    assert world.rows("bills") == OPEN
 
 
 def test_but_not_a_record_that_never_had_one(make_world):
@@ -104,3 +107,9 @@ def test_two_that_test_each_others_rows_do_not_wake_each_other_for_ever(make_wor
     world.post("stripe", bill(key="in_2", of="in_1"))
     world.settle()
     assert max(run.revision for run in world.runs()) < 10
+
+
+def test_a_row_that_changed_its_key_and_was_deleted_since_counts(make_world):
+    world = by_address(make_world)
+    world.deliver("stripe", holder(1, A), holder(7, B), holder(9, B, verb="deleted"), bill(of=A))
+    assert world.rows("bills") == OPEN

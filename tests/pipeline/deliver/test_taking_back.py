@@ -31,6 +31,7 @@ BILLS = "connection: stripe, events: [bill.*]"
 FIELDS = {"Status": "status", "Note": "note"}
 OPEN = [{"Id": "in_1", "Status": "open"}]
 KEPT = "not_taken_back"
+LATER = 45 * 86_400
 
 
 def bill(second=5, status="open", key="in_1", of="cus_1", verb="bill.updated", **more):
@@ -50,6 +51,14 @@ def written(make_world, filters=GERMAN):
 
 def said(world):
     return [code for run in world.runs(mapping="bills") for code in codes(run)]
+
+
+def ledger_values(world):
+    rows = [
+        (one["pk"]["S"], one["sk"]["S"]) for one in world.store.aws.dynamodb.scan(TableName=world.env["TABLE"])["Items"]
+    ]
+    states = world.store.ledger.read([row for row in rows if row[0].startswith("ROW#")]).values()
+    return [entry.cells for state in states for entry in state.entries]
 
 
 def crashing_once(store, call, when=lambda *_: True):
@@ -122,15 +131,31 @@ def test_an_event_that_the_ledger_has_dropped_still_holds_the_row(make_world):
     assert world.rows_by_id("bills") == {row_id: {"Id": "in_1", "Status": "sent"}}
 
 
-@pytest.mark.parametrize(("recent", "status"), [([], "open"), ([bill(3, "sent")], "sent")])
-def test_no_cell_is_emptied_whose_earlier_value_has_left_history(make_world, recent, status):
+@pytest.mark.parametrize(
+    ("recent", "days_late", "status"),
+    [([], 0, "draft"), ([5, 6, 7], 0, "draft"), ([3], 0, "recent"), ([], 20, "draft"), ([], 28, "open")],
+)
+def test_a_cell_gets_back_a_value_whose_event_has_left_history(make_world, recent, days_late, status):
     world = bills(make_world)
     world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
-    (run,) = world.runs(mapping="bills")
-    world.clock.sleep(world.store.history_seconds + 1)
-    world.store.table.delete((f"EVENT#{run.arrival_id}", "-"))
-    world.deliver("stripe", *recent, bill(), customer(4, "US"))
-    assert (column(world, "bills", "Status"), KEPT in said(world)) == ({"in_1": status}, not recent)
+    world.pass_days(45)
+    world.deliver("stripe", *(bill(LATER + second, "recent") for second in recent), bill(LATER + 9, note="wrong"))
+    world.pass_days(days_late)
+    world.deliver("stripe", customer(LATER + 4, "US"))
+    if days_late > 24:  # The note may have had a value that was replaced a few days before.
+        assert (column(world, "bills", "Status"), said(world)) == ({"in_1": status}, [KEPT])
+    else:
+        assert (world.rows("bills"), KEPT in said(world)) == ([{"Id": "in_1", "Status": status}], False)
+
+
+def test_the_ledger_lets_go_of_that_value_once_nothing_can_need_it(make_world):
+    world = bills(make_world)
+    world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
+    world.pass_days(45)
+    for day in range(45, 85, 5):
+        world.deliver("stripe", bill(day * 86_400))
+        assert ("draft" in str(ledger_values(world))) == (day <= 45 + 31)
+        world.pass_days(5)
 
 
 def test_two_workers_that_each_take_an_event_back_leave_no_row(make_world):

@@ -18,7 +18,7 @@ from tests.pipeline.deliver.test_taking_back import (
     written,
 )
 from tests.pipeline.deliver.test_taking_back_members import OFF, ON, START, said_by_people
-from tests.support.hubspot_events import change, merge
+from tests.support.hubspot_events import change, merge, with_token
 from tests.support.tables import CONNECTIONS, column, dated, mapped
 from tests.support.world import stripe_event
 
@@ -187,6 +187,22 @@ def test_one_that_was_merged_before_does_not_count_if_its_parts_disagree(make_wo
     world.deliver("stripe", bill(of="11"))
     world.deliver("hubspot", merge(3, 11, 12, 13), change(2, 11, "country", "US"))
     assert (world.rows("bills"), said(world)) == (OPEN, [KEPT])
+
+
+def test_unless_the_survivor_has_been_read(make_world):
+    world = of_contacts(lambda **options: with_token(make_world(**options), token=True), FIELDS, GERMAN)
+    world.deliver("stripe", bill(of="11"))
+    world.deliver("hubspot", change(2, 11, "country", "US") + merge(3, 11, 12, 13))
+    assert (world.rows("bills"), said(world)) == ([], [])
+
+
+def test_a_merged_record_fills_no_property_that_has_been_cleared_since(make_world):
+    phone = LOOKUP.replace("country", "properties.phone")
+    fields = {"Country": f"{{from: customer, steps: [{LOOKUP}]}}", "Phone": f"{{from: customer, steps: [{phone}]}}"}
+    world = of_contacts(make_world, fields)
+    world.deliver("hubspot", change(2, 12, "phone", "555"), merge(3, 11, 12), change(4, 11, "country", ""))
+    world.deliver("stripe", bill(of="11"))
+    assert world.rows("bills") == [{"Id": "in_1", "Phone": "555"}]
 
 
 def test_a_property_that_the_event_leaves_out_settles_nothing(make_world):

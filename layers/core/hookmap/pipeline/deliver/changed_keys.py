@@ -17,7 +17,7 @@ from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, 
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
-from hookmap.store.rows.child_lists import ITS_OWN, ChildList, Timeline
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_FORMER_KEYS = 20
@@ -115,8 +115,7 @@ class ChangedKeys:
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )
-        timeline = self.listed.timelines.get(record.item_id or ITS_OWN, Timeline())
-        pending.key_taken = key_taken(timeline, record.key or "", pending.order)
+        pending.key_taken = key_taken(self.listed, record.item_id or ITS_OWN, record.key or "", pending.order)
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         # An earlier try may have given it a new row, and left the former to others who have since gone too.
         is_retry = pending.message.has_come_back or any(run.departure for run in pending.message.redo_runs.values())

@@ -12,6 +12,7 @@ from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys,
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
+from hookmap.pipeline.deliver.child_lists.timelines import key_taken, with_held_back
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -47,15 +48,29 @@ class RowsLeft:
 
     def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
         """An object that the filters hold back still has its key, which so no longer means one who has left it."""
-        for pending in own if self._is_referred_to and not self._routed.event.test_mode else ():
-            record, time = pending.record, time_named(pending.order)
-            if pending.keys or pending.run.departure or record.deleted or not (record.key and record.parent):
-                continue
-            if not record.item_id and self._bound.mapping.model.source.delete_on:
+        routed, time = self._routed, time_named(self._routed.order)
+        unwritten = list(filter(self._is_unwritten, own)) if self._is_referred_to and not routed.event.test_mode else []
+        if not unwritten:
+            return own
+        parent = unwritten[0].record.parent or ""
+        keys = {one.record.item_id or ITS_OWN: one.record.key or "" for one in unwritten}
+        is_dated = not routed.arrival.is_snapshot  # A file does not say when its records took their keys.
+        listed = self._children.revise(parent, lambda known: with_held_back(known, time, keys if is_dated else {}))
+        for pending in unwritten:
+            item, key = pending.record.item_id or ITS_OWN, pending.record.key or ""
+            if item == ITS_OWN and self._bound.mapping.model.source.delete_on:
                 self._with_key_noted(pending)
-            if self._children.holders.note_unwritten(record.parent, record.item_id or ITS_OWN, record.key, time):
-                pending.key_taken = KeyTaken(time, record.key, None)
+            is_new_key = not pending.keys or key != pending.newest_key
+            is_first = is_new_key and self._children.holders.note_unwritten(parent, item, key, time)
+            first = KeyTaken(time, key, None) if is_first else None
+            pending.key_taken = key_taken(listed, item, key, routed.order) or first
         return own
+
+    def _is_unwritten(self, pending: PendingRecord) -> bool:
+        """An item that is held back goes to the row that it has, if any, whichever key it has now."""
+        record, keeps = pending.record, self._bound.mapping.model.on_filtered == "keep"
+        is_held_back = not pending.keys or (record.item_id and record.filtered and keeps)
+        return bool(record.key and record.parent and is_held_back) and not (pending.run.departure or record.deleted)
 
     def _of_object(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         plan, event = self._bound.plan, self._routed.event

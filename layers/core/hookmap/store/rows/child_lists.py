@@ -55,6 +55,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """By the id of each item whose key may change, those that it has had, the newest first."""
     timelines: dict[str, Timeline] = {}
     """By the same id, or `ITS_OWN`, the times at which it had each key."""
+    held_back: dict[str, tuple[Sighting, ...]] = {}
+    """The same for the events that the filters held back, which change no row's key."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_keys: tuple[str, ...] = ()

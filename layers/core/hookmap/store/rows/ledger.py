@@ -98,6 +98,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """By mapping, digests of the keys that its fields and filters looked up."""
     unread: tuple[str, ...] = ()
     """The fields where that is deleted, or lacks the member. They clear only what was read for another id."""
+    is_revocable: bool = False
+    """A late event may show that the filters should have held it back. It is stored with `replaced` instead."""
+    replaced: tuple[str, ...] = ()
+    """The tokens of the old events whose values come back if this one is taken back."""
     links: dict[str, tuple[str, ...]] = {}
     """By field id, the records that it links to, each as `mapping:key`."""
 

@@ -1,5 +1,6 @@
 """When an object had which key, whatever the order in which its events come. Pure."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -19,6 +20,7 @@ _RECENT_SIGHTINGS = 12
 _MOST_SIGHTINGS = 100
 _MOST_GONE = 100
 """Of the items that have left one list."""
+_SOME_OTHER_KEY = "?"
 
 
 def mark_of(key: str) -> str:
@@ -46,6 +48,32 @@ def with_event(listed: ChildList, event: Entry, keys: Mapping[str, str], *, from
     return structs.replace(listed, timelines=timelines)
 
 
+def with_held_back(listed: ChildList, time: int, keys: Mapping[str, str]) -> ChildList:
+    """`keys` are those that an event which is not written gives its objects."""
+    known = dict(listed.held_back)
+    for item, key in keys.items():
+        known[item] = _still_needed(sorted({*known.get(item, ()), Sighting(time, mark_of(key))}))
+    gone = sorted(known.keys() - keys, key=lambda item: (known[item][-1].time, item))
+    forgotten = set(gone[:-_MOST_GONE])
+    return structs.replace(listed, held_back={item: own for item, own in known.items() if item not in forgotten})
+
+
+def held_back_of(listed: ChildList, item: str, key: str) -> list[Sighting]:
+    """As far as they bear on that key. An item has lost it where a list without the item shows another to have it."""
+    mark, own = mark_of(key), listed.held_back.get(item, ())
+    written = listed.timelines.get(item, Timeline()).sightings
+    seen = {one.time for one in (*own, *written)}
+    taken = {one.time for others in listed.held_back.values() for one in others if one.mark == mark} - seen
+    gone = written[-1].time if written and written[-1].mark == NO_KEY else math.inf
+    every = (*own, *(Sighting(time, _SOME_OTHER_KEY) for time in taken))
+    return [one for one in every if one.time < gone or one.mark == mark]
+
+
+def in_time_order(held_back: Iterable[Sighting], written: Iterable[Sighting]) -> list[Sighting]:
+    """Of one time, those that were written come last."""
+    return sorted([*held_back, *written], key=attrgetter("time"))
+
+
 def turns_of(sightings: Iterable[Sighting]) -> list[Sighting]:
     """The first of each run under one key."""
     return [next(own) for _, own in groupby(sightings, attrgetter("mark"))]
@@ -66,9 +94,11 @@ def ending_in(known: Mapping[str, Timeline], keys: Mapping[str, str], time: int)
     return {item: timeline for item, timeline in timelines.items() if item not in forgotten}
 
 
-def key_taken(timeline: Timeline, key: str, event: Entry) -> KeyTaken | None:
+def key_taken(listed: ChildList, item: str, key: str, event: Entry) -> KeyTaken | None:
     """Where the event is the first that shows its object to have come to this key."""
-    turns, by_mark = turns_of(timeline.sightings), {mark_of(one): one for one in timeline.keys}
+    timeline = listed.timelines.get(item, Timeline())
+    turns = turns_of(in_time_order(listed.held_back.get(item, ()), timeline.sightings))
+    by_mark = {mark_of(one): one for one in (*listed.unwritten_keys, *timeline.keys)}
     for before, first in zip([None, *turns], turns, strict=False):
         is_its_time = first.time == event.time or (first.seen is Seen.IN_A_FILE and first.time == event.arrived[0])
         if is_its_time and first.mark == mark_of(key):

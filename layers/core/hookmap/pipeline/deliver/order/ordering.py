@@ -309,7 +309,9 @@ def _corrected(earlier: Entry, new: Entry, mapped: Collection[str]) -> Entry:
     dropped = {field: rule for field, rule in earlier.rules.items() if field in staying and field not in new.cells}
     arrived = NOT_RECORDED if earlier.arrived == NOT_RECORDED and new.time >= TIMELESS else new.arrived
     cells, rules = {**staying, **new.cells}, {**dropped, **new.rules}
-    new = structs.replace(new, removed_rival=earlier.removed_rival, confirmed=earlier.confirmed)
+    new = structs.replace(
+        new, removed_rival=earlier.removed_rival, confirmed=earlier.confirmed, replaced=earlier.replaced
+    )
     time = min(earlier.time, new.time) if is_ahead(new) else new.time  # It may have been shown false.
     return structs.replace(new, time=time, cells=cells, rules=rules, arrived=arrived)
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from hookmap.model.event import Phase
 from hookmap.model.record import FIRST_WINS
-from hookmap.pipeline.deliver.order import alternatives, false_times, reserve, shared_rows
+from hookmap.pipeline.deliver.order import alternatives, false_times, replaced_values, reserve, shared_rows
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
@@ -80,6 +80,8 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
     living = _with_few_parents(living)
     contests = contests_of(living, contests)
+    living = list(replaced_values.with_replaced_named(living))
+    landmarks |= {entry.token for entry in living if entry.replaced}
     landmarks |= {
         *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()
     }
@@ -98,7 +100,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     runners_up = {entry.token for entry in living[-MOST_RUNNERS_UP:] if first_wins}
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
     in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests)
-    in_reserve |= false_times.in_reserve(living)
+    in_reserve |= false_times.in_reserve(living) | replaced_values.in_reserve(living) - gone
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {

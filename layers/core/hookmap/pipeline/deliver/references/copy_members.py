@@ -1,8 +1,6 @@
 """A source record's data as the cells of a copy's event, and back. Pure."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from functools import reduce
 
 from msgspec import structs
 
@@ -10,8 +8,8 @@ from hookmap.model import jsontext
 from hookmap.model.event import Dialect
 from hookmap.model.jsontext import Json
 from hookmap.model.references import SourceData
-from hookmap.model.values import Value, is_blank
-from hookmap.pipeline.deliver.references.trimming import readings, trimmed
+from hookmap.model.values import Value
+from hookmap.pipeline.deliver.references.trimming import trimmed
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import WHOLE, SourceCopy
 
@@ -60,20 +58,3 @@ def assembled(members: Json) -> Value:
             whole = data[name] if type(data.get(name)) is dict else {}
             data[name] = {**whole, part: members[name + within + part]}
     return data
-
-
-def merged(parts: Sequence[SourceData], named: object, paths: Collection[str]) -> SourceData:
-    """The survivor comes first. If all agree with the one that was `named`, it does not matter when they merged."""
-    if len(parts) == 1:
-        return parts[0]
-    data = reduce(_filled_from, parts)
-    if not (isinstance(named, SourceData) and named.is_as_it_was):
-        return data
-    pairs = (pair for one in parts for pair in zip(readings(one, paths), readings(named, paths), strict=True))
-    return replace(data, is_as_it_was=all(is_blank(value) or value == own for value, own in pairs))
-
-
-def _filled_from(data: SourceData, other: SourceData) -> SourceData:
-    """A merged record's data only fills the survivor's gaps."""
-    own = {name: value for name, value in members_of(data.data, data.dialect).items() if not is_blank(value)}
-    return replace(data, data=assembled(members_of(other.data, other.dialect) | own), is_as_it_was=False)

@@ -1,12 +1,11 @@
 """Reads who has had the keys of one mapping, and where those objects and their rows are now."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from operator import attrgetter
 
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
+from hookmap.pipeline.deliver.child_lists.timelines import held_back_of, in_time_order, mark_of, turns_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -127,7 +126,7 @@ class HolderReader:
 
     def _holder(self, object_id: ObjectId, key: str, unwritten_since: int | None) -> Holder:
         listed = self._list(object_id.list_name)
-        own = listed.timelines.get(object_id.item, Timeline())
+        own, held_back = listed.timelines.get(object_id.item, Timeline()), held_back_of(listed, object_id.item, key)
         keys, survivor = _keys_of(own), None
         for _ in range(MOST_HOPS):
             if not listed.merged_into:
@@ -137,15 +136,19 @@ class HolderReader:
         deletions = [Sighting(one.time, NO_KEY) for one in listed.events[-1:] if one.phase == Phase.DELETED]
         sightings = own.sightings or (deletions if unwritten_since else ())
         holder = Holder(object_id, sightings, keys, survivor, any(one.test_mode for one in listed.events[-1:]))
-        return holder if unwritten_since is None else _with_unwritten(holder, key, unwritten_since)
+        first = [] if unwritten_since is None else [Sighting(unwritten_since, mark_of(key))]
+        return _with_held_back(holder, key, [*first, *held_back]) if sightings or first else holder
 
 
-def _with_unwritten(holder: Holder, key: str, time: int) -> Holder:
-    seen = Sighting(time, mark_of(key))
-    sightings = sorted([seen, *holder.sightings], key=attrgetter("time"))
-    keys = (key, *holder.keys) if sightings[-1] is seen and not holder.survivor else holder.keys
-    is_unwritten = all(one.mark != seen.mark for one in holder.sightings)
-    return holder._replace(sightings=sightings, keys=keys, is_unwritten=is_unwritten)
+def _with_held_back(holder: Holder, key: str, held_back: Sequence[Sighting]) -> Holder:
+    """What those events said is in the copy under their own key, or for an item that has a row, under that one's."""
+    mark, written = mark_of(key), holder.sightings
+    times = [one.time for one in held_back if one.mark == mark]
+    keys, is_unwritten = holder.keys, bool(times) and all(one.mark != mark for one in written)
+    if times and not holder.survivor:
+        is_there = all(one.time < max(times) for one in written) and not (holder.id.item and keys)
+        keys = (key, *keys) if is_there else (*keys, key) if keys and is_unwritten else keys
+    return holder._replace(sightings=in_time_order(held_back, written), keys=keys, is_unwritten=is_unwritten)
 
 
 def _key_now(holder: Holder, named: str) -> str:

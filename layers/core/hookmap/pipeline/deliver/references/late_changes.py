@@ -31,16 +31,15 @@ def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) ->
     """Call just before the run is stored. False where what it read is outdated already."""
     if time < TIMELESS or not read:
         return True
-    now, versions = store.clock.now(), (pair for one in read for pair in one.versions.items())
-    reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions}
-    store.copy_reads.add(reads, time, int(now + store.history_seconds))
+    note_versions(store, run, time, {copy: version for one in read for copy, version in one.versions.items()})
     return all(_still_holds(one.versions, one.read_again(time), time) for one in read)
 
 
-def note_any_change(store: Store, run: Run, time: int, copies: Sequence[Key]) -> None:
+def note_versions(store: Store, run: Run, time: int, versions: Mapping[Key, CopyVersion | None]) -> None:
+    """With None, any change outdates the read."""
     if time >= TIMELESS:
         now = store.clock.now()
-        reads = dict.fromkeys(copies, CopyRead(run.id, now, run.revision + 1))
+        reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions.items()}
         store.copy_reads.add(reads, time, int(now + store.history_seconds))
 
 

@@ -20,11 +20,11 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.references.copy_history import RunsListed
-from hookmap.pipeline.deliver.references.copy_members import merged
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
+from hookmap.pipeline.deliver.references.merged_data import merged
 from hookmap.pipeline.deliver.references.source_data import LastTimes, SourceRecords
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion
@@ -226,10 +226,9 @@ class Lookups:
     def deleted_at(self, wanted: Wanted) -> int | None:
         return _time_deleted(self._ledger_of(*wanted))
 
-    def has_had_a_row_since(self, deleted: Wanted, view: View) -> bool:
+    def has_had_a_row(self, deleted: Wanted) -> bool:
         """Only filters need to know."""
-        is_tested = self._reader is None or deleted.mapping in self._reader.links_tested
-        if not (is_tested and view.precedes(self.deleted_at(deleted) or 0)):
+        if not (self._reader is None or deleted.mapping in self._reader.links_tested):
             return False
         if deleted not in self._had_rows:
             self._had_rows[deleted] = self._history_shows_a_row(deleted)
@@ -240,7 +239,7 @@ class Lookups:
         mapping = self._mapping(deleted.mapping)
         runs = self._store.runs.of_key(mapping.id, deleted.key)
         overtaken = (run for run in runs if run.status == "stale" and not (run.departure or run.held_back_by))
-        had_one = any(run.action == "deleted" for run in runs)
+        had_one = any(run.action for run in runs)
         return had_one or not all(mapping.bare.deletes(run.event_type) for run in overtaken)
 
     def has_lost_its_row(self, wanted: Wanted, *, before: int) -> bool:
@@ -328,7 +327,9 @@ class Lookups:
             return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
         if not found or isinstance(survivor, Unavailable):
             return survivor, records.versions
-        return merged(found, named, needed), records.versions
+        survivors_key, *former_keys = read
+        merged_at = max((state.merged_at for state in rows().states_of(former_keys)), default=0) if formers else 0
+        return merged(found, named, needed, records.told_since(survivors_key, merged_at)), records.versions
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection

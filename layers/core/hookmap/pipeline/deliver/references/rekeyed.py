@@ -23,10 +23,18 @@ class Rekeyed:
     view: View = NEWEST
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
-        now = meant.row_key if (meant := self.meant(Wanted(mapping, key))) else key
-        found = self.newest.row_id(mapping, now) if now else DELETED
-        was_there = now and found is DELETED and self.lookups.has_had_a_row_since(Wanted(mapping, now), self.view)
-        return DELETED_SINCE if was_there else found
+        meant, row = self.meant(named := Wanted(mapping, key)), self.row_meant(named)
+        found = self.newest.row_id(*row) if row.key else DELETED
+        if isinstance(found, str):
+            return found
+        if meant and meant.was_there and self.lookups.has_had_a_row(named):
+            return DELETED_SINCE
+        was_there = row.key and found is DELETED and self.view.precedes(self.lookups.deleted_at(row) or 0)
+        return DELETED_SINCE if was_there and self.lookups.has_had_a_row(row) else found
+
+    def row_meant(self, wanted: Wanted) -> Wanted:
+        """By the key that the row has. That is empty where its object has been deleted under another."""
+        return wanted._replace(key=meant.row_key) if (meant := self.meant(wanted)) else wanted
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         meant = self.meant(wanted := Wanted(mapping, key))

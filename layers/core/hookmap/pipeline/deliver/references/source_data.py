@@ -97,6 +97,11 @@ class SourceRecords:
                 return found or (DELETED if deletion.time == view.time else DELETED_SINCE)
         return DELETED if is_deleted else self._of_the_living(key, stored, copy, view, recalls=recalls)
 
+    def told_since(self, key: str, time: int) -> set[str]:
+        """Of the needed paths of a record that has been read."""
+        version = self.versions.get(copy_key(self._mapping.id, key))
+        return {path for path, told in version.since.items() if told >= time} if version and time else set()
+
     def _of_the_living(
         self, key: str, stored: SourceCopy, copy: SourceCopy, view: View, *, recalls: bool
     ) -> SourceData:

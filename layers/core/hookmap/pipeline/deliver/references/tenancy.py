@@ -24,7 +24,7 @@ class Holder(NamedTuple):
     """The id of the object that it has been merged into, whose `keys` those are."""
     test_mode: bool = False
     is_unwritten: bool = False
-    """The filters held back its events with the key in question, so it may have left that unseen."""
+    """The filters held back its events with the key in question, so it has no row under that."""
 
 
 class Stay(NamedTuple):

@@ -6,7 +6,7 @@ A row that comes late needs none of this, as the run waits for it.
 from collections.abc import Iterable
 
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.references.late_changes import note_any_change, wake_readers
+from hookmap.pipeline.deliver.references.late_changes import note_versions, wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.rekeyed import Rekeyed
 from hookmap.pipeline.deliver.units import PendingRecord
@@ -19,13 +19,12 @@ from hookmap.store.store import Store
 def rows_tested(pending: PendingRecord, mapping: LiveMapping, references: Rekeyed) -> list[Wanted]:
     """Those that it has found, each by the key that the row has."""
     named = (Wanted(*one) for one in pending.record.linked if one[0] in mapping.links_tested)
-    rows = (wanted._replace(key=meant.row_key) if (meant := references.meant(wanted)) else wanted for wanted in named)
-    return list(filter(references.lookups.has_found_row, rows))
+    return list(filter(references.lookups.has_found_row, map(references.row_meant, named)))
 
 
 def note_rows(store: Store, pending: PendingRecord, rows: Iterable[tuple[str, str]]) -> None:
     """Each is a mapping's id and a key. Look at their ledgers again afterwards."""
-    note_any_change(store, pending.run, pending.order.time, [_row_of(*one) for one in rows])
+    note_versions(store, pending.run, pending.order.time, {_row_of(*one): None for one in rows})
 
 
 def wake_testers(store: Store, deleting: PendingRecord) -> None:

@@ -9,6 +9,7 @@ from hookmap.engine.record.carried_members import Route
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
+from hookmap.sources import setting_names
 from hookmap.store.runs import Verdict
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
@@ -93,4 +94,5 @@ def _filters_of(mapping: LiveMapping) -> object:
 def _settings_of(mapping: LiveMapping, *sections: str) -> object:
     model = mapping.model
     written = model.model_dump(mode="json", include=set(sections), exclude_defaults=True)
-    return written, mapping.connections[model.source.connection]
+    connection = mapping.connections[model.source.connection]
+    return written, connection["type"], {name: connection.get(name) for name in setting_names(connection["type"])}

@@ -25,7 +25,7 @@ class KnownReferences:
         """An app does not say which rows it had at an earlier time, so only hookmap's own events can show one."""
         references, wanted = self.references, Wanted(mapping, key)
         found, lookups, time = references.row_id(mapping, key), references.lookups, references.occasion.time
-        row = wanted._replace(key=meant.row_key or key) if (meant := references.meant(wanted)) else wanted
+        row = meant if (meant := references.row_meant(wanted)).key else wanted
         if isinstance(found, str) and lookups.has_had_its_row(row, since=time):
             return found
         if found is DELETED and TIMELESS <= (lookups.deleted_at(row) or 0) < time:

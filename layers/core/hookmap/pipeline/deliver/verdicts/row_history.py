@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping
 
 from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.order.ordering import since_deletion
+from hookmap.pipeline.deliver.order.replaced_values import LONG_STANDING_SECONDS
 from hookmap.pipeline.deliver.references.wakes import correct
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.pipeline.events import time_of_run
+from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.runs import RECORD_DIGITS, Run, record_of
 from hookmap.store.store import Store
 
@@ -43,10 +45,15 @@ class RowHistory:
 
     def may_lose_values(self, taken_back: Collection[str], ids: Mapping[str, str]) -> bool:
         """Whether a cell would be emptied whose earlier value has left history. `ids` are by the name of each field."""
-        oldest = self._store.clock.now() - self._store.history_seconds
+        now = self._store.clock.now()
+        oldest = now - self._store.history_seconds
         others = [entry for entry in self._entries if entry.token != self._run.id and not entry.deletes]
-        if all(entry.arrived[0] > oldest * 10**6 for entry in others):
+        is_in_reserve = self._run.started > max(oldest + LONG_STANDING_SECONDS, now - HISTORY_SECONDS)
+        if is_in_reserve or all(entry.arrived[0] > oldest * 10**6 for entry in others):
             return False
+        # What the ledger has kept for another event may have been replaced since by one that has left history.
+        for_others = {token for entry in others for token in entry.replaced}
+        others = [entry for entry in others if entry.token not in for_others]
 
         def fields_of(*runs: Run) -> set[str | None]:
             return {ids.get(field.name) for run in runs for field in run.fields if field.state != "absent"}

@@ -8,7 +8,7 @@ from hookmap.destinations.base import Change, Probe, Row
 from hookmap.model.problem import Problem
 from hookmap.model.values import is_blank
 from hookmap.model.wording import first_few
-from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order import ordering, replaced_values
 from hookmap.pipeline.deliver.units import Done
 from hookmap.pipeline.deliver.write import stray_rows
 from hookmap.pipeline.deliver.write.decide import WriteDecision
@@ -29,7 +29,7 @@ class TakeBackDecision(WriteDecision):
         known = ordered = self.state.entries
         for one in self.added if self.facts.former_key else ():
             ordered = tuple(ordering.with_event(ordered, one, corrects=False))
-        return Played(self.entry, known, [one for one in ordered if one.token != self.entry.token])
+        return Played(self.entry, known, replaced_values.without(ordered, self.entry.token))
 
     def probes(self) -> list[Probe]:
         key = self.settings.key_field

@@ -56,6 +56,7 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
         deletes=deletes,
         in_doubt=record.in_doubt and model.on_filtered == "delete",
         looked_up=marks_of_lookups(record),
+        is_revocable=pending.run.verdict is not None and not bound.traits.own_rows,
         is_numbered=record.item_fields is not None,
         parent=None if deletes and not record.deleted else record.parent,
     )
