@@ -43,6 +43,22 @@ def products(world):
     return column(world, "variants", "Product")
 
 
+def test_an_item_that_leaves_one_of_two_lists_keeps_its_own_newest_values_and_links_to_the_other_parent(make_world):
+    fields = {
+        "Name": "name",
+        "Both": "{template: '{name} in {$.title}'}",
+        "Of": "{from: $.id, steps: [{foreignKey: {mapping: products}}]}",
+    }
+    files = mapped("variants", DELETING, fields, links={"Of": "products"})
+    world = make_world(files=CONNECTIONS | files | mapped("products", "connection: shopify", {"Title": "title"}))
+    for product, names in ((1, ["old"]), (2, ["new"]), (2, [])):
+        listed = {"id": product, "title": f"P{product}", "variants": [{"id": 7, "name": name} for name in names]}
+        world.clock.sleep(1)
+        send(world, world.signed("shopify", listed, "products/update"))
+    (first,) = (row_id for row_id, row in world.rows_by_id("products").items() if row["Title"] == "P1")
+    assert world.rows("variants") == [{"Id": "7", "Name": "new", "Both": "old in P1", "Of": [first]}]
+
+
 def test_a_row_follows_its_item_out_of_the_list_and_back(make_world):
     world = shop(make_world)
     send(world, happening(world, 1, [101, 102, 103]), happening(world, 1, [101, 102]))
@@ -58,6 +74,8 @@ STORIES = {
     "an older list adds nothing back": ([(1, [1, 2, 3]), (1, [1, 2]), (1, [1])], {"1": "P1"}),
     "a child moves, and its old parent is deleted": ([(1, [1, 2]), (2, [2]), (1, None)], {"2": "P2"}),
     "a child moves, and its new parent is deleted": ([(1, [1, 2]), (1, [1]), (2, [2]), (2, None)], {"1": "P1"}),
+    "a child of two parents leaves the newer": ([(1, [1]), (2, [1]), (2, [])], {"1": "P1"}),
+    "or that one is deleted": ([(1, [1]), (2, [1]), (2, [1]), (2, None)], {"1": "P1"}),
     "a child of two parents goes with the last": ([(1, [1]), (2, [1]), (1, None), (2, [])], {}),
 }
 

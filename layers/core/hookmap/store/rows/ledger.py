@@ -52,6 +52,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     test_mode: bool = False
     parent: str | None = None
     """Whose list the record is in; with `deletes`, whose list it has left."""
+    of_its_list: tuple[str, ...] = ()
+    """The fields that read that parent."""
     is_numbered: bool = False
     """The keys of that list count 1, 2, 3."""
     is_own_parent: bool = False

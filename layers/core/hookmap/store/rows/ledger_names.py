@@ -54,6 +54,7 @@ def _renamed_entry(entry: Entry, rename: Callable[[str], str | None]) -> Entry:
         choices=by_field(entry.choices),
         missed=by_field(entry.missed),
         of_one_object=tuple(filter(None, map(rename, entry.of_one_object))),
+        of_its_list=tuple(filter(None, map(rename, entry.of_its_list))),
         merged_cells=tuple(filter(None, map(rename, entry.merged_cells))),
         unread=tuple(filter(None, map(rename, entry.unread))),
     )

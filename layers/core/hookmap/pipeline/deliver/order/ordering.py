@@ -16,7 +16,7 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.model.record import FIRST_WINS, Rule
 from hookmap.model.values import is_blank
-from hookmap.pipeline.deliver.order import alternatives, shared_rows, shortfalls
+from hookmap.pipeline.deliver.order import alternatives, several_lists, shared_rows, shortfalls
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.false_times import is_ahead, with_stage_times, with_true_times
 from hookmap.store.rows.ledger import ANY_KIND, FIRST_LOAD, NOT_RECORDED, Entry, unfolded
@@ -182,7 +182,8 @@ def contests_of(living: Sequence[Entry], *at_hand: Contests) -> Contests:
     for contests in at_hand:
         if contests.living == list(living):
             return contests
-    return Contests(living, shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living))
+    gone = shared_rows.of_deleted_objects(living) | shared_rows.giving_way(living)
+    return Contests(living, gone | several_lists.of_lists_left(living))
 
 
 def cells_of(living: Sequence[Entry], *at_hand: Contests) -> dict[str, Cell]:

@@ -7,7 +7,14 @@ from msgspec import structs
 
 from hookmap.model.event import Phase
 from hookmap.model.record import FIRST_WINS
-from hookmap.pipeline.deliver.order import alternatives, false_times, replaced_values, reserve, shared_rows
+from hookmap.pipeline.deliver.order import (
+    alternatives,
+    false_times,
+    replaced_values,
+    reserve,
+    several_lists,
+    shared_rows,
+)
 from hookmap.pipeline.deliver.order.contest import Contests
 from hookmap.pipeline.deliver.order.ordering import (
     MOST_PARENTS,
@@ -101,6 +108,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     # A late event from before a merge may yet empty the primary's cell, which the merged record then fills.
     in_reserve = alternatives.in_reserve(living) | of_other_objects | reserve.in_reserve(contests)
     in_reserve |= false_times.in_reserve(living) | replaced_values.in_reserve(living) - gone
+    in_reserve |= several_lists.in_reserve(living)
     if of_other_objects:
         in_reserve |= shared_rows.in_reserve([_without_own_withdrawals(one) for one in living])
     in_reserve |= {

@@ -23,6 +23,7 @@ def with_provenance(entry: Entry, record: Record, event: Event, bound: BoundMapp
         entry,
         kind=kind_of(event, bound.mapping),
         of_one_object=tuple(ids[name] for name in record.of_one_object if ids[name] in entry.cells),
+        of_its_list=tuple(ids[name] for name in _reading_the_parent(record, event, bound) if ids[name] in entry.cells),
         subject=_subject(record, event, bound),
         id_kind="" if has_own_key or model.source.record or event.abridged else dialect.id_kind(event.type),
     )
@@ -62,6 +63,14 @@ def _choices(entry: Entry, record: Record, event: Event, bound: BoundMapping) ->
     withdrawn -= set(entry.of_one_object)
     copies = {field: copy_by(kind) for field in sorted(of_others) if kind and entry.cells.get(field) is not None}
     return copies | {field: withdrawal_by(kind) for field in entry.cells if field in withdrawn}
+
+
+def _reading_the_parent(record: Record, event: Event, bound: BoundMapping) -> list[str]:
+    path = bound.mapping.record_search.path
+    if not (record.parent and path.many and (item := path.pattern)):
+        return []
+    reads = bound.plan.reads_for(event.type)
+    return [name for name in record.inputs if any(route[: len(item)] != item for route in reads.get(name, ()))]
 
 
 def _subject(record: Record, event: Event, bound: BoundMapping) -> str:
