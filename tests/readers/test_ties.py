@@ -81,3 +81,53 @@ def test_a_github_tie_is_read_at_githubs_own_host_by_the_objects_fields_alone(ma
         event.deliver()
     assert (world.rows("issues"), warnings(world)) == ([{"comments": 1, "did": "typed"}], [])
     assert [call.url for call in api.calls] == ["https://api.github.com/repos/example/shop/issues/1"]
+
+
+def billing(make_world):
+    lookup = "{name: {from: customer, steps: [{lookupField: {mapping: customers, path: name}}]}}"
+    customers = mapping("connection: stripe, events: [customer.updated]", "{kind: object}")
+    return make_world(
+        files=files(customers=customers, bills=mapping("connection: stripe, events: [invoice.*]", lookup))
+    )
+
+
+def invoiced(world):
+    record = {"id": "in_1", "object": "invoice", "customer": "cus_1"}
+    return Happened(world, "stripe", happening(world, "invoice.updated", record))
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4)))[::3])
+def test_a_lookup_goes_by_the_source_too_though_the_rows_agree(make_world, order):
+    world = billing(make_world)
+    world.let_read("stripe").fail(503)
+    events = [*renamings(world, "first", "second", "last"), invoiced(world)]
+    for place in order:
+        events[place].deliver()
+    assert (world.rows("bills"), warnings(world)) == ([{"name": "last"}], [])
+
+
+@pytest.mark.parametrize(("names", "said"), [(("first", "second"), ["ordered_by_arrival"]), (("second",) * 2, [])])
+def test_and_warns_where_arrival_has_decided_what_it_reads(make_world, names, said):
+    world = billing(make_world)
+    for event in (*renamings(world, *names), invoiced(world)):
+        event.deliver()
+    assert (world.rows("bills"), warnings(world)) == ([{"name": "second"}], said)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("lists", [("ab", "ac"), ("a", "ab"), ("ab", "a")])
+def test_so_does_what_a_list_holds(make_world, lists, order):
+    source = "connection: stripe, events: [customer.subscription.*], record: '$.data.object.items.data[*]'"
+    world = make_world(files=files(items=mapping(f"{source}, onRemoved: delete", "{item: id}")))
+    api = world.let_read("stripe")
+
+    def listing(ids):
+        items = {"object": "list", "has_more": False, "data": [{"id": one} for one in ids]}
+        record = {"id": "sub_1", "object": "subscription", "status": "active", "items": items}
+        return Happened(world, "stripe", happening(world, "customer.subscription.updated", record))
+
+    events = list(map(listing, lists))
+    for place in order:
+        events[place].deliver()
+    assert ("".join(sorted(row["item"] for row in world.rows("items"))), warnings(world)) == (lists[-1], [])
+    assert len(api.calls) == 1

@@ -20,6 +20,8 @@ class SourceData:
     """It was read as of a time, and is known to be what the record held then."""
     is_newer: bool = False
     """It is known to differ from what the record held at the time of the event that reads it."""
+    tied_events: tuple[str, ...] = ()
+    """The ids of two that disagree on what is read, and that only their arrival puts in order."""
 
 
 @dataclass(frozen=True, slots=True)

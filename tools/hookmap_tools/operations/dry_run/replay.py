@@ -21,6 +21,7 @@ from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.route import Router
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import Done, Message, PendingRecord, Result, RoutedEvent
 from hookmap.pipeline.deliver.write.batcher import merges_first, queues_of
 from hookmap.pipeline.deliver.write.leases import ROW_BUSY
@@ -117,7 +118,8 @@ class Rehearsal:
             share=False,
             reader=mapping,
         )
-        mapper = RecordMapper(batch.store, mapping, batch.mappings, lookups)
+        source_now = SourceNow(batch, mapping, dry_run.limiter)
+        mapper = RecordMapper(batch.store, mapping, batch.mappings, lookups, source_now)
         records: list[PendingRecord] = []
         bound = None
         for routed in events:
@@ -130,7 +132,7 @@ class Rehearsal:
         if bound:
             records = [one for one in mapper.open_ones(records) if self._carries_over(mapper, one, bound)]
             self._records |= {pending.run.id: pending.record for pending in records}
-            self._write(self._settle_skipped(records, bound), bound)
+            self._write(self._settle_skipped(records, bound), bound, TieBreaker(source_now, bound))
 
     def _carries_over(self, mapper: RecordMapper, pending: PendingRecord, bound: BoundMapping) -> bool:
         try:
@@ -156,9 +158,8 @@ class Rehearsal:
                 self._recorder.reject(pending)
         return [pending for pending in records if not is_skipped(pending, model)]
 
-    def _write(self, records: Sequence[PendingRecord], bound: BoundMapping) -> None:
+    def _write(self, records: Sequence[PendingRecord], bound: BoundMapping, tie_breaker: TieBreaker) -> None:
         rows, size = RowIdentity(self._store, bound), bound.traits.batch
-        tie_breaker = TieBreaker(self._store, self._dry_run.stack.transport, bound, float("inf"))
         writer = Writer(self._store, bound, rows, self._batch.started, tie_breaker)  # No time to wait for a lease.
         for part in merges_first(records):
             for pending in part:

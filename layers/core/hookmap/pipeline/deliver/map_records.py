@@ -33,6 +33,7 @@ from hookmap.pipeline.deliver.references.relink import relink_record
 from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead, time_of_run
@@ -62,12 +63,20 @@ def _placeholder(*, deleted: bool) -> Record:
 
 class RecordMapper:
     def __init__(
-        self, store: Store, mapping: LiveMapping, mappings: MappingSet, lookups: Lookups, *, wakes: bool = False
+        self,
+        store: Store,
+        mapping: LiveMapping,
+        mappings: MappingSet,
+        lookups: Lookups,
+        source_now: SourceNow | None = None,
+        *,
+        wakes: bool = False,
     ) -> None:
         self._store = store
         self._mapping = mapping
         self._mappings = mappings
         self._lookups = lookups
+        self._source_now = source_now
         self._wakes = wakes
         self._members = MemberHistory(store, mapping, mappings, wakes=wakes)
         self._renumbering = Renumbering(store, mapping, mappings)
@@ -140,7 +149,7 @@ class RecordMapper:
         for pending, one in zip(own, mapped, strict=False):
             pending.links, pending.meanings, pending.named_since = one.links, one.meanings, one.since
         if parent is not None:
-            own = RowsLeft(self._store, bound, self._mappings, routed).added_to(own, records, parent)
+            own = RowsLeft(self._store, bound, self._mappings, routed, self._source_now).added_to(own, records, parent)
         if bound.joins_by_match and len(own) == 1:
             own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:

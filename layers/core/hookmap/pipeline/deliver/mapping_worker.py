@@ -14,6 +14,7 @@ from hookmap.pipeline.deliver.gather import BURST
 from hookmap.pipeline.deliver.lookalikes import depends_on_types
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome.retry_policy import leave_to_queue
+from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.refresh import mapping_needs_refresh, rejection_needs_refresh
@@ -21,6 +22,7 @@ from hookmap.pipeline.deliver.review import Review
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.schema_cache import REREAD_SECONDS
 from hookmap.pipeline.deliver.settle import Settler
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.throttle.backlog import postponed
 from hookmap.pipeline.deliver.throttle.circuit_breaker import CircuitBreaker
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, SharedRateLimiter
@@ -49,7 +51,8 @@ class MappingWorker:
         limiter, connection = SharedRateLimiter(store, batch.deadline), mapping.model.destination.connection
         self._breaker = CircuitBreaker(store, limiter, batch.live_mappings.transport, connection, batch.deadline)
         self._lookups = Lookups(store, batch.live_mappings, batch.mappings, batch.revision, limiter, reader=mapping)
-        self._mapper = RecordMapper(store, mapping, batch.mappings, self._lookups, wakes=True)
+        self._source_now = SourceNow(batch, mapping, limiter)
+        self._mapper = RecordMapper(store, mapping, batch.mappings, self._lookups, self._source_now, wakes=True)
         self._waiters = Waiters(store, mapping, batch.mappings, self._lookups)
         self._settler = Settler(batch, self._mapper, self._lookups, self._waiters, paused=paused)
 
@@ -184,7 +187,11 @@ class MappingWorker:
 
     def _share_source_data(self, pending: PendingRecord) -> bool:
         with failing_records(self._batch, [pending]):
-            self._waiters.share_source_data(pending)
+            try:
+                self._waiters.share_source_data(pending, self._source_now)
+            except DeliveryError as error:
+                self._settler.defer([pending], error.failure)
+                return False
             if pending.record.item_id or not pending.keys or pending.keys.still_holds():
                 return True
             self._settler.defer([pending], MAP_AGAIN)  # Its object may have left that copy before this event was in it.
@@ -240,7 +247,9 @@ class MappingWorker:
         if records and bound.read_at < self._batch.started and not bound.traits.own_rows:
             self._batch.live_mappings.schemas.reread_later(bound)
         self._batch.recorder.keep_arrivals(pending.message for pending in records if not pending.run.revision)
-        batcher = Batcher(self._batch, bound, RowIdentity(self._store, bound), self._breaker)
+        batcher = Batcher(
+            self._batch, bound, RowIdentity(self._store, bound), self._breaker, TieBreaker(self._source_now, bound)
+        )
         for part in merges_first(records):
             self._settler.defer(*batcher.write(part, settle))
         return outdated

@@ -20,17 +20,25 @@ from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
 from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import KeyTaken, PendingRecord, RoutedEvent
 from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.store import Store
 
 
 class RowsLeft:
-    def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet, routed: RoutedEvent) -> None:
+    def __init__(
+        self,
+        store: Store,
+        bound: BoundMapping,
+        mappings: MappingSet,
+        routed: RoutedEvent,
+        source_now: SourceNow | None = None,
+    ) -> None:
         self._bound = bound
         self._routed = routed
         self._is_referred_to = bound.mapping.name in mappings.referrals
-        self._children = ChildRows(store, bound, mappings)
+        self._children = ChildRows(store, bound, mappings, source_now)
         self._rows = RowIdentity(store, bound)
 
     def added_to(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:

@@ -45,9 +45,8 @@ def _follow(
 ) -> Iterator[Found]:
     for key in keys:
         found = find(mapping, key)
-        if isinstance(found, SourceData) and found.is_newer:
-            message = f"The record {shown(key)} of {mapping} has changed since this event, and was read as it is now."
-            scope.report(Problem("newer_reference", message, "check the cell", "warning", value=key))
+        for doubt in _doubts(mapping, key, found) if isinstance(found, SourceData) else ():
+            scope.report(doubt)
         if found is not None and not isinstance(found, Unavailable):
             yield found
             continue
@@ -55,6 +54,19 @@ def _follow(
         if problem.level == "error" and on_missing == "fail":
             raise ProblemError.of(problem)
         scope.report(replace(problem, level="warning") if problem.level == "error" else problem)
+
+
+def _doubts(mapping: str, key: str, found: SourceData) -> Iterator[Problem]:
+    record = f"The record {shown(key)} of {mapping}"
+    if found.is_newer:
+        message = f"{record} has changed since this event, and was read as it is now."
+        yield Problem("newer_reference", message, "check the cell", "warning", value=key)
+    if found.tied_events:
+        message = (
+            f"{record} had {' and '.join(found.tied_events)} at the same time, which disagree on what is looked up. "
+            "Nothing else tells their order, so the one that arrived last counts."
+        )
+        yield Problem("ordered_by_arrival", message, "compare the cell with the source", "warning", value=key)
 
 
 def unresolved_reference(mapping: str, key: str, why: Unavailable | None) -> Problem:

@@ -23,6 +23,7 @@ from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import absorbing_keys
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import RoutedEvent
 from hookmap.store.rows.child_lists import ITS_OWN, ChildList, list_name
 from hookmap.store.rows.ledger import NOT_RECORDED, Entry
@@ -65,7 +66,10 @@ class Departures:
 
 
 class ChildRows:
-    def __init__(self, store: Store, bound: BoundMapping, mappings: MappingSet) -> None:
+    def __init__(
+        self, store: Store, bound: BoundMapping, mappings: MappingSet, source_now: SourceNow | None = None
+    ) -> None:
+        self._source_now = source_now
         self._store = store
         self._mapping = mapping = bound.mapping
         self._source = source = mapping.model.source
@@ -123,7 +127,8 @@ class ChildRows:
             is_mixed = unsure and (known.mixed or are_apart)
             cells = event.cells | dict.fromkeys(gaps.stored_keys_of(sent, known) if sent else (), True)
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
-            known = structs.replace(known, mixed=is_mixed)
+            *events, counted = self._with_tie_settled(known.events, counted, routed)
+            known = structs.replace(known, mixed=is_mixed, events=tuple(events))
             listed = self._with(
                 known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
             )
@@ -166,6 +171,17 @@ class ChildRows:
             return replace(departures, disputed=doubts)
         disputed = _disputed(listed.events, stored) if removes else {}
         return replace(departures, disputed=doubts | disputed, arrived=stored.arrived)
+
+    def _with_tie_settled(self, known: Sequence[Entry], event: Entry, routed: RoutedEvent) -> tuple[Entry, ...]:
+        """Raises `DeliveryError`."""
+
+        def keys_now() -> set[str | None] | None:
+            now, plan = self._source_now and self._source_now.of(routed), self._mapping.bare
+            return {one.key for one in plan.map(now)} if now and plan.extent(now) is not Extent.CUT else None
+
+        if not (event.deletes and event.creates):
+            return (*known, event)
+        return ties.settled_by_source(known, event, lambda one: set(one.cells), keys_now)
 
     def revise(self, parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
         def indexed(known: ChildList) -> ChildList:

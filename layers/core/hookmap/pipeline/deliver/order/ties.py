@@ -1,6 +1,6 @@
 """Finds where nothing but the order of arrival has decided what a row holds, so that a run can say so. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -23,6 +23,31 @@ def by_arrival(rival_id: str, subject: str, event: str = "This event") -> Proble
         "compare the row with the source; the record's next event puts it right",
         "warning",
     )
+
+
+def confirming(entries: Sequence[Entry], new: Entry, token: str | None) -> tuple[Entry, ...]:
+    """Of the events that tie with `new`, only the one with this token counts as confirmed."""
+    return tuple(
+        structs.replace(entry, confirmed=entry.token == token) if ordering.at_one_moment(entry, new) else entry
+        for entry in entries
+    )
+
+
+def settled_by_source(
+    known: Sequence[Entry], new: Entry, said: Callable[[Entry], object], now: Callable[[], object]
+) -> tuple[Entry, ...]:
+    """`known` and then `new`. Where they tie and disagree on what they `said`, the source has the last word.
+
+    Only the new event and the last of those it ties with can win, as the others have been dealt with as older.
+    """
+    tied = [one for one in known if ordering.at_one_moment(one, new)]
+    if not tied or any(one.token == new.token for one in tied):
+        return (*known, new)
+    reopened = confirming([*known, new], new, None)
+    if all(said(rival) == said(new) for rival in ordering.rivals(reopened, reopened[-1])):
+        return (*known, new)
+    truth = now()
+    return confirming(reopened, new, next((one.token for one in (new, tied[-1]) if said(one) == truth), None))
 
 
 def warning_for(ordered: Sequence[Entry], entry: Entry, schema: Schema) -> Problem | None:
@@ -70,7 +95,7 @@ def with_removed_rivals(ordered: Sequence[Entry]) -> list[Entry]:
 
 def _rival_for_existence(ordered: Sequence[Entry], entry: Entry) -> str:
     for rival in ordering.rivals(ordered, entry):
-        if any(_has_row(other) != _has_row(ordered) for other in _swapped(ordered, entry, rival)):
+        if any(_has_row(other) != _has_row(ordered) for other in swapped(ordered, entry, rival)):
             return rival.event_id
     return "" if _has_row(ordered) else entry.removed_rival
 
@@ -80,7 +105,7 @@ def _order_dependent_fields(living: Sequence[Entry], one: Entry, other: Entry) -
     held = _values(living)
     fields = (
         field
-        for values in map(_values, _swapped(living, one, other))
+        for values in map(_values, swapped(living, one, other))
         for field in held | values
         if held.get(field) != values.get(field) and FORGOTTEN not in (held.get(field), values.get(field))
     )
@@ -95,7 +120,7 @@ def _hidden_by_other_objects(living: Sequence[Entry], one: Entry, other: Entry) 
     return _order_dependent_fields(rest, one, other) if hiding else []
 
 
-def _swapped(ordered: Sequence[Entry], one: Entry, other: Entry) -> list[list[Entry]]:
+def swapped(ordered: Sequence[Entry], one: Entry, other: Entry) -> list[list[Entry]]:
     """Had the first come just after the second, and had the second come just before the first."""
     first, last = sorted((ordered.index(one), ordered.index(other)))
     head, between, tail = ordered[:first], ordered[first + 1 : last], ordered[last + 1 :]

@@ -1,44 +1,35 @@
 """Asks the source which of a record's tied events it agrees with, where only arrival would otherwise order them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
-from msgspec import structs
-
-from hookmap.api.outcome import DeliveryError, Rejected, Wait
-from hookmap.net.http import Transport
+from hookmap.api.outcome import DeliveryError, DeliveryFailure
 from hookmap.paths import compile_path
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
-from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY, SharedRateLimiter
+from hookmap.pipeline.deliver.source_now import SourceNow
+from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY
 from hookmap.pipeline.deliver.units import PendingRecord
-from hookmap.pipeline.reading.connect import open_reader, reader_type
 from hookmap.sources import source_for
 from hookmap.store.aws.clients import AWS_ERRORS
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest, tagged
-from hookmap.store.store import Store
 
 _EXISTS = "(whether it makes a row)"
 
 
 class TieBreaker:
-    def __init__(self, store: Store, transport: Transport, bound: BoundMapping, deadline: float) -> None:
-        self._store = store
-        self._transport = transport
+    def __init__(self, source_now: SourceNow, bound: BoundMapping) -> None:
+        self._source_now = source_now
         self._bound = bound
-        self._limiter = SharedRateLimiter(store, deadline)
 
-    def last_of(self, pending: PendingRecord, tied: Sequence[Entry]) -> Entry | Wait | None:
+    def last_of(self, pending: PendingRecord, tied: Sequence[Entry]) -> Entry | DeliveryFailure | None:
         """None where the source cannot be asked, or agrees with none of them, as when a newer event is on its way."""
         try:
             now = self._values_now(pending)
         except AWS_ERRORS:
             return STORE_BUSY
         except DeliveryError as error:
-            failure = error.failure
-            return None if isinstance(failure, Rejected) else Wait(5, f"the source, for a tie: {failure.reason}", "row")
+            return error.failure
         said = {entry.token: self._values_of(entry) for entry in tied}
         disputed = [name for name in now if len({values.get(name) for values in said.values()}) > 1]
         agreeing = (one for one in reversed(tied) if all(said[one.token].get(name) == now[name] for name in disputed))
@@ -51,12 +42,8 @@ class TieBreaker:
         """Only of the fields that are read from the object. The event's type, say, would always agree with itself."""
         mapping, plan, event = self._bound.mapping, self._bound.plan, pending.routed.event
         connection = mapping.model.source.connection
-        if not (reader_type(mapping.connections, connection) and self._store.secrets.get(connection).token):
-            return {}
-        reader = open_reader(self._store, self._transport, self._limiter, mapping.connections, connection)
-        if (body := reader.as_it_is_now(event)) is None:
-            return {}
-        record = next((one for one in plan.map(replace(event, body=body)) if one.key == pending.record.key), None)
+        now = self._source_now.of(pending.routed)
+        record = next((one for one in (plan.map(now) if now else ()) if one.key == pending.record.key), None)
         if record is None:
             return {}
         subject = compile_path(source_for(mapping.connections[connection]).dialect.record(event.type)).pattern or ()
@@ -71,11 +58,3 @@ class TieBreaker:
         if are_in_subject(plan.filter_reads(event.type)):
             values[_EXISTS] = not record.filtered
         return {name: digest(value) for name, value in values.items()}
-
-
-def confirming(entries: Sequence[Entry], new: Entry, token: str | None) -> tuple[Entry, ...]:
-    """Of the events that tie with `new`, only the one with this token counts as confirmed."""
-    return tuple(
-        structs.replace(entry, confirmed=entry.token == token) if ordering.at_one_moment(entry, new) else entry
-        for entry in entries
-    )

@@ -1,6 +1,7 @@
 """Adds events to the copies of one mapping's records, and plays them. They are ordered just as a row's are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import pairwise, starmap
 
 from msgspec import structs
 
@@ -10,7 +11,7 @@ from hookmap.model.record import Record
 from hookmap.model.references import SourceData
 from hookmap.model.values import ABSENT, is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering, shared_rows
+from hookmap.pipeline.deliver.order import ordering, shared_rows, ties
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
@@ -55,11 +56,29 @@ class CopyEvents:
 
     def settled_since(self, copy: SourceCopy, paths: Collection[str]) -> dict[str, int]:
         """By path, the time of the newest event that has settled it."""
-        times: dict[str, int] = {}
+        return {path: entry.time for path, entry in self._last_to_settle(copy, paths).items()}
+
+    def _last_to_settle(self, copy: SourceCopy, paths: Collection[str]) -> dict[str, Entry]:
+        last: dict[str, Entry] = {}
         for entry in reversed(copy.events):
-            if unsettled := [path for path in paths if path not in times]:
-                times |= dict.fromkeys(self.settled_by(entry, copy, unsettled), entry.time)
-        return times
+            if unsettled := [path for path in paths if path not in last]:
+                last |= dict.fromkeys(self.settled_by(entry, copy, unsettled), entry)
+        return last
+
+    def tie_behind(self, copy: SourceCopy, paths: Collection[str]) -> tuple[str, ...]:
+        """As `SourceData.tied_events` has them."""
+        if not any(starmap(ordering.at_one_moment, pairwise(copy.events))):
+            return ()
+
+        def read(events: Iterable[Entry]) -> list[object]:
+            return readings(self.data_of(structs.replace(copy, events=tuple(events))), paths)
+
+        events, values = copy.events, read(copy.events)
+        for entry in self._last_to_settle(copy, paths).values():
+            for rival in ordering.rivals(events, entry):
+                if any(read(other) != values for other in ties.swapped(events, entry, rival)):
+                    return rival.event_id, entry.event_id
+        return ()
 
     def has_namesakes(self, copy: SourceCopy) -> bool:
         """Whether several objects have had its key."""

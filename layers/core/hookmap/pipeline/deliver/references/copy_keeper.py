@@ -5,11 +5,12 @@ from functools import partial
 from msgspec import structs
 
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.order import ordering, ties
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
 from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.ledger import Entry
@@ -18,7 +19,8 @@ from hookmap.store.store import Store
 
 
 class CopyKeeper:
-    def __init__(self, store: Store, mapping: LiveMapping, paths: frozenset[str]) -> None:
+    def __init__(self, store: Store, mapping: LiveMapping, paths: frozenset[str], source_now: SourceNow) -> None:
+        self._source_now = source_now
         self._store = store
         self._mapping = mapping
         self._paths = paths
@@ -49,8 +51,9 @@ class CopyKeeper:
             copy = moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
-            for one in added:
-                copy = self._events.added(copy, *one)
+            for one, its_record in added:
+                *events, one = self._with_tie_settled(copy, one, pending)
+                copy = self._events.added(structs.replace(copy, events=tuple(events)), one, its_record)
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
@@ -65,6 +68,22 @@ class CopyKeeper:
                 # A lookup may have followed the object here before its events had.
                 since = max(ordering.TIMELESS, min(inherited))
                 wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} inherits", since))
+
+    def _with_tie_settled(self, copy: SourceCopy, entry: Entry, pending: PendingRecord) -> tuple[Entry, ...]:
+        """The copy's events, and then this one. An item's removal has been settled with its list."""
+
+        def said(one: Entry) -> dict[str, str]:
+            return values_of(self._events.data_of(structs.replace(copy, events=(one,))), self._paths)
+
+        def now() -> dict[str, str] | None:
+            if (event := self._source_now.of(pending.routed)) is None:
+                return None
+            own = (one for one in self._mapping.bare.map(event) if one.key == pending.record.key)
+            return next((said(self._events.entry_of(pending.order, "", one, event)) for one in own), None)
+
+        if entry.deletes or pending.child.removal:
+            return (*copy.events, entry)
+        return ties.settled_by_source(copy.events, entry, said, now)
 
     def _change(self, copy: SourceCopy, entry: Entry) -> CopyChange:
         """Only its values spare a reader, so it has none where that may have seen another object."""

@@ -118,6 +118,7 @@ class SourceRecords:
             self._events.data_of(copy),
             is_as_it_was=time is not None and self._is_known_as_of(whole, copy, time),
             is_newer=view.takes_newer and self._has_changed_since(copy, view),
+            tied_events=self._events.tie_behind(copy, needed),
         )
         values = {} if lacks_the_past and not recalls else values_of(data, needed)
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.

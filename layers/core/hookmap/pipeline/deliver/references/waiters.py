@@ -15,6 +15,7 @@ from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.tested_links import wake_testers
 from hookmap.pipeline.deliver.references.wakes import wake_all
 from hookmap.pipeline.deliver.row_identity import RowIdentity
+from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, subject_of
 from hookmap.store.formats import DAY
 from hookmap.store.rows.copy_reads import CopyChange
@@ -39,8 +40,9 @@ class Waiters:
     def is_looked_up(self) -> bool:
         return bool(self._mappings.paths_read(self._mapping.name))
 
-    def share_source_data(self, pending: PendingRecord) -> None:
-        CopyKeeper(self._store, self._mapping, self._mappings.paths_read(self._mapping.name)).keep(pending)
+    def share_source_data(self, pending: PendingRecord, source_now: SourceNow) -> None:
+        """Raises `DeliveryError`."""
+        CopyKeeper(self._store, self._mapping, self._mappings.paths_read(self._mapping.name), source_now).keep(pending)
         if not pending.run.awaiting_since:  # It has done so before, and two that await each other would never stop.
             self._wake_waiters(pending.record.key or "")
 

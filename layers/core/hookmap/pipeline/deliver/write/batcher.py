@@ -29,13 +29,14 @@ _Queues = deque[deque[PendingRecord]]
 
 
 class Batcher:
-    def __init__(self, batch: Batch, bound: BoundMapping, rows: RowIdentity, breaker: CircuitBreaker) -> None:
+    def __init__(
+        self, batch: Batch, bound: BoundMapping, rows: RowIdentity, breaker: CircuitBreaker, tie_breaker: TieBreaker
+    ) -> None:
         self._batch = batch
         self._clock = batch.store.clock
         self._rows = rows
         self._breaker = breaker
         self._size = bound.traits.batch
-        tie_breaker = TieBreaker(batch.store, batch.live_mappings.transport, bound, batch.deadline)
         self._writer = Writer(
             batch.store, bound, rows, batch.deadline, tie_breaker, partial(replay_between, batch.store)
         )

@@ -26,7 +26,8 @@ from hookmap.pipeline.deliver.order.former_keys import held_by
 from hookmap.pipeline.deliver.order.old_entries import completed, kept_apart
 from hookmap.pipeline.deliver.order.ordering import at_one_moment
 from hookmap.pipeline.deliver.order.relinked import relinked
-from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker, confirming
+from hookmap.pipeline.deliver.order.ties import confirming
+from hookmap.pipeline.deliver.reading.tie_breaker import TieBreaker
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.throttle.rate_limiter import STORE_BUSY
 from hookmap.pipeline.deliver.units import Action, Done, DoneStatus, PendingRecord, Result, in_parallel
@@ -165,11 +166,12 @@ class Writer:
 
         if not (reopened := with_last(None)).tie_warnings():
             return
-        last = tie_breaker.last_of(write.pending, [*tied, entry])
-        if isinstance(last, Wait):
-            write.result = last
-        else:
+        # An item's removal has been settled with its list.
+        last = entry if entry.confirmed else tie_breaker.last_of(write.pending, [*tied, entry])
+        if last is None or isinstance(last, Entry):
             write.decision = with_last(last.token) if last else reopened
+        else:
+            write.result = last
 
     def _take_over(self, writes: Sequence[_Write]) -> None:
         for write in writes:
