@@ -1,6 +1,6 @@
 """What the destinations should hold, worked out from the story in its true order with none of hookmap's code."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, groupby, permutations, product
 
@@ -63,15 +63,6 @@ def _variants(events):
         rows |= {key: _plain(variant) for key, variant in listed.items()}
         rows = {key: row for key, row in rows.items() if row["qty"] and any(key in one for one in lists.values())}
     return {("variants", key): row for key, row in rows.items()}
-
-
-def _in_two_lists(events):
-    """A variant that leaves one of two lists may hold what either said last (docs/order.md)."""
-    lists = {happening.record["id"]: happening.record.get("variants", ()) for happening in events}
-    listed = {variant["id"]: variant for variant in chain(*lists.values())}
-    counts = Counter(variant["id"] for variant in chain(*lists.values()))
-    only_list = {key: {"key": key, **_plain(one)} if one["qty"] else None for key, one in listed.items()}
-    return {("variants", key): only_list[key] for _, key in _variants(events) if counts[key] == 1}
 
 
 def _contacts(events):
@@ -201,12 +192,9 @@ def expected(story):
             continue
         orders = [list(chain(*order)) for order in product(*map(permutations, _ties(events)))]
         outcomes = list(map(_tables, orders))
-        others = list(map(_in_two_lists, orders)) if events[0].kind == "product" else []
         for place in dict.fromkeys(chain(*outcomes)):
             rows = list({repr(outcome.get(place)): outcome.get(place) for outcome in outcomes}.values())
             tie_decides = any(row != rows[0] for row in rows)
-            for other in others:
-                rows += [other[place]] if place in other and other[place] not in rows else []
             if place[0] in ("invoices", "tickets"):
                 settled = events[0].id in afterwards
                 rows = [one for row in rows for one in _with_customer(row, events, customers, wanted, settled=settled)]

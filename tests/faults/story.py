@@ -153,7 +153,7 @@ class Story:
                 ]
                 record = {"id": changed, "title": f"t{number}", "variants": variants}
                 time = self._time_after(life, "updated")
-                # A tie would put a variant in two lists at once, where its values depend on arrival (docs/order.md).
+                # The model does not follow a variant that a tie puts in two lists at once.
                 theirs = (one.record for one in life if one.time == time and one.record["id"] != changed)
                 time += any(one["id"] in lists[changed] for their in theirs for one in their["variants"])
                 life.append(Happening("product", "updated", time, event_id(random), record))

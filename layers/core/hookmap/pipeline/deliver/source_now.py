@@ -9,7 +9,7 @@ from hookmap.model.event import Event
 from hookmap.pipeline.deliver.batch import Batch
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.units import RoutedEvent
-from hookmap.pipeline.reading.connect import open_reader, reader_type
+from hookmap.pipeline.reading.connect import reader_if_any
 
 
 class SourceNow:
@@ -25,11 +25,9 @@ class SourceNow:
     def _read(self, routed: RoutedEvent) -> Event | None:
         """None where the source cannot be asked. Raises `DeliveryError` where it may answer later."""
         connections, name = self._mapping.connections, self._mapping.model.source.connection
-        if not (reader_type(connections, name) and self._store.secrets.get(name).token):
-            return None
+        reader = reader_if_any(self._store, self._transport, self._limiter, connections, name)
         try:
-            reader = open_reader(self._store, self._transport, self._limiter, connections, name)
-            body = reader.as_it_is_now(routed.event)
+            body = reader.as_it_is_now(routed.event) if reader else None
         except DeliveryError as error:
             if isinstance(error.failure, Rejected):
                 return None

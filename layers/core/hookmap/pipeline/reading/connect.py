@@ -54,6 +54,14 @@ def open_reader(
     return reader(connections[connection], context, hints)
 
 
+def reader_if_any(
+    store: Store, transport: Transport, limiter: RateLimiter, connections: Connections, connection: str
+) -> Reader | None:
+    """None where hookmap cannot read that app, or has no token for it."""
+    can_read = reader_type(connections, connection) and store.secrets.get(connection).token
+    return open_reader(store, transport, limiter, connections, connection) if can_read else None
+
+
 def interest_in(mapping: Compiled, event_type: str) -> Interest:
     """For completing one event."""
     plan = mapping.bare

@@ -24,11 +24,11 @@ from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
-from hookmap.pipeline.deliver.references.merged_data import merged
+from hookmap.pipeline.deliver.references.merged_data import read_as_merged
 from hookmap.pipeline.deliver.references.source_data import LastTimes, SourceRecords
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion
-from hookmap.pipeline.reading.connect import open_reader, reader_type
+from hookmap.pipeline.reading.connect import reader_if_any
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
 from hookmap.store.rows.ledger import Entry, RowState
@@ -313,29 +313,21 @@ class Lookups:
         records = SourceRecords(
             self._store, mapping, ledger, self._revision, needed, kept, self._runs_listed, save=self._share
         )
-        keys = rows().merged_with(wanted.key) if mapping.bare.can_merge else [wanted.key]
-        read = {key: records.read(key, view, recalls=recalls) for key in keys}
-        named = read.get(wanted.key)
-        if len(keys) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
-            read = {key: read[key] for key in rows().one_with(wanted.key, keys, view.latest)}
-        survivor, *formers = read.values()
+        read = partial(read_as_merged, records, rows()) if mapping.bare.can_merge else records.read
+        found = read(wanted.key, view, recalls=recalls)
         if view == NEWEST:
             self._last[wanted] = records.last
-        found = [data for data in (survivor, *formers) if isinstance(data, SourceData)]
-        if survivor is None and not found:  # The copy of a record that was deleted under release 0.1.0 is gone.
-            is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.
-            return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
-        if not found or isinstance(survivor, Unavailable):
-            return survivor, records.versions
-        survivors_key, *former_keys = read
-        merged_at = max((state.merged_at for state in rows().states_of(former_keys)), default=0) if formers else 0
-        return merged(found, named, needed, records.told_since(survivors_key, merged_at)), records.versions
+        if found is not None:
+            return found, records.versions
+        # The copy of a record that was deleted under release 0.1.0 is gone.
+        is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.
+        return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
 
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
         connection = mapping.model.source.connection
-        if not (reader_type(mapping.connections, connection) and self._store.secrets.get(connection).token):
+        transport = self._live_mappings.transport
+        if (reader := reader_if_any(self._store, transport, self._limiter, mapping.connections, connection)) is None:
             return None
-        reader = open_reader(self._store, self._live_mappings.transport, self._limiter, mapping.connections, connection)
         try:
             read = reader.by_id(key)
         except RefusedError as error:

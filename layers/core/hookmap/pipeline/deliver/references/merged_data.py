@@ -1,16 +1,35 @@
-"""What a lookup reads of records that have been merged into one. Pure."""
+"""What a lookup reads of records that have been merged into one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from hookmap.model.references import SourceData
+from hookmap.model.references import SourceData, Unavailable
 from hookmap.model.values import is_blank
 from hookmap.pipeline.deliver.references.copy_members import assembled, members_of
+from hookmap.pipeline.deliver.references.copy_views import View
+from hookmap.pipeline.deliver.references.source_data import SourceRecords
 from hookmap.pipeline.deliver.references.trimming import readings, trimmed
+from hookmap.pipeline.deliver.row_identity import RowIdentity
 
 
-def merged(parts: Sequence[SourceData], named: object, paths: frozenset[str], told_since: set[str]) -> SourceData:
+def read_as_merged(
+    records: SourceRecords, rows: RowIdentity, key: str, view: View, *, recalls: bool
+) -> SourceData | Unavailable | None:
+    """With those that had become one with it by the view's time."""
+    read = {one: records.read(one, view, recalls=recalls) for one in rows.merged_with(key)}
+    named = read.get(key)
+    if len(read) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
+        read = {one: read[one] for one in rows.one_with(key, list(read), view.latest)}
+    survivor, *formers = read
+    found = [data for data in read.values() if isinstance(data, SourceData)]
+    if not (found and formers) or isinstance(read[survivor], Unavailable):
+        return read[survivor]
+    merged_at = max(state.merged_at for state in rows.states_of(formers))
+    return _merged(found, named, records.needed, records.told_since(survivor, merged_at))
+
+
+def _merged(parts: Sequence[SourceData], named: object, paths: frozenset[str], told_since: set[str]) -> SourceData:
     """The survivor comes first, and alone has a say on the paths that the source has `told_since` the merge.
 
     Where all agree with the one that was `named`, it does not matter which values the source kept.

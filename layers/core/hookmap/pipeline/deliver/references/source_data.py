@@ -61,7 +61,7 @@ class SourceRecords:
         self._mapping = mapping
         self._ledger = ledger
         self._revision = revision
-        self._needed = needed
+        self.needed = needed
         self._paths = kept
         self._saves = save and kept is not None
         self._events = CopyEvents(mapping, kept, store)
@@ -89,7 +89,7 @@ class SourceRecords:
         is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):
             found, ends_a_life = self._before_deletion(key, stored, view, recalls=recalls), deletion is living[0]
-            if found and (ends_a_life or ABSENT not in readings(found, self._needed)):
+            if found and (ends_a_life or ABSENT not in readings(found, self.needed)):
                 return found
             # The copy stands in for history where others share it, or the reader came after the deletion.
             is_the_next_life = ends_a_life and not view.includes(deletion.time, deletion.arrived[0])
@@ -107,7 +107,7 @@ class SourceRecords:
     ) -> SourceData:
         """`copy` is the part of the `stored` one that the view means."""
         self._require_paths(copy, key)
-        formers, needed, earliest = self._formers(view), self._needed, copy_views.whole_since(stored)
+        formers, needed, earliest = self._formers(view), self.needed, copy_views.whole_since(stored)
         lacks_the_past = copy_views.lacks_the_past(copy_views.without_deleted(copy), view, max(earliest, view.since))
         if lacks_the_past and recalls:
             copy, earliest = self._recalled(key, [stored, *formers], view, self._paths_in(copy))
@@ -130,7 +130,7 @@ class SourceRecords:
 
         A backfill with no time is not enough: newer values may have left history.
         """
-        view, needed, formers = view._replace(arrived=None, is_of_the_deleted=True), self._needed, self._formers(view)
+        view, needed, formers = view._replace(arrived=None, is_of_the_deleted=True), self.needed, self._formers(view)
         copy = structs.replace(stored, events=(), paths=None, paths_by_token={}, left={})
         if recalls:
             others = [copy_views.without_deleted(one) for one in (stored, *formers)]
@@ -158,7 +158,7 @@ class SourceRecords:
         """`copies` are those of the key and of the view's former keys."""
         stored, *formers = copies
         events = copy_views.dropped_in(stored, view) | {one.token: one.time for one in seen.events}
-        version = CopyVersion(values, events, self._events.settled_since(seen, self._needed))
+        version = CopyVersion(values, events, self._events.settled_since(seen, self.needed))
         self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):
             own = {one.token: one.time for one in former.events if one.subject in view.subjects}
@@ -170,8 +170,8 @@ class SourceRecords:
         return copy_views.of_objects(copy, view.subjects or moved_copies.still_there(copy))
 
     def _require_paths(self, copy: SourceCopy, key: str) -> None:
-        if not answers(copy.paths, self._needed):
-            lacking = first_few(sorted(self._needed.difference(copy.paths or ())), 5)
+        if not answers(copy.paths, self.needed):
+            lacking = first_few(sorted(self.needed.difference(copy.paths or ())), 5)
             message = (
                 f"No lookup read {lacking} when this record last came to {self._mapping.name}, so it was not kept."
             )
@@ -180,7 +180,7 @@ class SourceRecords:
 
     def _paths_in(self, copy: SourceCopy) -> list[str]:
         """The needed ones that it has a value for."""
-        found = zip(self._needed, readings(self._events.data_of(copy), self._needed), strict=True)
+        found = zip(self.needed, readings(self._events.data_of(copy), self.needed), strict=True)
         return [path for path, value in found if value is not ABSENT]
 
     def _recalled(self, key: str, copies: Sequence[SourceCopy], view: View, paths: list[str]) -> tuple[SourceCopy, int]:
@@ -196,8 +196,8 @@ class SourceRecords:
             return view.time
 
         def has_a_value(time: int) -> bool:
-            data = self._events.data_of(copy_views.as_of(copy, time, earliest, self._needed))
-            return not all(map(is_blank, readings(data, self._needed)))
+            data = self._events.data_of(copy_views.as_of(copy, time, earliest, self.needed))
+            return not all(map(is_blank, readings(data, self.needed)))
 
         known = copy_views.included(copy, view).events
         time = max([view.time, *(one.time for one in known)])
@@ -210,14 +210,14 @@ class SourceRecords:
         then = copy_views.included(copy, view._replace(takes_newer=False))
         if not any(one.creates and one.time >= ordering.TIMELESS for one in then.events):
             return False
-        was, now = (readings(self._events.data_of(one), self._needed) for one in (then, copy))
+        was, now = (readings(self._events.data_of(one), self.needed) for one in (then, copy))
         return was != now
 
     def _copy_of(self, key: str) -> SourceCopy:
         revision = self._revision
 
         def checked(copy: SourceCopy) -> SourceCopy:
-            if copy.checked >= revision and answers(copy.paths, self._needed) and self._paths is not None:
+            if copy.checked >= revision and answers(copy.paths, self.needed) and self._paths is not None:
                 return copy
             copy = self._with_history(copy, key)
             if copy.events and self._misses_an_event(copy, key):
@@ -231,7 +231,7 @@ class SourceRecords:
 
     def _is_known_as_of(self, copy: SourceCopy, then: SourceCopy, time: int) -> bool:
         """A deletion takes its object's earlier values along, and a backfill with no time may be of any."""
-        events, needed = then.events, self._needed
+        events, needed = then.events, self.needed
         if any(one.time > time for one in events) or any(one.deletes and one.time >= time for one in copy.events):
             return False
 
