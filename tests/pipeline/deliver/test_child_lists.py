@@ -45,7 +45,7 @@ def products(world):
 
 def test_an_item_that_leaves_one_of_two_lists_keeps_its_own_newest_values_and_links_to_the_other_parent(make_world):
     fields = {
-        "Name": "name",
+        "Name": "[name, $.title]",
         "Both": "{template: '{name} in {$.title}'}",
         "Of": "{from: $.id, steps: [{foreignKey: {mapping: products}}]}",
     }

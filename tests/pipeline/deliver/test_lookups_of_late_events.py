@@ -7,6 +7,7 @@ import pytest
 from hookmap.store.formats import DAY
 from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
+from tests.support.hubspot_events import change, merge, with_token
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import codes, stripe_event
 
@@ -85,3 +86,35 @@ def test_a_failure_on_a_looked_up_value_says_how_to_read_its_correction(make_wor
     world.deliver("stripe", customer(40, "33"))
     world.replay(runs=[run.id for run in world.runs(mapping="bills")])
     assert column(world, "bills", "Country") == {"in_1": "49"}
+
+
+def contacts(make_world, key):
+    fields = {name: COUNTRY.replace("country", f"properties.{name.lower()}") for name in ("Phone", "City")}
+    customers = mapped("customers", f"connection: hubspot, key: {key}", {"Phone": "properties.phone"})
+    return make_world(files=CONNECTIONS | customers | mapped("bills", BILLS, fields))
+
+
+@pytest.mark.parametrize("second", [0, 2])
+def test_a_member_that_had_not_been_told_of_has_its_first_value(make_world, second):
+    world = contacts(make_world, "objectId")
+    world.deliver("hubspot", change(1, 11, "phone", "1"), change(3, 11, "city", "Rome"))
+    world.deliver("hubspot", change(4, 11, "phone", "2"), change(4, 11, "city", "Bonn"))
+    world.deliver("stripe", bill(second, "11"))
+    assert world.rows("bills") == [{"Id": "in_1", "Phone": "1", "City": "Rome"}]
+
+
+@pytest.mark.parametrize(("second", "phone"), [(10, "222"), (25, "111")])
+def test_a_merged_record_has_its_own_values_before_the_merge_and_none_from_after_the_event(make_world, second, phone):
+    world = contacts(make_world, "objectId")
+    world.deliver("hubspot", change(1, 11, "phone", "111"), change(2, 12, "phone", "222"), merge(20, 11, 12, 13))
+    world.deliver("hubspot", change(30, 13, "phone", "333"))
+    world.deliver("stripe", bill(second, "12"))
+    assert column(world, "bills", "Phone") == {"in_1": phone}
+
+
+def test_by_an_address_it_is_the_survivor_as_that_is_now(make_world):
+    world = with_token(contacts(make_world, "properties.email"), token=True)
+    world.deliver("hubspot", change(1, 11, "email", "a@example.com"), change(2, 12, "email", "b@example.com"))
+    world.deliver("hubspot", change(3, 12, "phone", "222"), merge(20, 11, 12))
+    world.deliver("stripe", bill(10, "b@example.com"))
+    assert column(world, "bills", "Phone") == {"in_1": "222"}

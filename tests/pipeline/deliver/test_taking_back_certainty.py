@@ -64,6 +64,17 @@ def test_but_an_edit_is_never_the_reason(make_world, mapping, old, new, country)
         assert (column(world, "bills", "Status"), said(world)) == ({"in_1": "open"}, [KEPT])
 
 
+@pytest.mark.parametrize(("setting", "rows"), [("timezone: Pacific/Auckland", OPEN), ("catchUp: false", [])])
+def test_an_edit_of_the_connection_counts_if_it_may_read_events_in_another_way(make_world, setting, rows):
+    world = written(make_world)
+    world.push(
+        {"connections.yaml": CONNECTIONS["connections.yaml"].replace("type: stripe", f"type: stripe, {setting}")}
+    )
+    world.restart_worker()
+    world.deliver("stripe", customer(2, "US"))
+    assert world.rows("bills") == rows
+
+
 def test_nor_is_a_filter_that_is_new(make_world):
     world = bills(make_world, "", FIELDS | {"Note": f"{{from: customer, steps: [{LOOKUP}]}}"})
     world.deliver("stripe", customer(1, "DE"), bill())

@@ -47,7 +47,8 @@ def carried_on(stored: Run | None, new: Run) -> Run:
 def pending_records_of(routed: RoutedEvent, mapping: LiveMapping, records: Iterable[Record]) -> list[PendingRecord]:
     places: Counter[str | None] = Counter()
     redone = routed.message.redo_runs.values()
-    replayed, renewed = max(((run.replayed, run.lookups_renewed) for run in redone), default=(0, 0))
+    replayed = max((run.replayed for run in redone), default=0)
+    renewed = max((run.lookups_renewed for run in redone), default=0)
     pending_records = []
     for record in records:
         run = new_run(routed.arrival, routed.event, mapping, record.key, places[record.key])

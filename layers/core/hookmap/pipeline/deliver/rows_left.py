@@ -62,8 +62,10 @@ class RowsLeft:
             return own
         parent = unwritten[0].record.parent or ""
         keys = {one.record.item_id or ITS_OWN: one.record.key or "" for one in unwritten}
-        is_dated = not routed.arrival.is_snapshot  # A file does not say when its records took their keys.
-        listed = self._children.revise(parent, lambda known: with_held_back(known, time, keys if is_dated else {}))
+        if routed.arrival.is_snapshot:  # A file does not say when its records took their keys.
+            listed = self._children.list_of(parent)
+        else:
+            listed = self._children.revise(parent, lambda known: with_held_back(known, time, keys))
         for pending in unwritten:
             item, key = pending.record.item_id or ITS_OWN, pending.record.key or ""
             if item == ITS_OWN and self._bound.mapping.model.source.delete_on:

@@ -100,7 +100,8 @@ class Settler:
             self._lookups.unresolved_for(pending.record, pending.meanings),
         )
         if not (wanted and codes <= {"missing_reference", "filtered_reference"}):
-            self._recorder.reject(self._with_way_to_newer_data(pending))
+            self._suggest_newer_data(pending)
+            self._recorder.reject(pending)
             return
         waits = "filtered_reference" not in codes
         first_try = pending.run.revision == 0 and message.received.receives == 1
@@ -114,14 +115,13 @@ class Settler:
         if not self._still_unresolved(pending, wanted):  # It landed while the child was being parked.
             wake_run(self._store, pending.run.id)
 
-    def _with_way_to_newer_data(self, pending: PendingRecord) -> PendingRecord:
+    def _suggest_newer_data(self, pending: PendingRecord) -> None:
         """Correcting the looked-up record is an obvious remedy, and a plain replay would not read that."""
         fields = self._batch.mappings[pending.run.mapping].lookup_fields if pending.record.looked_up else ()
         problems = pending.record.problems
         for place, problem in enumerate(problems):
             if problem.level == "error" and problem.field in fields and problem.code not in UNRESOLVED_CODES:
                 problems[place] = replace(problem, fix="; or ".join(filter(None, (problem.fix, _READ_ANEW))))
-        return pending
 
     def not_written(self, pending: PendingRecord, failure: DeliveryFailure) -> None:
         """The app may have refused a link to a row that has just gone."""

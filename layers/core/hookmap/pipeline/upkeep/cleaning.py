@@ -6,6 +6,7 @@ from functools import cached_property
 
 from hookmap.model.event import Dialect, Phase
 from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.order import pruning, replaced_values
 from hookmap.pipeline.deliver.references.copy_members import trimmed_copy
 from hookmap.pipeline.stored_mapping import StoredMapping
 from hookmap.project.compile import plan_for
@@ -15,7 +16,7 @@ from hookmap.store.formats import DAY
 from hookmap.store.mappings.catalog import Catalog, Listing
 from hookmap.store.progress import Progress
 from hookmap.store.rows.carried_copies import CARRIED
-from hookmap.store.rows.ledger import NOT_RECORDED, state_in
+from hookmap.store.rows.ledger import NOT_RECORDED, state_in, unfolded
 from hookmap.store.runs import RECORD_DIGITS, summary_in
 from hookmap.store.store import Store
 
@@ -80,6 +81,10 @@ class _Cleaner:
             store.source_copies.revise_item(
                 key, lambda copy: trimmed_copy(copy, *self._lookups) if copy.events else copy
             )
+        elif kind == "ROW":
+            known = unfolded(state_in(item).entries)
+            if (entries := replaced_values.released(known, int(store.clock.now() * 10**6))) != known:
+                store.ledger.replace_entries(item, pruning.ledger_of(entries))
         elif kind in ("SCHEMA", "CHANGES", "TYPES", "SHAPE"):
             owners = self._live_ids if kind in ("SCHEMA", "CHANGES") else self._catalog.connections
             if name not in owners and "expires" not in item:

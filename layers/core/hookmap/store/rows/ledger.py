@@ -233,3 +233,9 @@ class Ledger:
         # Whoever took over a lease that ran out has seen its unconfirmed write, and has looked.
         with suppress(ConditionError):
             self._table.put(lease.row, item, "#owner = :owner", owner=lease.owner)
+
+    def replace_entries(self, item: Item, entries: tuple[Entry, ...]) -> None:
+        """With no lease. Raises `ConditionError` if the row has been claimed or written since it was read."""
+        row, packed = (item["pk"], item["sk"]), pack(structs.replace(state_in(item), entries=entries))
+        unchanged = "#packed = :was AND attribute_not_exists(#marks)"
+        self._table.update(row, "SET #packed = :packed", unchanged, packed=packed, was=item["packed"])

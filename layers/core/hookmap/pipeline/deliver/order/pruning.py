@@ -87,7 +87,7 @@ def pruned(living: Sequence[Entry], *at_hand: Contests) -> tuple[Entry, ...]:
     landmarks = {entry.token for entry in (*creators[:1], *creators[-1:], living[0], living[-1])}
     living = _with_few_parents(living)
     contests = contests_of(living, contests)
-    living = list(replaced_values.with_replaced_named(living))
+    living = replaced_values.with_replaced_named(living)
     landmarks |= {entry.token for entry in living if entry.replaced}
     landmarks |= {
         *{(one.parent, one.is_own_parent and one.creates): one.token for one in living if one.parent}.values()

@@ -3,28 +3,38 @@
 One that was replaced sooner needs no keeping, as history still has its event.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import starmap
 
 from msgspec import structs
 
+from hookmap.pipeline.deliver.order.ordering import cells_of
 from hookmap.store.formats import DAY, HISTORY_SECONDS
 from hookmap.store.rows.ledger import Entry
 
 LONG_STANDING_SECONDS = 7 * DAY
 
 
-def with_replaced_named(living: Sequence[Entry]) -> Iterator[Entry]:
+def with_replaced_named(living: Sequence[Entry]) -> list[Entry]:
     """Only a new entry can tell whose values it replaces: afterwards those in between are dropped."""
-    now, authors = max(entry.arrived[0] for entry in living), dict[str, Entry]()
-    for entry in living:
-        if entry.is_revocable:
-            since = entry.arrived[0] - LONG_STANDING_SECONDS * 10**6
-            old = {one.token for field in entry.cells if (one := authors.get(field)) and one.arrived[0] < since}
-            entry = structs.replace(entry, is_revocable=False, replaced=tuple(sorted(old.union(entry.replaced))))
-        if entry.replaced and entry.arrived[0] + HISTORY_SECONDS * 10**6 < now:
-            entry = structs.replace(entry, replaced=())
-        authors |= dict.fromkeys(entry.cells, entry)
-        yield entry
+    reserved = {token for entry in living for token in entry.replaced}
+
+    def named(place: int, entry: Entry) -> Entry:
+        if not entry.is_revocable:
+            return entry
+        since = entry.arrived[0] - LONG_STANDING_SECONDS * 10**6
+        old = {one.token for one in living[:place] if one.arrived[0] < since and one.cells.keys() & entry.cells}
+        if old & reserved:  # What is only kept for another event must not be kept any longer for this one.
+            old -= reserved - {cell.token for field, cell in cells_of(living[:place]).items() if field in entry.cells}
+        return structs.replace(entry, is_revocable=False, replaced=tuple(sorted(old.union(entry.replaced))))
+
+    return released(starmap(named, enumerate(living)), max(entry.arrived[0] for entry in living))
+
+
+def released(entries: Iterable[Entry], now: int) -> list[Entry]:
+    """Without the reserves of those that are too old to be taken back."""
+    oldest = now - HISTORY_SECONDS * 10**6
+    return [structs.replace(one, replaced=()) if one.replaced and one.arrived[0] < oldest else one for one in entries]
 
 
 def in_reserve(living: Sequence[Entry]) -> set[tuple[str, str]]:

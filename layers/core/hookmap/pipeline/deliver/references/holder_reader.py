@@ -146,8 +146,10 @@ def _with_held_back(holder: Holder, key: str, held_back: Sequence[Sighting]) -> 
     times = [one.time for one in held_back if one.mark == mark]
     keys, is_unwritten = holder.keys, bool(times) and all(one.mark != mark for one in written)
     if times and not holder.survivor:
-        is_there = all(one.time < max(times) for one in written) and not (holder.id.item and keys)
-        keys = (key, *keys) if is_there else (*keys, key) if keys and is_unwritten else keys
+        if all(one.time < max(times) for one in written) and not (holder.id.item and keys):
+            keys = (key, *keys)
+        elif keys and is_unwritten:
+            keys = (*keys, key)
     return holder._replace(sightings=in_time_order(held_back, written), keys=keys, is_unwritten=is_unwritten)
 
 

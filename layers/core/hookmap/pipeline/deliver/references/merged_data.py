@@ -17,10 +17,11 @@ def read_as_merged(
     records: SourceRecords, rows: RowIdentity, key: str, view: View, *, recalls: bool
 ) -> SourceData | Unavailable | None:
     """With those that had become one with it by the view's time."""
-    read = {one: records.read(one, view, recalls=recalls) for one in rows.merged_with(key)}
+    view = view._replace(has_other_parts=len(keys := rows.merged_with(key)) > 1)
+    read = {one: records.read(one, view, recalls=recalls) for one in keys}
     named = read.get(key)
     if len(read) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
-        read = {one: read[one] for one in rows.one_with(key, list(read), view.latest)}
+        read = {one: read[one] for one in rows.one_with(key, keys, view.latest)}
     survivor, *formers = read
     found = [data for data in read.values() if isinstance(data, SourceData)]
     if not (found and formers) or isinstance(read[survivor], Unavailable):

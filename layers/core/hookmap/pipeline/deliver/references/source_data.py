@@ -91,7 +91,7 @@ class SourceRecords:
             found, ends_a_life = self._before_deletion(key, stored, view, recalls=recalls), deletion is living[0]
             if found and (ends_a_life or ABSENT not in readings(found, self.needed)):
                 return found
-            # The copy stands in for history where others share it, or the reader came after the deletion.
+            # The copy stands in for history where others share it, or the view takes in the deletion.
             is_the_next_life = ends_a_life and not view.includes(deletion.time, deletion.arrived[0])
             if is_deleted or is_the_next_life or not recalls:
                 return found or (DELETED if deletion.time == view.time else DELETED_SINCE)
@@ -114,6 +114,7 @@ class SourceRecords:
         copy = whole = copy_views.without_deleted(copy)
         if (time := self._time_to_read(whole, view, earliest)) is not None:
             copy = copy_views.as_of(whole, time, earliest, needed)
+            copy = copy if view.has_other_parts else self._with_untold_members(copy, whole)
         data = replace(
             self._events.data_of(copy),
             is_as_it_was=time is not None and self._is_known_as_of(whole, copy, time),
@@ -180,7 +181,7 @@ class SourceRecords:
 
     def _paths_in(self, copy: SourceCopy) -> list[str]:
         """The needed ones that it has a value for."""
-        found = zip(self.needed, readings(self._events.data_of(copy), self.needed), strict=True)
+        found = zip(self.needed, self._readings(copy), strict=True)
         return [path for path, value in found if value is not ABSENT]
 
     def _recalled(self, key: str, copies: Sequence[SourceCopy], view: View, paths: list[str]) -> tuple[SourceCopy, int]:
@@ -196,8 +197,7 @@ class SourceRecords:
             return view.time
 
         def has_a_value(time: int) -> bool:
-            data = self._events.data_of(copy_views.as_of(copy, time, earliest, self.needed))
-            return not all(map(is_blank, readings(data, self.needed)))
+            return not all(map(is_blank, self._readings(copy_views.as_of(copy, time, earliest, self.needed))))
 
         known = copy_views.included(copy, view).events
         time = max([view.time, *(one.time for one in known)])
@@ -206,12 +206,26 @@ class SourceRecords:
         later = (one.time for one in copy.events if one.time > time and not view.takes_newer)
         return next(filter(has_a_value, later), None)
 
+    def _with_untold_members(self, then: SourceCopy, whole: SourceCopy) -> SourceCopy:
+        """Where the sender may not have told of a member yet, its first value comes closest too."""
+        dialect = self._events.source.dialect
+        is_made = any(one.phase == Phase.CREATED and one.time >= ordering.TIMELESS for one in then.events)
+        if dialect.sends_whole or (is_made and not dialect.partial):
+            return then
+        for later in whole.events[len(then.events) :]:
+            told = {member for one in then.events for member in one.cells}
+            untold = ordering.with_cells(later, {name: one for name, one in later.cells.items() if name not in told})
+            filled = structs.replace(then, events=(*then.events, untold))
+            then = filled if untold.cells and self._readings(filled) != self._readings(then) else then
+        return then
+
+    def _readings(self, copy: SourceCopy) -> list[object]:
+        return readings(self._events.data_of(copy), self.needed)
+
     def _has_changed_since(self, copy: SourceCopy, view: View) -> bool:
         then = copy_views.included(copy, view._replace(takes_newer=False))
-        if not any(one.creates and one.time >= ordering.TIMELESS for one in then.events):
-            return False
-        was, now = (readings(self._events.data_of(one), self.needed) for one in (then, copy))
-        return was != now
+        is_known = any(one.creates and one.time >= ordering.TIMELESS for one in then.events)
+        return is_known and self._readings(then) != self._readings(copy)
 
     def _copy_of(self, key: str) -> SourceCopy:
         revision = self._revision
@@ -241,7 +255,7 @@ class SourceRecords:
         sure = tuple(takewhile(is_sure, reversed(events)))[::-1]
         if len(sure) in (0, len(events)):
             return bool(sure)
-        return ABSENT not in readings(self._events.data_of(structs.replace(copy, events=sure)), needed)
+        return ABSENT not in self._readings(structs.replace(copy, events=sure))
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
         """Adds the events that passed while no mapping looked this one up, and the paths that none read then."""

@@ -9,12 +9,12 @@ from hookmap.engine.record.carried_members import Route
 from hookmap.model.problem import ProblemError
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.sources import setting_names
 from hookmap.store.runs import Verdict
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
 _MOST_VERSIONS = 20
+_READ_NO_EVENT = frozenset({"catchUp", "publicUrl", "rateLimit"})
 
 
 class FilterRule:
@@ -95,4 +95,4 @@ def _settings_of(mapping: LiveMapping, *sections: str) -> object:
     model = mapping.model
     written = model.model_dump(mode="json", include=set(sections), exclude_defaults=True)
     connection = mapping.connections[model.source.connection]
-    return written, connection["type"], {name: connection.get(name) for name in setting_names(connection["type"])}
+    return written, {name: value for name, value in connection.items() if name not in _READ_NO_EVENT}

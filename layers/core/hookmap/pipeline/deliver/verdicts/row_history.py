@@ -32,7 +32,8 @@ class RowHistory:
         runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
         counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)
         self._others = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
-        self.events_taken_back = {one.event_id for one in runs if one.verdict and one.verdict.state == "taken_back"}
+        self._taken_back = [one for one in runs if one.verdict and one.verdict.state == "taken_back"]
+        self.events_taken_back = {one.event_id for one in self._taken_back}
 
     def of_its_object(self) -> list[Run]:
         """Those that still count."""
@@ -48,12 +49,13 @@ class RowHistory:
         now = self._store.clock.now()
         oldest = now - self._store.history_seconds
         others = [entry for entry in self._entries if entry.token != self._run.id and not entry.deletes]
-        is_in_reserve = self._run.started > max(oldest + LONG_STANDING_SECONDS, now - HISTORY_SECONDS)
+        undone = (self._run, *self._taken_back, *(run for run in self._others if run.id in taken_back))
+        is_in_reserve = min(run.started for run in undone) > max(oldest + LONG_STANDING_SECONDS, now - HISTORY_SECONDS)
         if is_in_reserve or all(entry.arrived[0] > oldest * 10**6 for entry in others):
             return False
         # What the ledger has kept for another event may have been replaced since by one that has left history.
         for_others = {token for entry in others for token in entry.replaced}
-        others = [entry for entry in others if entry.token not in for_others]
+        others = [entry for entry in others if entry.token not in for_others and entry.token not in taken_back]
 
         def fields_of(*runs: Run) -> set[str | None]:
             return {ids.get(field.name) for run in runs for field in run.fields if field.state != "absent"}

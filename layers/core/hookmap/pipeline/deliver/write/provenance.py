@@ -70,7 +70,9 @@ def _reading_the_parent(record: Record, event: Event, bound: BoundMapping) -> li
     if not (record.parent and path.many and (item := path.pattern)):
         return []
     reads = bound.plan.reads_for(event.type)
-    return [name for name in record.inputs if any(route[: len(item)] != item for route in reads.get(name, ()))]
+    outside = (name for name in record.inputs if any(route[: len(item)] != item for route in reads.get(name, ())))
+    # A value of the item's own stays so, though a fallback or a step reads the parent.
+    return [name for name in outside if "$" in (record.inputs[name][0] or "$")]
 
 
 def _subject(record: Record, event: Event, bound: BoundMapping) -> str:
