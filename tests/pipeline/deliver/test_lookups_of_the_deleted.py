@@ -16,7 +16,7 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held_order
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.pipeline.deliver.test_taking_back import NOT_US, backfill_with_no_time, bills
+from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
 
@@ -290,3 +290,14 @@ def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
     world = with_prices(make_world)
     world.deliver("app", listing(5, "w"), listing(4, "v", "w"), listing(5, "v", "w"), dated(9, id=1, variant="v"))
     assert column(world, "bills", "Price") == {"1": "9"}
+
+
+@pytest.mark.parametrize(("on_filtered", "status"), [("delete", "refunded"), ("keep", "open")])
+def test_a_filter_on_a_record_that_was_deleted_before_deletes_no_row_and_warns(make_world, on_filtered, status):
+    world = bills(make_world, f"{GERMAN}onFiltered: {on_filtered}\n")
+    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(4, status="refunded"))
+    world.deliver("stripe", bill(5, key="in_2"))
+    assert (column(world, "bills", "Status"), said(world).count(("filter_in_doubt", "warning"))) == (
+        {"in_1": status},
+        1,
+    )

@@ -100,10 +100,8 @@ class Run(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """When a wait began that does not count towards the time for retries."""
     awaiting_since: float | None = None
     replay: bool = False
-    replayed: float = 0
-    """When a replay was last asked for."""
     lookups_renewed: float = 0
-    """When one last asked for the newest data. Later replays read the same."""
+    """When a replay last asked for the newest data. Later replays read the same."""
     replay_version: int | None = None
     """Set where a replay asks for a version other than the live one."""
     is_correction: bool = False

@@ -64,4 +64,6 @@ def _result(run: Run) -> str:
         return "It goes out when its mapping is resumed." if run.held else "It carries on by itself."
     if run.status in _UNSETTLED:
         return _UNSETTLED[run.status]
+    if run.action and run.status == "filtered" and run.attempts and run.attempts[-1].outcome != run.action:
+        return f"An earlier try had {run.action} its row."
     return f"Its row was {run.action}." if run.action else _WITHOUT_A_WRITE[run.status]

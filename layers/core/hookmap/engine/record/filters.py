@@ -19,6 +19,7 @@ from hookmap.engine.record.operators import Test, constant_test
 from hookmap.mapping.model import Condition
 from hookmap.model.problem import ProblemError, errors
 from hookmap.model.values import ABSENT, Value, plain
+from hookmap.transforms.declare import Trait
 
 _OPPOSITES = {"notEquals": "equals", "notContains": "contains", "notIn": "in", "isNotEmpty": "isEmpty"}
 _FROM_THE_END = re.compile(r"[\[,:]\s*-")
@@ -116,15 +117,21 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
-    """Whether the event says nothing of the value. A whole object says all, unless other kinds share its row."""
+    """Whether the event says nothing of the value. A whole object says all, unless other kinds share its row.
+
+    It says nothing of a looked-up record that is missing or deleted.
+    """
     says_all = setting.has_whole_record and (setting.hears_one_kind or not setting.has_own_key)
+    looks_up = any(step.has(Trait.PICKS_FROM_REFERENCE) for step in chain.steps)
 
     def is_absent(scope: RecordScope) -> bool:
-        if says_all and scope.may_be_whole():
+        if (is_whole := says_all and scope.may_be_whole()) and not looks_up:
             return False
         scope.source = reader
         try:
-            return chain.run(reader.read(scope), scope) is ABSENT and not scope.is_withdrawn()
+            if (value := reader.read(scope)) is ABSENT and is_whole:
+                return False
+            return chain.run(value, scope) is ABSENT and not scope.is_withdrawn()
         except ProblemError:
             return False
 

@@ -46,15 +46,11 @@ def carried_on(stored: Run | None, new: Run) -> Run:
 
 def pending_records_of(routed: RoutedEvent, mapping: LiveMapping, records: Iterable[Record]) -> list[PendingRecord]:
     places: Counter[str | None] = Counter()
-    redone = routed.message.redo_runs.values()
-    replayed = max((run.replayed for run in redone), default=0)
-    renewed = max((run.lookups_renewed for run in redone), default=0)
+    renewed = max((run.lookups_renewed for run in routed.message.redo_runs.values()), default=0)
     pending_records = []
     for record in records:
         run = new_run(routed.arrival, routed.event, mapping, record.key, places[record.key])
-        run = structs.replace(
-            run, held_back_by=held_back_by(record, mapping.model), replayed=replayed, lookups_renewed=renewed
-        )
+        run = structs.replace(run, held_back_by=held_back_by(record, mapping.model), lookups_renewed=renewed)
         pending_records.append(PendingRecord(routed, record, run))
         places[record.key] += 1
     return pending_records

@@ -148,10 +148,10 @@ def forgotten_since_deletion(living: Sequence[Entry]) -> range | None:
 def forgotten_before_deletion(known: Sequence[Entry], living: Sequence[Entry]) -> range | None:
     """The times of the events that a deletion took along, where that no longer ends the row's life.
 
-    Its object was not the row's last, or a replay has let its event through the filters.
+    Its object or its list was not the row's last, or a replay has let its event through the filters.
     """
     ended = since_deletion(known)[:1]
-    if not (ended and ended[0].deletes and (ended[0].is_own_parent or not ended[0].parent)):
+    if not (ended and ended[0].deletes):
         return None
     same = next((entry for entry in living if entry.token == ended[0].token), None)
     return range(ended[0].time + 1) if same and (same is not living[0] or not same.deletes) else None

@@ -105,7 +105,7 @@ def due_for_replay(run: Run, now: float, *, original: bool = False, newest_looku
     )
     version = (run.first_version or None) if original else None
     run = structs.replace(_parked(run, 0, now), replay=True, replay_version=version)
-    return structs.replace(run, replayed=now, lookups_renewed=now if newest_lookups else run.lookups_renewed)
+    return structs.replace(run, lookups_renewed=now if newest_lookups else run.lookups_renewed)
 
 
 def _excused(run: Run, now: float) -> Run:

@@ -106,7 +106,7 @@ class CopyEvents:
             entry = structs.replace(order, token=token, cells=members_of(record.data, self.source.dialect))
             if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
-        if self._mapping.keys_may_change and (own := holder_id(record)) and not entry.subject:
+        if self._mapping.keys_may_change and (own := holder_id(record)) and (record.item_id or not entry.subject):
             entry = structs.replace(entry, subject=subject_of(own))
         entry = with_source_owner(entry, record, event, self._mapping)
         # One that is held back is still looked up, also once another that had its key is deleted.

@@ -47,7 +47,11 @@ class CopyKeeper:
             gone = structs.replace(record, deleted=True)
             added.append((self._events.removal_of(removal, removal.token, gone, event), gone))
 
+        had_it = True
+
         def with_event(known: SourceCopy) -> SourceCopy:
+            nonlocal had_it
+            had_it = _has(known, entry)
             copy = moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
@@ -57,7 +61,8 @@ class CopyKeeper:
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
-        if not pending.run.replay:  # It has woken its readers before.
+        # A replay has woken its readers before, unless the copy had taken its record for deleted.
+        if not pending.run.replay or (_has(copy, entry) and not had_it):
             keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
@@ -121,3 +126,7 @@ class CopyKeeper:
         if (key := pending.record.key) and key in keys.formers:  # An earlier try may have put it there since.
             revise(key, lambda copy: leaving(key, copy) if copy.events else copy)
         return []
+
+
+def _has(copy: SourceCopy, entry: Entry) -> bool:
+    return any(one.token == entry.token for one in copy.events)

@@ -75,7 +75,7 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     if runs and all(run.is_correction for run in runs):
         return View(time)
     is_old = time < (started - HISTORY_SECONDS) * 10**6
-    renewed = max((run.replayed if is_old else run.lookups_renewed for run in runs), default=0)
+    renewed = max((run.lookups_renewed for run in runs), default=0)
     return View(time, round(max(started, renewed) * 10**6) + ROUNDING, takes_newer=is_old or bool(renewed))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from hookmap.model.problem import Problem
+from hookmap.model.record import Record
+from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.order.contest import taken_back
@@ -19,6 +21,12 @@ FILTER_IN_DOUBT = Problem(
     "filter_in_doubt",
     "The event leaves out what a filter tests, so it neither deletes a row nor brings one back.",
     "if the sender leaves out what is empty or false, give its connection `wholeRecords: true`",
+    "warning",
+)
+_LOOKUP_IN_DOUBT = Problem(
+    "filter_in_doubt",
+    "A filter looks up a record that is missing or deleted, so nothing shows whether this event passes.",
+    "compare the row with the source",
     "warning",
 )
 ROW_MAY_REMAIN = Problem(
@@ -73,3 +81,8 @@ def shared_match(
         "make the second row by hand, and set destination.key to give each record a row of its own",
         "warning",
     )
+
+
+def lookup_in_doubt(record: Record) -> Problem | None:
+    of_filters = (one for one in record.problems if one.field is None and one.step == "lookupField")
+    return _LOOKUP_IN_DOUBT if any(one.code in UNRESOLVED_CODES for one in of_filters) else None

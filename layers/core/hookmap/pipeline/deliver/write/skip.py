@@ -5,7 +5,7 @@ from hookmap.model.event import Phase
 from hookmap.model.problem import Problem
 from hookmap.pipeline.deliver.order.false_times import is_ahead
 from hookmap.pipeline.deliver.units import Done, PendingRecord
-from hookmap.pipeline.deliver.write.notes import DELETED_SINCE
+from hookmap.pipeline.deliver.write.notes import DELETED_SINCE, lookup_in_doubt
 from hookmap.store.rows.ledger import RowState
 
 _WRITTEN_BEFORE = Problem(
@@ -46,7 +46,7 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
         return None
     if state and state.record_id:
         is_explained = pending.child.warning_only or any(one.code == "not_taken_back" for one in record.problems)
-        notes = () if is_explained else (_WRITTEN_BEFORE,)
+        notes = () if is_explained else (lookup_in_doubt(record) or _WRITTEN_BEFORE,)
         return Done("filtered", None, state.record_id, state.url, notes=notes)
     return Done("filtered")
 

@@ -12,7 +12,8 @@ from hookmap.pipeline.deliver.write.unplaced import order_unknown
 def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, has_row: bool) -> tuple[Problem, ...]:
     entry, living = played.entry, played.living
     kept_as_it_is = has_row if facts.record.filtered else not played.should_exist
-    found = [notes.FILTER_IN_DOUBT if facts.in_doubt and kept_as_it_is else None]
+    doubt = facts.in_doubt and kept_as_it_is
+    found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt else None]
     found.append(position_clash_of(played, facts, settings))
     if _is_ordered(played, settings):
         found.append(ties.time_warning_for(played.ordered, entry))
