@@ -317,3 +317,13 @@ def test_skus_that_have_never_changed_are_named_without_reading_their_list(make_
     send_product(world, {1: "A", 2: "B"})
     send(world, "orders/updated", id=5, line_items=[{"id": 6, "email": "A"}, {"id": 7, "email": "B"}])
     assert (meant(world), read) == ({"6": "v1", "7": "v2"}, [])
+
+
+def test_a_variant_that_goes_back_to_its_first_sku_does_not_wake_its_order_for_ever(make_world):
+    world = variant_shop(make_world, LOOKUP)
+    send_product(world, {1: "A", 2: "C"})
+    send_product(world, {1: "D", 2: "A"})
+    send(world, "orders/updated", id=9, email="A")
+    send_product(world, {1: "D", 2: "C"})
+    (run,) = world.runs(mapping="bills")
+    assert (column(world, "bills", "Name"), run.status, run.revision < 10) == ({"9": "v2"}, "delivered", True)

@@ -158,7 +158,9 @@ class SourceRecords:
     ) -> None:
         """`copies` are those of the key and of the view's former keys."""
         stored, *formers = copies
-        events = copy_views.dropped_in(stored, view) | {one.token: one.time for one in seen.events}
+        # Those that were left out have been seen too, or a second look would find them new each time.
+        met = (*copy_views.included(stored, view).events, *seen.events)
+        events = copy_views.dropped_in(stored, view) | {one.token: one.time for one in met}
         version = CopyVersion(values, events, self._events.settled_since(seen, self.needed))
         self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):

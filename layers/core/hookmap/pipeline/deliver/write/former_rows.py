@@ -21,8 +21,8 @@ from hookmap.pipeline.deliver.write.entries import entry_of
 from hookmap.pipeline.deliver.write.leases import RowLeases
 from hookmap.pipeline.deliver.write.notes import NOTHING_TO_DELETE
 from hookmap.pipeline.deliver.write.unconfirmed_writes import (
-    are_all_of_its_object,
     may_have_taken_the_row,
+    of_its_object,
     of_sharers,
     taking_the_row,
     to_be_retried,
@@ -216,19 +216,20 @@ class FormerRows:
 def _may_have_written(lease: Lease, deletion: Entry) -> bool:
     """Whether the deleted object has."""
     if not lease.state.entries:
-        return bool(lease.unconfirmed) and are_all_of_its_object(lease.unconfirmed, deletion)
+        return bool(lease.unconfirmed) and of_its_object(lease.unconfirmed, deletion) == lease.unconfirmed
     return any(one.parent == deletion.parent and deletion.kind in (one.kind, ANY_KIND) for one in lease.state.entries)
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:
     """An unanswered write, or one that was taken back, may have made the row for this object, or have shared it."""
     standing = standing_in(lease.state, removal)
-    if standing is Standing.OWNS and of_sharers(lease.unconfirmed, removal):
-        return Standing.CO_OWNS
-    if not are_all_of_its_object(lease.unconfirmed, removal):
-        return standing
-    may_have_made = (lease.unconfirmed or lease.state.made) and not any(entry.creates for entry in lease.state.entries)
-    may_be_back = standing is Standing.LEFT and with_values(lease.unconfirmed) and not lease.state.entries
+    if of_sharers(lease.unconfirmed, removal):
+        return Standing.CO_OWNS if standing is Standing.OWNS else standing
+    own = of_its_object(lease.unconfirmed, removal)  # The others are of objects that were only leaving the key.
+    may_have_made = (own or (lease.state.made and not lease.unconfirmed)) and not any(
+        entry.creates for entry in lease.state.entries
+    )
+    may_be_back = standing is Standing.LEFT and with_values(own) and not lease.state.entries
     return Standing.OWNS if (standing is Standing.UNKNOWN and may_have_made) or may_be_back else standing
 
 

@@ -108,8 +108,8 @@ def known_to(write: UnconfirmedWrite, known: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in unfolded(known) if entry.token not in write.fingerprints]
 
 
-def are_all_of_its_object(unconfirmed: Unconfirmed, entry: Entry) -> bool:
-    return all(_mark_of_object(entry) in write.fingerprints for write in unconfirmed)
+def of_its_object(unconfirmed: Unconfirmed, entry: Entry) -> Unconfirmed:
+    return frozenset(write for write in unconfirmed if _mark_of_object(entry) in write.fingerprints)
 
 
 def of_sharers(unconfirmed: Unconfirmed, entry: Entry) -> Unconfirmed:
