@@ -27,7 +27,7 @@ demo: .venv/.local ## Watch webhooks land, fail and replay, with no AWS account
 install: .venv/.local ## Put the hookmap command in .venv/bin
 
 # Without bytecode, each command that a test starts would compile hookmap anew.
-test: .venv/.dev $(if $(STACK_TESTS),$(STACK_TOOLS)) ## Run the tests. STACK_TESTS=1 adds those that build and deploy
+test: .venv/.dev $(if $(STACK_TESTS),$(STACK_TOOLS)) ## Run the tests. STACK_TESTS=1 adds those that build, deploy or start the whole stack
 	PYTHONDONTWRITEBYTECODE= STACK_TESTS=$(STACK_TESTS) $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev $(BIOME) ## Check style, types, imports, the template and the console's JavaScript (needs npm)

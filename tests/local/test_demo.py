@@ -3,9 +3,11 @@ import re
 from hookmap_tools.cli import demo_postgres
 from hookmap_tools.cli.demo import run_demo
 from hookmap_tools.local.postgres_server import find_binaries
+from tests.support.marks import runs_the_stack
 from tests.support.policy import watching_functions
 
 
+@runs_the_stack
 def test_the_demo_shows_deliveries_a_failure_and_its_replay(capsys):
     with watching_functions():
         run_demo()

@@ -14,6 +14,7 @@ import urllib3
 from hookmap_tools.operations.authoring.init import init
 from tests.stack.tools import eventually, run
 from tests.support.dev import HOOKMAP, dev
+from tests.support.marks import runs_the_stack
 from tests.support.shared import ROOT, SHARED, needs_shared
 
 CHARGE = "events/bodies/stripe-charge-succeeded.json"
@@ -26,6 +27,7 @@ def post_as_stripe(url, body, secret):
     return urllib3.request("POST", f"{url}/stripe", body=body.encode(), headers=headers).status
 
 
+@runs_the_stack
 def test_a_session_from_start_to_ctrl_c(tmp_path):
     init(tmp_path)
     mapping, announced = tmp_path / "mappings/payments.yaml", tmp_path / ".hookmap/local.json"
@@ -62,6 +64,7 @@ def test_a_session_from_start_to_ctrl_c(tmp_path):
 
 
 @needs_shared
+@runs_the_stack
 def test_real_stripe_bodies_land_with_the_right_values(tmp_path):
     shutil.copytree(ROOT / "mappings", tmp_path / "mappings")
     bodies = {path.stem: path.read_text() for path in sorted((SHARED / "payloads/stripe").glob("*.json"))}

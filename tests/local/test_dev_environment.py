@@ -8,6 +8,7 @@ import pytest
 from hookmap_tools.operations.authoring.init import init
 from tests.stack.tools import eventually, run
 from tests.support.dev import HOOKMAP, dev
+from tests.support.marks import runs_the_stack
 from tests.support.shared import ROOT
 
 CHARGE = "events/bodies/stripe-charge-succeeded.json"
@@ -27,6 +28,7 @@ def staging(tmp_path_factory):
         yield folder, session
 
 
+@runs_the_stack
 def test_an_alerts_command_reaches_the_local_stack(staging):
     folder, session = staging
     (folder / "paused.json").write_text((folder / CHARGE).read_text().replace('"succeeded"', '"paused"'))
@@ -38,6 +40,7 @@ def test_an_alerts_command_reaches_the_local_stack(staging):
     assert "1 failed" in pasted.stdout, pasted.stdout + pasted.stderr
 
 
+@runs_the_stack
 def test_another_environments_files_are_not_pushed_to_it(staging):
     def push(name):
         return subprocess.run(
@@ -49,6 +52,7 @@ def test_another_environments_files_are_not_pushed_to_it(staging):
     assert (refused.returncode, push("staging").returncode) == (2, 0)
 
 
+@runs_the_stack
 def test_no_command_for_another_environment_reaches_it(staging):
     command = [HOOKMAP, "pause", "payments", "--local", "--env", "production"]
     refused = subprocess.run(command, cwd=staging[0], capture_output=True, text=True)

@@ -12,6 +12,7 @@ from hookmap_tools.operations.ingest.send import send
 from hookmap_tools.operations.stack import LOCAL_FILE
 from tests.support.command import run_command
 from tests.support.haste import haste
+from tests.support.marks import runs_the_stack
 from tests.support.world import charge
 
 SAMPLE = "events/bodies/stripe-charge-succeeded.json"
@@ -38,6 +39,7 @@ def hookmap(capsys, monkeypatch, tmp_path):
     return run
 
 
+@runs_the_stack
 def test_a_working_day(hookmap, monkeypatch):
     hookmap("init", "shop")
     monkeypatch.chdir("shop")

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.marks import runs_the_stack
 from tests.support.shared import ROOT
 
 RUNTIME_PYTHON = ROOT / ".venv-runtime/bin/python3.13"
 
 # One group, so that one worker takes them all and builds once.
 slow = [
-    pytest.mark.skipif(not os.environ.get("STACK_TESTS"), reason="builds the stack: run `make test STACK_TESTS=1`"),
+    runs_the_stack,
     pytest.mark.xdist_group("stack"),
 ]
 

@@ -245,6 +245,7 @@ class World:
             if parked or woken:
                 self.sweep()
         assert not self.watch.violations
+        assert not (parked and [run for run in self.runs(status="waiting") if _goes_round(run)])
 
     def pass_days(self, days):
         """With DynamoDB's removal of what has expired."""
@@ -287,3 +288,8 @@ class Errors(logging.Handler):
 
     def emit(self, record):
         self.seen.append((record.msg, getattr(record, "error", None), getattr(record, "frames", None)))
+
+
+def _goes_round(run):
+    """It is settled and woken again, over and over."""
+    return run.revision > 40 and all(one.outcome in ("delivered", "stale", "filtered") for one in run.attempts[-3:])
