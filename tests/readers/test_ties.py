@@ -1,8 +1,9 @@
-from itertools import permutations
+from itertools import permutations, product
 
 import pytest
 
 from tests.support.reading import Happened, files, happening, issue, mapping
+from tests.support.tables import CONNECTIONS, column, mapped
 
 CUSTOMERS = files(customers=mapping("connection: stripe, events: [customer.updated]", "{name: name}"))
 
@@ -91,8 +92,8 @@ def billing(make_world):
     )
 
 
-def invoiced(world):
-    record = {"id": "in_1", "object": "invoice", "customer": "cus_1"}
+def invoiced(world, **more):
+    record = {"id": "in_1", "object": "invoice", "customer": "cus_1", **more}
     return Happened(world, "stripe", happening(world, "invoice.updated", record))
 
 
@@ -114,8 +115,10 @@ def test_and_warns_where_arrival_has_decided_what_it_reads(make_world, names, sa
     assert (world.rows("bills"), warnings(world)) == ([{"name": "second"}], said)
 
 
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-@pytest.mark.parametrize("lists", [("ab", "ac"), ("a", "ab"), ("ab", "a")])
+@pytest.mark.parametrize(
+    ("lists", "order"),
+    [*product([("ab", "ac"), ("a", "ab"), ("ab", "a")], [(0, 1), (1, 0)]), (("a", "c", "abc"), (1, 2, 0))],
+)
 def test_so_does_what_a_list_holds(make_world, lists, order):
     source = "connection: stripe, events: [customer.subscription.*], record: '$.data.object.items.data[*]'"
     world = make_world(files=files(items=mapping(f"{source}, onRemoved: delete", "{item: id}")))
@@ -130,4 +133,48 @@ def test_so_does_what_a_list_holds(make_world, lists, order):
     for place in order:
         events[place].deliver()
     assert ("".join(sorted(row["item"] for row in world.rows("items"))), warnings(world)) == (lists[-1], [])
-    assert len(api.calls) == 1
+    assert len(api.calls) == len(lists) - 1
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 0, 1, 2)])
+def test_but_no_lookup_goes_by_a_source_that_had_changed_again(make_world, order):
+    customers = mapped("customers", "connection: stripe, events: [customer.*]", {"Kind": "object"})
+    lookup = {"Name": "{from: customer, steps: [{lookupField: {mapping: customers, path: name}}]}"}
+    bills = mapped("bills", "connection: stripe, events: [invoice.*]", lookup)
+    world = make_world(files=CONNECTIONS | customers | bills)
+    world.let_read("stripe")
+    events = renamings(world, "first", "second")
+    world.clock.sleep(5)
+    events.append(invoiced(world))
+    world.clock.sleep(5)
+    events += renamings(world, "first")
+    world.clock.sleep(5)
+    for place in order:
+        events[place].deliver()
+    assert (column(world, "bills", "Name"), warnings(world)) == ({"in_1": "second"}, ["ordered_by_arrival"])
+
+
+def test_a_lookups_warning_does_not_keep_its_own_row_from_asking(make_world):
+    world = billing(make_world)
+    world.edit("bills", "{name: {", "{memo: description, name: {")
+    for event in renamings(world, "first", "second"):
+        event.deliver()
+    world.let_read("stripe")
+    world.restart_worker()
+    world.clock.sleep(600 - world.clock.now() % 1)
+    for event in [invoiced(world, description=text) for text in ("old", "new")][::-1]:
+        event.deliver()
+    assert world.rows("bills") == [{"memo": "new", "name": "second"}]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_followed_key_goes_by_the_source(make_world, order):
+    world = make_world(
+        files=CONNECTIONS | mapped("c", "connection: stripe, events: [customer.*], key: email", {"N": "email"})
+    )
+    world.let_read("stripe")
+    records = ({"id": "cus_1", "object": "customer", "email": f"{name}@example.com"} for name in "ab")
+    events = [Happened(world, "stripe", happening(world, "customer.updated", record)) for record in records]
+    for place in order:
+        events[place].deliver()
+    assert (column(world, "c", "N"), warnings(world)) == ({"b@example.com": "b@example.com"}, [])

@@ -38,3 +38,12 @@ def test_a_lookup_follows_the_key_of_an_item_that_is_sent_whole(make_world):
         world.deliver("app", dated(second, type="team.updated", data={"id": "t", "members": members}))
     world.deliver("app", dated(3, of="a@example.com"))
     assert column(world, "seats", "Role") == {"1": "lee"}
+
+
+def test_a_step_that_reads_the_parent_goes_back_to_the_other_one(make_world):
+    fields = {"Pay": "{from: hours, steps: [{multiply: {from: $.data.rate}}]}"}
+    world = make_world(files=DATED | mapped("members", SOURCE, fields))
+    for second, (name, rate, members) in enumerate([("a", 10, ["kim"]), ("b", 500, ["kim"]), ("b", 500, [])]):
+        data = {"id": name, "rate": rate, "members": [{"id": one, "hours": 2} for one in members]}
+        world.deliver("app", dated(second, type="team.updated", data=data))
+    assert column(world, "members", "Pay") == {"kim": "20"}

@@ -94,13 +94,13 @@ def contacts(make_world, key):
     return make_world(files=CONNECTIONS | customers | mapped("bills", BILLS, fields))
 
 
-@pytest.mark.parametrize("second", [0, 2])
-def test_a_member_that_had_not_been_told_of_has_its_first_value(make_world, second):
+@pytest.mark.parametrize(("second", "city"), [(0, {"City": "Rome"}), (2, {})])
+def test_a_record_that_is_not_known_at_that_time_has_the_members_of_its_first_seconds(make_world, second, city):
     world = contacts(make_world, "objectId")
     world.deliver("hubspot", change(1, 11, "phone", "1"), change(3, 11, "city", "Rome"))
-    world.deliver("hubspot", change(4, 11, "phone", "2"), change(4, 11, "city", "Bonn"))
+    world.deliver("hubspot", change(9, 11, "phone", "2"), change(9, 11, "city", "Bonn"))
     world.deliver("stripe", bill(second, "11"))
-    assert world.rows("bills") == [{"Id": "in_1", "Phone": "1", "City": "Rome"}]
+    assert world.rows("bills") == [{"Id": "in_1", "Phone": "1", **city}]
 
 
 @pytest.mark.parametrize(("second", "phone"), [(10, "222"), (25, "111")])
@@ -118,3 +118,6 @@ def test_by_an_address_it_is_the_survivor_as_that_is_now(make_world):
     world.deliver("hubspot", change(3, 12, "phone", "222"), merge(20, 11, 12))
     world.deliver("stripe", bill(10, "b@example.com"))
     assert column(world, "bills", "Phone") == {"in_1": "222"}
+    world.deliver("hubspot", change(50, 11, "phone", "999"))
+    world.deliver("stripe", bill(25, "b@example.com", key="after the merge"))
+    assert column(world, "bills", "Phone")["after the merge"] == "222"

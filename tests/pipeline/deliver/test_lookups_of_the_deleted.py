@@ -1,5 +1,6 @@
 """A lookup reads a record that has been deleted since its event as that was, or warns that it cannot."""
 
+from functools import partial
 from itertools import permutations
 
 import pytest
@@ -17,6 +18,7 @@ from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills
+from tests.pipeline.deliver.test_taking_back import bill as bill_with
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
 
@@ -293,10 +295,25 @@ def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
 
 
 @pytest.mark.parametrize(("on_filtered", "status"), [("delete", "refunded"), ("keep", "open")])
-def test_a_filter_on_a_record_that_was_deleted_before_deletes_no_row_and_warns(make_world, on_filtered, status):
-    world = bills(make_world, f"{GERMAN}onFiltered: {on_filtered}\n")
-    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(4, status="refunded"))
-    world.deliver("stripe", bill(5, key="in_2"))
+@pytest.mark.parametrize(
+    "filters",
+    [
+        GERMAN,
+        GERMAN.replace("{field: customer,", "{field: to, op: equals, value: {from: customer,").replace(
+            ", op: equals, value: DE", "}"
+        ),
+    ],
+    ids=["left", "right"],
+)
+def test_a_filter_on_a_record_that_was_deleted_before_deletes_no_row_and_warns(
+    make_world, filters, on_filtered, status
+):
+    world = bills(make_world, f"{filters}onFiltered: {on_filtered}\n")
+    to_germany = partial(bill_with, to="DE")
+    world.deliver(
+        "stripe", customer(1, "DE"), to_germany(2), customer(3, "DE", verb="deleted"), to_germany(4, "refunded")
+    )
+    world.deliver("stripe", to_germany(5, key="in_2"))
     assert (column(world, "bills", "Status"), said(world).count(("filter_in_doubt", "warning"))) == (
         {"in_1": status},
         1,

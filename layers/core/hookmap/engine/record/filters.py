@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from hookmap.engine.field.steps import Chain, compile_chain
@@ -18,8 +19,8 @@ from hookmap.engine.record.compare_values import check_comparable, value_test
 from hookmap.engine.record.operators import Test, constant_test
 from hookmap.mapping.model import Condition
 from hookmap.model.problem import ProblemError, errors
+from hookmap.model.references import UNRESOLVED_CODES
 from hookmap.model.values import ABSENT, Value, plain
-from hookmap.transforms.declare import Trait
 
 _OPPOSITES = {"notEquals": "equals", "notContains": "contains", "notIn": "in", "isNotEmpty": "isEmpty"}
 _FROM_THE_END = re.compile(r"[\[,:]\s*-")
@@ -63,7 +64,7 @@ def _group(members: Sequence[Condition], context: CompileContext, *, settled_by:
 
 def _comparison(condition: Condition, context: CompileContext, in_case: bool) -> Holds | None:
     findings = context.findings
-    known, record_paths = len(findings.problems), findings.record_paths
+    known, record_paths, references = len(findings.problems), findings.record_paths, len(findings.references)
     purpose = replace(Purpose().before(condition.steps), keeps_entities=False)
     reader = value_reader(condition.field, context.under("field"), purpose)
     chain = compile_chain(condition.steps, reader, context, "number")
@@ -112,30 +113,38 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
     lacks_input = reads_unsent(condition, context.setting)
     if context.setting.filters_delete and not in_case:
         is_absent = _absence_test(reader, chain, context.setting)
+        if not all(one.links_rows for one in findings.references[references:]):
+            is_absent = _or_unresolved(is_absent, holds)
         lacks_input = lacks_input or (once_an_event(is_absent) if is_shared else is_absent)
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
-    """Whether the event says nothing of the value. A whole object says all, unless other kinds share its row.
-
-    It says nothing of a looked-up record that is missing or deleted.
-    """
+    """Whether the event says nothing of the value. A whole object says all, unless other kinds share its row."""
     says_all = setting.has_whole_record and (setting.hears_one_kind or not setting.has_own_key)
-    looks_up = any(step.has(Trait.PICKS_FROM_REFERENCE) for step in chain.steps)
 
     def is_absent(scope: RecordScope) -> bool:
-        if (is_whole := says_all and scope.may_be_whole()) and not looks_up:
+        if says_all and scope.may_be_whole():
             return False
         scope.source = reader
         try:
-            if (value := reader.read(scope)) is ABSENT and is_whole:
-                return False
-            return chain.run(value, scope) is ABSENT and not scope.is_withdrawn()
+            return chain.run(reader.read(scope), scope) is ABSENT and not scope.is_withdrawn()
         except ProblemError:
             return False
 
     return is_absent
+
+
+def _or_unresolved(is_absent: Holds, holds: Holds) -> Holds:
+    """Even a whole object says nothing of a looked-up record that is missing or deleted."""
+
+    def lacks_input(scope: RecordScope) -> bool:
+        reported = len(scope.reported)
+        with suppress(ProblemError):
+            holds(scope)
+        return any(one.code in UNRESOLVED_CODES for one in scope.reported[reported:]) or is_absent(scope)
+
+    return lacks_input
 
 
 def _nested_test(op: str, given: Value, left: Chain, context: CompileContext) -> Test:

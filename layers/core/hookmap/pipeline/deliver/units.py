@@ -36,7 +36,7 @@ class Meant(NamedTuple):
     formers: tuple[str, ...] = ()
     """The other keys that those have had."""
     since: int = 0
-    """When they last came to `key` from one of those."""
+    """When they last came to `key` from one of those, or when it was merged."""
     was_there: bool = False
     """It was deleted only after the event."""
 

@@ -39,6 +39,8 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     replaced: dict[str, dict[str, int]] = {}
     """By token and member, when an older event's value was replaced, if it had stood for long."""
     dropped: tuple[Dropped, ...] = ()
+    confirmed_at: int = 0
+    """When the source's API last settled a tie of its events."""
 
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)

@@ -179,7 +179,7 @@ class ChildRows:
             now, plan = self._source_now and self._source_now.of(routed), self._mapping.bare
             return {one.key for one in plan.map(now)} if now and plan.extent(now) is not Extent.CUT else None
 
-        if not (event.deletes and event.creates):
+        if not (event.creates and (event.deletes or self._follows_keys(routed.event))):
             return (*known, event)
         return ties.settled_by_source(known, event, lambda one: set(one.cells), keys_now)
 
@@ -301,6 +301,8 @@ class ChildRows:
 
 
 def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:
+    if any(one.confirmed and ordering.at_one_moment(one, own) for one in events):
+        return {}
     return {
         key: ties.by_arrival(rival.event_id, ties.EXISTENCE)
         for rival in ordering.rivals(events, own)

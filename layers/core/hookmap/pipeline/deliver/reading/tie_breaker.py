@@ -43,7 +43,7 @@ class TieBreaker:
         mapping, plan, event = self._bound.mapping, self._bound.plan, pending.routed.event
         connection = mapping.model.source.connection
         now = self._source_now.of(pending.routed)
-        record = next((one for one in (plan.map(now) if now else ()) if one.key == pending.record.key), None)
+        record = next((one for one in (plan.map(now) if now else ()) if one.key in pending.own_keys), None)
         if record is None:
             return {}
         subject = compile_path(source_for(mapping.connections[connection]).dialect.record(event.type)).pattern or ()

@@ -5,8 +5,8 @@ from functools import partial
 from msgspec import structs
 
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
-from hookmap.pipeline.deliver.order import ordering, ties
-from hookmap.pipeline.deliver.references import copy_views, moved_copies
+from hookmap.pipeline.deliver.order import ordering
+from hookmap.pipeline.deliver.references import copy_ties, copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
 from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
@@ -47,22 +47,22 @@ class CopyKeeper:
             gone = structs.replace(record, deleted=True)
             added.append((self._events.removal_of(removal, removal.token, gone, event), gone))
 
-        had_it = True
+        before = SourceCopy()
 
         def with_event(known: SourceCopy) -> SourceCopy:
-            nonlocal had_it
-            had_it = _has(known, entry)
-            copy = moved_copies.held_by(known, entry) if pending.keys else known
+            nonlocal before
+            before, copy = known, moved_copies.held_by(known, entry) if pending.keys else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
             for one, its_record in added:
-                *events, one = self._with_tie_settled(copy, one, pending)
-                copy = self._events.added(structs.replace(copy, events=tuple(events)), one, its_record)
+                copy = self._events.added(*self._with_tie_settled(copy, one, pending), its_record)
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
+        if doubted := copy_ties.outdated_answer(before, entry):
+            wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} doubts", doubted.time))
         # A replay has woken its readers before, unless the copy had taken its record for deleted.
-        if not pending.run.replay or (_has(copy, entry) and not had_it):
+        if not pending.run.replay or (_has(copy, entry) and not _has(before, entry)):
             keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
@@ -74,8 +74,8 @@ class CopyKeeper:
                 since = max(ordering.TIMELESS, min(inherited))
                 wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} inherits", since))
 
-    def _with_tie_settled(self, copy: SourceCopy, entry: Entry, pending: PendingRecord) -> tuple[Entry, ...]:
-        """The copy's events, and then this one. An item's removal has been settled with its list."""
+    def _with_tie_settled(self, copy: SourceCopy, entry: Entry, pending: PendingRecord) -> tuple[SourceCopy, Entry]:
+        """An item's removal has been settled with its list."""
 
         def said(one: Entry) -> dict[str, str]:
             return values_of(self._events.data_of(structs.replace(copy, events=(one,))), self._paths)
@@ -83,12 +83,12 @@ class CopyKeeper:
         def now() -> dict[str, str] | None:
             if (event := self._source_now.of(pending.routed)) is None:
                 return None
-            own = (one for one in self._mapping.bare.map(event) if one.key == pending.record.key)
+            own = (one for one in self._mapping.bare.map(event) if one.key in pending.own_keys)
             return next((said(self._events.entry_of(pending.order, "", one, event)) for one in own), None)
 
-        if entry.deletes or pending.child.removal:
-            return (*copy.events, entry)
-        return ties.settled_by_source(copy.events, entry, said, now)
+        if pending.child.removal:
+            return copy, entry
+        return copy_ties.with_tie_settled(copy, entry, said, now, int(self._store.clock.now() * 10**6))
 
     def _change(self, copy: SourceCopy, entry: Entry) -> CopyChange:
         """Only its values spare a reader, so it has none where that may have seen another object."""

@@ -31,8 +31,6 @@ class View(NamedTuple):
     """As `Meant` has them."""
     is_of_the_deleted: bool = False
     """What it means has been deleted since, and the copy may be another's by now."""
-    has_other_parts: bool = False
-    """It has been merged with others, whose values come closer than its own later ones."""
 
     def includes(self, time: int, arrived: int) -> bool:
         if self.time is None or time <= self.time:

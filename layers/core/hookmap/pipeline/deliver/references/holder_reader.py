@@ -76,7 +76,7 @@ class HolderReader:
             is_in_history = was_there and first.id.item and occasion.time < tenancy.end_for(holders[0])
             return Meant("", row_key, (holders[0].id.subject,) if is_in_history else (), was_there=was_there)
         if first.survivor:
-            return Meant(now, row_key, ())
+            return Meant(now, row_key, (), since=first.sightings[-1].time)
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
         formers = {former for one in (holders[0], *sharers) for former in one.keys} - {now}
         came = max(turns_of(one.sightings)[-1].time for one in sharers) if formers else 0

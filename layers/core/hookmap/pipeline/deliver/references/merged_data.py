@@ -17,7 +17,7 @@ def read_as_merged(
     records: SourceRecords, rows: RowIdentity, key: str, view: View, *, recalls: bool
 ) -> SourceData | Unavailable | None:
     """With those that had become one with it by the view's time."""
-    view = view._replace(has_other_parts=len(keys := rows.merged_with(key)) > 1)
+    keys = rows.merged_with(key)
     read = {one: records.read(one, view, recalls=recalls) for one in keys}
     named = read.get(key)
     if len(read) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:

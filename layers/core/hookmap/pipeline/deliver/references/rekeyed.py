@@ -89,9 +89,7 @@ def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted
         return wanted, view
     if meant.subjects and not meant.key:
         return wanted, view._replace(subjects=meant.subjects, is_of_the_deleted=True)
-    # From before a merge, the survivor's events would be another record's.
-    if not meant.subjects:
-        view = NEWEST
-    return wanted._replace(key=meant.key), view._replace(
-        subjects=meant.subjects, formers=meant.formers, since=meant.since
-    )
+    if not meant.subjects:  # From before its merge, the survivor's events would be another record's.
+        return wanted._replace(key=meant.key), NEWEST if view.precedes(meant.since - 1) else view
+    view = view._replace(subjects=meant.subjects, formers=meant.formers, since=meant.since)
+    return wanted._replace(key=meant.key), view

@@ -29,6 +29,8 @@ from hookmap.store.runs import is_run_of, since_erasure
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 50
+_FIRST_BURST = 5 * 10**6
+"""A sender of changes tells of a new record's members one by one, within so long."""
 
 
 class LastTimes(NamedTuple):
@@ -114,10 +116,9 @@ class SourceRecords:
         copy = whole = copy_views.without_deleted(copy)
         if (time := self._time_to_read(whole, view, earliest)) is not None:
             copy = copy_views.as_of(whole, time, earliest, needed)
-            copy = copy if view.has_other_parts else self._with_untold_members(copy, whole)
         data = replace(
             self._events.data_of(copy),
-            is_as_it_was=time is not None and self._is_known_as_of(whole, copy, time),
+            is_as_it_was=time is not None and self._is_known_as_of(whole, copy, min(time, view.latest)),
             is_newer=view.takes_newer and self._has_changed_since(copy, view),
             tied_events=self._events.tie_behind(copy, needed),
         )
@@ -195,8 +196,8 @@ class SourceRecords:
 
     def _time_to_read(self, copy: SourceCopy, view: View, earliest: int) -> int | None:
         """None for the newest data. Of a record that is not known as it was, its first values come closest."""
-        if view.time is None or view.arrived is None:
-            return view.time
+        if view.time is None:
+            return None
 
         def has_a_value(time: int) -> bool:
             return not all(map(is_blank, self._readings(copy_views.as_of(copy, time, earliest, self.needed))))
@@ -206,20 +207,8 @@ class SourceRecords:
         if any(one.creates and one.time >= ordering.TIMELESS for one in known) or (known and has_a_value(time)):
             return time
         later = (one.time for one in copy.events if one.time > time and not view.takes_newer)
-        return next(filter(has_a_value, later), None)
-
-    def _with_untold_members(self, then: SourceCopy, whole: SourceCopy) -> SourceCopy:
-        """Where the sender may not have told of a member yet, its first value comes closest too."""
-        dialect = self._events.source.dialect
-        is_made = any(one.phase == Phase.CREATED and one.time >= ordering.TIMELESS for one in then.events)
-        if dialect.sends_whole or (is_made and not dialect.partial):
-            return then
-        for later in whole.events[len(then.events) :]:
-            told = {member for one in then.events for member in one.cells}
-            untold = ordering.with_cells(later, {name: one for name, one in later.cells.items() if name not in told})
-            filled = structs.replace(then, events=(*then.events, untold))
-            then = filled if untold.cells and self._readings(filled) != self._readings(then) else then
-        return then
+        first = next(filter(has_a_value, later), None)
+        return first if first is None or self._events.source.dialect.sends_whole else first + _FIRST_BURST
 
     def _readings(self, copy: SourceCopy) -> list[object]:
         return readings(self._events.data_of(copy), self.needed)

@@ -57,9 +57,16 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
         in_doubt=record.in_doubt and model.on_filtered == "delete",
         looked_up=marks_of_lookups(record),
         is_revocable=pending.run.verdict is not None and not bound.traits.own_rows,
+        confirmed=_has_the_key_that_the_source_has(pending),
         is_numbered=record.item_fields is not None,
         parent=None if deletes and not record.deleted else record.parent,
     )
+
+
+def _has_the_key_that_the_source_has(pending: PendingRecord) -> bool:
+    """Of tied events. The others are in a former key's ledger, where the writer would not see the tie."""
+    change = pending.keys.removal if pending.keys and not pending.record.item_id else None
+    return bool(change and change.confirmed and change.event_id == pending.order.event_id)
 
 
 def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> Entry:

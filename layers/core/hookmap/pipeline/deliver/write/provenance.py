@@ -1,6 +1,7 @@
 """Adds to an entry what its cells were made from, which says whether a later event may replace them. Pure."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from zlib import crc32
 
 from msgspec import structs
@@ -71,8 +72,12 @@ def _reading_the_parent(record: Record, event: Event, bound: BoundMapping) -> li
         return []
     reads = bound.plan.reads_for(event.type)
     outside = (name for name in record.inputs if any(route[: len(item)] != item for route in reads.get(name, ())))
-    # A value of the item's own stays so, though a fallback or a step reads the parent.
-    return [name for name in outside if "$" in (record.inputs[name][0] or "$")]
+
+    def has_only_a_fallback_there(name: str) -> bool:
+        spec, read = bound.mapping.model.fields[name], record.inputs[name][0]
+        return not spec.steps and read in spec.from_ and not read.lstrip().startswith("$")
+
+    return list(filterfalse(has_only_a_fallback_there, outside))
 
 
 def _subject(record: Record, event: Event, bound: BoundMapping) -> str:

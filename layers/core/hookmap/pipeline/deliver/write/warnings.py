@@ -29,7 +29,8 @@ def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, 
 
 def tie_warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings) -> tuple[Problem, ...]:
     """Warns where only arrival orders this event and another, and they disagree on what the row now holds."""
-    if not _is_ordered(played, settings) or any(one.code == ties.BY_ARRIVAL for one in facts.record.problems):
+    of_its_list = (one for one in facts.record.problems if not one.step)  # A step's are of a looked-up record.
+    if not _is_ordered(played, settings) or any(one.code == ties.BY_ARRIVAL for one in of_its_list):
         return ()
     warning = ties.warning_for(played.ordered, played.entry, settings.schema)
     return (warning,) if warning else ()

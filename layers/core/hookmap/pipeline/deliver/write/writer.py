@@ -167,7 +167,7 @@ class Writer:
         if not (reopened := with_last(None)).tie_warnings():
             return
         # An item's removal has been settled with its list.
-        last = entry if entry.confirmed else tie_breaker.last_of(write.pending, [*tied, entry])
+        last = entry if entry.deletes and entry.confirmed else tie_breaker.last_of(write.pending, [*tied, entry])
         if last is None or isinstance(last, Entry):
             write.decision = with_last(last.token) if last else reopened
         else:
