@@ -31,6 +31,20 @@ def test_in_any_order_of_arrival(make_world, was, in_one_batch):
     assert (column(world, "bills", "Country"), warnings(world)) == (dict.fromkeys("abcdef", was.get("country")), [])
 
 
+def test_a_record_that_is_made_after_the_event_has_its_first_values_in_any_order(make_world):
+    world = billing(make_world)
+    for number, order in enumerate(permutations(range(4))):
+        key = f"cus_{number}"
+        story = [
+            bill(1, key, key=key),
+            customer(2, "US", key, "created"),
+            customer(2, "AT", key),
+            customer(9, "DE", key),
+        ]
+        world.deliver("stripe", *(story[step] for step in order))
+    assert list(column(world, "bills", "Country").values()) == ["AT"] * 24
+
+
 def test_a_filter_deletes_no_row_for_it(make_world):
     more = f"filters: [{COUNTRY.replace('from:', 'op: equals, value: US, field:')}]\nonFiltered: delete"
     world = make_world(files=CUSTOMERS | mapped("bills", BILLS, {"Status": "status"}, more))

@@ -16,6 +16,8 @@ class CopyVersion(Struct, frozen=True):
     """The times of the events that it was made from, by token."""
     since: dict[str, int] = {}
     """By path, a time before which no event has a say on it."""
+    first_values_at: int = 0
+    """Where nothing was known of the reader's time, the later one that was read."""
 
 
 class CopyRead(Struct, frozen=True):
@@ -57,7 +59,7 @@ class CopyReads:
         self._table = table
 
     def add(self, reads: Mapping[Key, CopyRead], time: int, expires: int) -> None:
-        """`reads` are by the key of their copy, and `time` is that of their run's event."""
+        """`reads` are by the key of their copy, and a change up to `time` may outdate them."""
         self._table.put_many(
             {
                 (partition_of(copy), position_of(time) + read.run): {"packed": pack(read), "expires": expires}

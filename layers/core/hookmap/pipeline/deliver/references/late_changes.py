@@ -4,6 +4,7 @@ The reader notes its read, looks at the copy again, and is then stored. The late
 then looks for reads. So one of the two always sees the other.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -38,14 +39,22 @@ def note_reads(store: Store, run: Run, time: int, read: Sequence[CopiesRead]) ->
 def note_versions(store: Store, run: Run, time: int, versions: Mapping[Key, CopyVersion | None]) -> None:
     """With None, any change outdates the read."""
     if time >= TIMELESS:
-        now = store.clock.now()
-        reads = {copy: CopyRead(run.id, now, run.revision + 1, version) for copy, version in versions.items()}
-        store.copy_reads.add(reads, time, int(now + store.history_seconds))
+        now, by_time = store.clock.now(), defaultdict[int, dict[Key, CopyRead]](dict)
+        for copy, version in versions.items():
+            by_time[_read_until(version, time)][copy] = CopyRead(run.id, now, run.revision + 1, version)
+        for until, reads in by_time.items():
+            store.copy_reads.add(reads, until, int(now + store.history_seconds))
+
+
+def _read_until(version: CopyVersion | None, time: int) -> int:
+    return max(time, version.first_values_at) if version else time
 
 
 def _still_holds(seen: Versions, found: Versions, time: int) -> bool:
     def is_outdated(was: CopyVersion, now: CopyVersion) -> bool:
-        has_missed_one = any(at <= time for token, at in now.events.items() if token not in was.events)
+        has_missed_one = any(
+            at <= _read_until(was, time) for token, at in now.events.items() if token not in was.events
+        )
         return has_missed_one and now.values != was.values
 
     return seen.keys() == found.keys() and not any(is_outdated(was, found[copy]) for copy, was in seen.items())

@@ -124,7 +124,11 @@ class SourceRecords:
         )
         values = {} if lacks_the_past and not recalls else values_of(data, needed)
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.
-        self._note_versions(key, [stored, *formers], view, copy_views.included(copy, view), values)
+        self._note_versions(key, [stored, *formers], view, seen := copy_views.included(copy, view), values)
+        if time and not seen.events:
+            version = self.versions[name := copy_key(self._mapping.id, key)]
+            events = version.events | {one.token: one.time for one in copy.events}
+            self.versions[name] = structs.replace(version, events=events, first_values_at=time)
         return data
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
