@@ -301,3 +301,12 @@ def test_a_first_value_that_an_unanswered_older_creation_cleared_returns_after_a
     world.post("stripe", event("task.deleted", 2))
     world.settle()
     assert world.rows("tasks") == [{"key": "k", "status": "New", "origin": "second life"}]
+
+
+def test_a_first_value_that_an_unanswered_deletion_brought_in_goes_when_an_earlier_creation_comes(simulate):
+    world = simulate(files("tasks"))
+    for early in (event("task.created", 1), event("task.updated", 4, origin="not the first")):
+        world.post("stripe", early)
+        world.settle()
+    unanswered(world, "airtable", event("task.deleted", 2), event("task.created", 3))
+    assert world.rows("tasks") == [{"key": "k", "status": "New"}]

@@ -1,10 +1,12 @@
 """A change that happened after an event is left out of its lookups, though it arrived first."""
 
+import json
 from itertools import permutations
 
 import pytest
 
 from hookmap.store.formats import DAY
+from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
 from tests.support.hubspot_events import change, merge, with_token
@@ -80,11 +82,26 @@ def test_so_does_one_whose_sender_gives_no_time(make_world):
 
 
 @pytest.mark.parametrize(("country", "said"), [("DE", ["newer_reference"]), ("US", [])])
-def test_an_event_that_is_older_than_history_reads_the_newest_and_warns_if_that_differs(make_world, country, said):
+def test_a_webhook_that_is_older_than_history_reads_the_newest_and_warns_if_that_differs(make_world, country, said):
     world = billing(make_world)
     world.clock.sleep(32 * DAY)
     world.deliver("stripe", customer(0, "US"), customer(30, country), bill(20))
     assert (column(world, "bills", "Country"), warnings(world)) == ({"in_1": country}, said)
+
+
+@pytest.mark.parametrize(("time", "country"), [("created", "US"), (None, "DE")])
+def test_a_backfill_goes_by_its_time_however_old_that_is(make_world, tmp_path, time, country):
+    world = billing(make_world)
+    world.deliver("stripe", customer(0, "US"), customer(30, "DE"))
+    world.pass_days(90)
+    (file := tmp_path / "bills.json").write_text(
+        json.dumps([{"id": "in_1", "customer": "cus_1", "created": 1_750_000_020}])
+    )
+    backfill = Backfiller(world.stack, "bills", file, time=time, event_type="bill.updated")
+    with backfill.checked() as (_, checked):
+        backfill.send(checked)
+    world.settle()
+    assert (column(world, "bills", "Country"), warnings(world)) == ({"in_1": country}, [])
 
 
 def test_a_failure_on_a_looked_up_value_says_how_to_read_its_correction(make_world):

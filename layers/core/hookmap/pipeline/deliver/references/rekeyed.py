@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import starmap
 
 from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
@@ -69,14 +70,14 @@ def has_another_view(pending: PendingRecord) -> bool:
 
 
 def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
-    """No sender retries for as long as history lasts. An older event is part of a load, whose past is not kept."""
     started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
     time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
     if runs and all(run.is_correction for run in runs):
         return View(time)
-    is_old = time < (started - HISTORY_SECONDS) * 10**6
+    # No sender retries for as long as history lasts, so such a webhook is a sample, and its date says nothing.
+    has_no_time = time < (TIMELESS if routed.arrival.backfill else (started - HISTORY_SECONDS) * 10**6)
     renewed = max((run.lookups_renewed for run in runs), default=0)
-    return View(time, round(max(started, renewed) * 10**6) + ROUNDING, takes_newer=is_old or bool(renewed))
+    return View(time, round(max(started, renewed) * 10**6) + ROUNDING, takes_newer=has_no_time or bool(renewed))
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:

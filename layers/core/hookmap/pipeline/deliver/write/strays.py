@@ -25,6 +25,9 @@ def unreplaced(entry: Entry, ordered: Sequence[Entry], cells: Mapping[str, Cell]
     winners = {field: cells.get(field) for field in entry.cells}
     if entry.creates:  # If it was the first event then, it has cleared what a later one set on creation.
         winners |= {field: cell for field, cell in cells.items() if cell.rule is Rule.ON_CREATE}
+    if entry.deletes:  # It has made a later event the first, which another may have come before since.
+        once = (field for one in ordered for field, rule in one.rules.items() if rule is Rule.ON_CREATE)
+        winners |= {field: cells.get(field) for field in once}
     gone = shared_rows.of_deleted_objects(ordered)
     others = ((field, cell) for field, cell in winners.items() if not cell or cell.token != entry.token)
     return [field for field, cell in others if not cell or cell.rule or (entry.token, field) in gone]
