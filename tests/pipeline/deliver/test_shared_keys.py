@@ -2,11 +2,13 @@
 
 from itertools import permutations
 from itertools import product as product_of
+from unittest.mock import patch
 from urllib.parse import urlencode
 
 import pytest
 
 from hookmap.pipeline.deliver.order import shared_rows
+from hookmap.store.runs import Runs
 from hookmap_tools.local.sandbox.app import Fault
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import codes, stripe_event
@@ -416,3 +418,23 @@ def test_a_canceled_subscriptions_first_value_stays_the_first(make_world, write)
     for second, (key, status) in enumerate([("sub_1", "active"), ("sub_1", "canceled"), ("sub_2", "active")]):
         world.deliver("stripe", subscription(second, "updated", {"id": key, "customer": "cus_1", "status": status}))
     assert column(world, "plans", "First") == {"cus_1": "sub_1"}
+
+
+def test_a_row_that_comes_back_gets_the_values_of_a_run_that_was_not_stored_yet(make_world):
+    source = "connection: stripe, key: customer, events: [invoice.*, customer.subscription.*]"
+    source += ", deleteOn: [customer.subscription.deleted]"
+    world = make_world(files=CONNECTIONS | mapped("rows", source, {"Note": "number", "Seats": "quantity"}))
+
+    def happened(kind, second, **record):
+        return stripe_event(kind, record | {"customer": "cus_1"}, created=1_750_000_000 + second)
+
+    world.deliver("stripe", happened("invoice.created", 1, id="in_1", object="invoice", number="A-1"))
+    world.deliver("stripe", happened("customer.subscription.deleted", 9, id="sub_2", object="subscription"))
+    world.post("stripe", happened("customer.subscription.created", 2, id="sub_1", object="subscription", quantity=3))
+    of_key = Runs.of_key
+    with patch.object(
+        Runs, "of_key", lambda *args: [one for one in of_key(*args) if one.event_type != "invoice.created"]
+    ):
+        world.work()
+    world.settle()
+    assert world.rows("rows") == [{"Id": "cus_1", "Note": "A-1", "Seats": "3"}]

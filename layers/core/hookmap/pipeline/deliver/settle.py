@@ -22,7 +22,7 @@ from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.rekeyed import lookups_of
 from hookmap.pipeline.deliver.references.tested_links import note_rows, rows_tested
 from hookmap.pipeline.deliver.references.waiters import Waiters
-from hookmap.pipeline.deliver.references.wakes import correct, wake_run
+from hookmap.pipeline.deliver.references.wakes import correct, replay_those_missed, wake_run
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
 from hookmap.pipeline.deliver.verdicts.closing import close_verdict
 
@@ -51,6 +51,8 @@ class Settler:
             correct(self._store, self._store.runs.get_many([done.reopens]).values())
         if done.record_id:
             self._waiters.watch_links(pending)
+        if done.record_id and pending.record.deleted and pending.run.is_correction:
+            replay_those_missed(self._store, pending.run)
         close_verdict(self._batch, bound, pending, done, self.being_taken_back)
         is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
         is_correctable = not bound.traits.is_final or pending.run.verdict

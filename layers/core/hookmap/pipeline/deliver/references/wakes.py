@@ -78,6 +78,12 @@ def replay_between(store: Store, cause: Run, times: range) -> None:
     correct(store, (run for run in settled if run.id != cause.id))
 
 
+def replay_those_missed(store: Store, deletion: Run) -> None:
+    """For one that is played again as it has not ended its row. Earlier runs may not have been stored back then."""
+    earlier = settled_between(store, deletion.mapping_id, deletion.key or "", range(time_of_run(deletion)))
+    correct(store, (run for run in earlier if not run.corrections))
+
+
 def settled_between(store: Store, mapping_id: str, key: str, times: range) -> list[Run]:
     settled = (run for run in store.runs.of_key(mapping_id, key) if run.status in ("delivered", "stale", "filtered"))
     return [run for run in settled if time_of_run(run) in times]
