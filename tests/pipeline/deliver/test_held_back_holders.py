@@ -47,8 +47,13 @@ def product(second, which, skus, active=False):
             "new at 2",
         ),
         (VARIANTS, [product(1, "p", {"old": "a"}, True), product(2, "p", {"new": "a"})], "new at 2"),
+        (
+            VARIANTS,
+            [product(1, "p", {"old": "a", "new": "b"}, True), product(2, "p", {"old": "c", "new": "a"})],
+            "new at 2",
+        ),
     ],
-    ids=["it comes back", "it leaves", "an archived product gives up its SKU", "a variant is replaced"],
+    ids=["it comes back", "it leaves", "an archived product gives up its SKU", "a variant is replaced", "a SKU moves"],
 )
 def test_a_lookup_reads_the_one_who_had_the_key_in_any_order_of_arrival(make_world, files, story, name):
     world = make_world(files=DATED | files | ORDERS)

@@ -145,7 +145,9 @@ def _with_held_back(holder: Holder, key: str, held_back: Sequence[Sighting]) -> 
     mark, written = mark_of(key), holder.sightings
     times = [one.time for one in held_back if one.mark == mark]
     keys, is_unwritten = holder.keys, bool(times) and all(one.mark != mark for one in written)
-    if times and not holder.survivor:
+    if holder.id.item and written and written[-1].mark == NO_KEY and written[-1].time in times:
+        written, keys = written[:-1], (key, *keys)  # Only its row has left the list, with the former key.
+    elif times and not holder.survivor:
         if all(one.time < max(times) for one in written) and not (holder.id.item and keys):
             keys = (key, *keys)
         elif keys and is_unwritten:
