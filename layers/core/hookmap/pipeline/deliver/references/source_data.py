@@ -165,7 +165,9 @@ class SourceRecords:
         stored, *formers = copies
         # Those that were left out have been seen too, or a second look would find them new each time.
         met = (*copy_views.included(stored, view).events, *seen.events)
-        events = copy_views.dropped_in(stored, view) | {one.token: one.time for one in met}
+        # A short copy of a living record is read without history, so what it has dropped has not been seen.
+        may_recall = view.is_of_the_deleted or view.formers or copy_views.whole_since(stored)
+        events = (copy_views.dropped_in(stored, view) if may_recall else {}) | {one.token: one.time for one in met}
         version = CopyVersion(values, events, self._events.settled_since(seen, self.needed))
         self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):
