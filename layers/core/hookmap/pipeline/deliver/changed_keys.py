@@ -17,7 +17,7 @@ from hookmap.pipeline.deliver.order.former_keys import Standing, as_one_object, 
 from hookmap.pipeline.deliver.owners import with_owner
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import KeyHistory, ListRole, MergeRole, PendingRecord
-from hookmap.store.rows.child_lists import ITS_OWN, ChildList
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList, Timeline
 from hookmap.store.rows.ledger import Entry, RowState
 
 MOST_FORMER_KEYS = 20
@@ -66,14 +66,19 @@ class ChangedKeys:
         else:
             changed_at = change.time
         states = self._states_of(keys[1:])
+        pending.key_taken = key_taken(listed, ITS_OWN, pending.record.key or "", pending.order)
         return self._following(pending, _Change(keys, change, changed_at, merged, _outline), states)
 
     def of_items(self, own: Sequence[PendingRecord], *, removes: bool) -> list[PendingRecord]:
         """Where `listed` has the keys of their parent's items. It `removes` the rows of those that have left."""
         listed, history = self.listed, self.listed.item_keys
         items = {pending: history[item] for pending in own if (item := pending.record.item_id) and history.get(item)}
-        if not items or ordering.is_shut_out(listed.events, own[0].order):
+        if not own or ordering.is_shut_out(listed.events, own[0].order):
             return list(own)
+        for pending in (one for one in own if one.record.item_id):
+            item, key = pending.record.item_id or "", pending.record.key or ""
+            pending.key_taken = key_taken(listed, item, key, pending.order)
+            pending.has_outrun_its_row = history.get(item, ())[:1] != listed.timelines.get(item, Timeline()).keys[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 
         def following(pending: PendingRecord) -> list[PendingRecord]:
@@ -115,7 +120,6 @@ class ChangedKeys:
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
         )
-        pending.key_taken = key_taken(self.listed, record.item_id or ITS_OWN, record.key or "", pending.order)
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         # An earlier try may have given it a new row, and left the former to others who have since gone too.
         is_retry = pending.message.has_come_back or any(run.departure for run in pending.message.redo_runs.values())

@@ -24,7 +24,9 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
+from hookmap.pipeline.deliver.references.changed_hands import wake_namers
 from hookmap.pipeline.deliver.references.first_named import occasion_of
+from hookmap.pipeline.deliver.references.holder_reader import HolderReader
 from hookmap.pipeline.deliver.references.linked_keys import Links, linked_by, links_of, named_by
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.named_keys import NamedKeys, grouped
@@ -149,12 +151,23 @@ class RecordMapper:
         for pending, one in zip(own, mapped, strict=False):
             pending.links, pending.meanings, pending.named_since = one.links, one.meanings, one.since
         if parent is not None:
-            own = RowsLeft(self._store, bound, self._mappings, routed, self._source_now).added_to(own, records, parent)
+            rows_left = RowsLeft(self._store, bound, self._mappings, routed, self._source_now)
+            own = rows_left.added_to(own, records, parent)
+            self._wake_namers(rows_left.keys_given_up, routed, bound)
         if bound.joins_by_match and len(own) == 1:
             own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
+
+    def _wake_namers(self, given_up: Sequence[str], routed: RoutedEvent, bound: BoundMapping) -> None:
+        """A late list has no record for an item that it lacks. One that has been woken wakes no others in its turn."""
+        mapping, time = self._mapping, routed.order.time
+        is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
+        if given_up and self._wakes and mapping.name in self._mappings.referrals and not is_woken:
+            holders = HolderReader(self._store, bound, self._mappings)
+            for key in (key for key in given_up if len(holders.subjects_of(key)) > 1):
+                wake_namers(self._store, mapping.id, holders, key, routed.event.id, time, has_left_one=True)
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""

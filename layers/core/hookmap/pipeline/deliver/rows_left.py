@@ -12,16 +12,15 @@ from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys,
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
-from hookmap.pipeline.deliver.child_lists.timelines import key_taken, with_held_back
+from hookmap.pipeline.deliver.child_lists.timelines import key_taken, keys_given_up, with_held_back
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
 from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
 from hookmap.pipeline.deliver.order.former_keys import holders_of
-from hookmap.pipeline.deliver.references.first_named import time_named
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import KeyTaken, PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
 from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.store import Store
 
@@ -40,6 +39,8 @@ class RowsLeft:
         self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings, source_now)
         self._rows = RowIdentity(store, bound)
+        self.keys_given_up: list[str] = []
+        """By items that the event's list lacks, as `added_to` has found."""
 
     def added_to(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         """`own` are the event's `records`, without a deletion that names only `parent`."""
@@ -52,35 +53,20 @@ class RowsLeft:
         self._with_other_ids(listed, parent)
         if not bound.follows_item_keys(event):
             return listed
-        return self._with_unwritten_noted(self._changed_keys(parent).of_items(listed, removes=self._children.removes))
+        self.keys_given_up = list(keys_given_up(self._children.listed, self._routed.order.time))
+        return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
 
     def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
         """An object that the filters hold back still has its key, which so no longer means one who has left it."""
-        routed, time = self._routed, time_named(self._routed.order)
-        unwritten = list(filter(self._is_unwritten, own)) if self._is_referred_to and not routed.event.test_mode else []
-        if not unwritten:
-            return own
-        parent = unwritten[0].record.parent or ""
-        keys = {one.record.item_id or ITS_OWN: one.record.key or "" for one in unwritten}
-        if routed.arrival.is_snapshot:  # A file does not say when its records took their keys.
-            listed = self._children.list_of(parent)
-        else:
-            listed = self._children.revise(parent, lambda known: with_held_back(known, time, keys))
-        for pending in unwritten:
-            item, key = pending.record.item_id or ITS_OWN, pending.record.key or ""
-            if item == ITS_OWN and self._bound.mapping.model.source.delete_on:
-                self._with_key_noted(pending)
-            is_new_key = not pending.keys or key != pending.newest_key
-            is_first = is_new_key and self._children.holders.note_unwritten(parent, item, key, time)
-            first = KeyTaken(time, key, None) if is_first else None
-            pending.key_taken = key_taken(listed, item, key, routed.order) or first
+        routed = self._routed
+        for pending in own if self._is_referred_to and not routed.event.test_mode else ():
+            key, parent = pending.record.key, pending.record.parent
+            if key and parent and not (pending.keys or pending.run.departure or pending.record.deleted):
+                if self._bound.mapping.model.source.delete_on:
+                    self._with_key_noted(pending)
+                held_back = partial(with_held_back, event=routed.order, key=key, from_file=routed.arrival.is_snapshot)
+                pending.key_taken = key_taken(self._children.revise(parent, held_back), ITS_OWN, key, routed.order)
         return own
-
-    def _is_unwritten(self, pending: PendingRecord) -> bool:
-        """An item that is held back goes to the row that it has, if any, whichever key it has now."""
-        record, keeps = pending.record, self._bound.mapping.model.on_filtered == "keep"
-        is_held_back = not pending.keys or (record.item_id and record.filtered and keeps)
-        return bool(record.key and record.parent and is_held_back) and not (pending.run.departure or record.deleted)
 
     def _of_object(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         plan, event = self._bound.plan, self._routed.event

@@ -204,6 +204,8 @@ class PendingRecord:
     keys: KeyHistory | None = None
     key_taken: KeyTaken | None = None
     """Where this event is the first that shows its object to have come to its key."""
+    has_outrun_its_row: bool = False
+    """Its item's newest key is one that no row has taken, as the filters held that event back."""
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)

@@ -29,6 +29,8 @@ class Sighting(NamedTuple):
     mark: str
     """Of the key that the object had then."""
     seen: Seen = Seen.IN_AN_EVENT
+    is_held_back: bool = False
+    """The event was not written, and so changed no row's key."""
 
 
 class Timeline(Struct, frozen=True, omit_defaults=True):
@@ -55,8 +57,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """By the id of each item whose key may change, those that it has had, the newest first."""
     timelines: dict[str, Timeline] = {}
     """By the same id, or `ITS_OWN`, the times at which it had each key."""
-    held_back: dict[str, tuple[Sighting, ...]] = {}
-    """The same for the events that the filters held back, which change no row's key."""
+    whole_at: tuple[int, ...] = ()
+    """The times of the last lists that named every item, so that one which comes late is known to have been absent."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_keys: tuple[str, ...] = ()

@@ -8,7 +8,6 @@ from hookmap.store.aws.table import Key, Table
 from hookmap.store.serialize import digest
 
 LEFT = "left"
-UNWRITTEN = "unwritten"
 
 
 class ObjectId(NamedTuple):
@@ -24,9 +23,7 @@ class ObjectId(NamedTuple):
 class Holding(NamedTuple):
     holder: ObjectId
     how: str
-    """`LEFT`, `UNWRITTEN` for an event that is on no timeline, or else a digest of the key as the object spelt it."""
-    time: int = 0
-    """Of the first such event."""
+    """`LEFT`, or else a digest of the key as the object spelt it."""
 
 
 class KeyHolders:
@@ -36,15 +33,12 @@ class KeyHolders:
         self._table = table
 
     def add(self, holdings: Iterable[tuple[str, Holding]]) -> None:
-        items = {_key(name, one): {**one.holder._asdict(), "how": one.how, "time": one.time} for name, one in holdings}
+        items = {_key(name, one): {**one.holder._asdict(), "how": one.how} for name, one in holdings}
         self._table.put_many(items)
 
     def of(self, name: str, most: int) -> list[Holding]:
         items = islice(self._table.query("#pk = :name", page=most, name=f"HOLDERS#{name}"), most)
-        return [
-            Holding(ObjectId(*(item[part] for part in ObjectId._fields)), item["how"], int(item["time"]))
-            for item in items
-        ]
+        return [Holding(ObjectId(*(item[part] for part in ObjectId._fields)), item["how"]) for item in items]
 
 
 def _key(name: str, holding: Holding) -> Key:

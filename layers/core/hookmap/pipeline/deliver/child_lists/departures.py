@@ -116,6 +116,7 @@ class ChildRows:
         sent_whole = extent in (Extent.WHOLE, Extent.CUT)
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
         self.removes, items = removes, self._keys_by_item(routed, records)
+        all_items = self._all_keys_by_item(routed, records)
         follows_keys = self._follows_keys(routed.event)
         own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
@@ -132,7 +133,10 @@ class ChildRows:
             listed = self._with(
                 known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
             )
-            return timelines.with_event(listed, counted, own_key or items, from_file=routed.arrival.is_snapshot)
+            from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(all_items.values())
+            if counted.deletes and names_all and self._follows_item_keys(routed.event) and not from_file:
+                listed = timelines.with_whole_list(listed, counted)
+            return timelines.with_event(listed, counted, own_key or all_items, own_key or items, from_file=from_file)
 
         listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
@@ -186,7 +190,7 @@ class ChildRows:
     def revise(self, parent: str, change: Callable[[ChildList], ChildList]) -> ChildList:
         def indexed(known: ChildList) -> ChildList:
             self.holders.update(parent, known, listed := change(known))
-            return listed
+            return timelines.without_deleted_keys(listed)
 
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, indexed)
 
@@ -228,6 +232,11 @@ class ChildRows:
         counts = Counter(part for item, key in pairs for part in (("id", item), ("key", key)))
         return {item: key for item, key in pairs if counts["id", item] == counts["key", key] == 1}
 
+    def _all_keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
+        pairs = [(one.item_id, one.key) for one in records if one.item_id and one.key and not one.deleted]
+        counts = Counter(item for item, _ in pairs)
+        return {item: key for item, key in pairs if counts[item] == 1 and self._follows_item_keys(routed.event)}
+
     def _is_own(self, run: str, key: str | None, routed: RoutedEvent) -> bool:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)
 
@@ -256,7 +265,7 @@ class ChildRows:
             # The newest list was cut, and this backfill may bring the rest, so no older whole list counts against it.
             event = structs.replace(events[-1], token=event.token, event_id=event.event_id, cells=event.cells)
         if not event.test_mode and any(one.test_mode for one in events):  # Live mode takes over.
-            known = structs.replace(known, timelines={})
+            known = structs.replace(known, timelines={}, whole_at=())
         if follows_keys and is_parents_deletion(event):
             events = with_keys_taken_back_after(event, events)
         was_cut = any(one.token == event.token and not one.deletes for one in events)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
 from hookmap.pipeline.deliver.units import holder_id_of, subject_of
 from hookmap.store.rows.child_lists import NO_KEY, ChildList, list_name
-from hookmap.store.rows.key_holders import LEFT, UNWRITTEN, Holding, ObjectId
+from hookmap.store.rows.key_holders import LEFT, Holding, ObjectId
 from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
@@ -24,14 +24,6 @@ class HolderIndex:
         """Call before the list is stored, which would hide from a second try what is new."""
         new = sorted(set(_facts_in(after)) - set(_facts_in(before)))
         self._store.key_holders.add((self._name(mark), Holding(self._id(parent, item), how)) for mark, item, how in new)
-
-    def note_unwritten(self, parent: str, item: str, key: str, time: int) -> bool:
-        """True where this is the first such event of the object under the key."""
-        own, known = Holding(self._id(parent, item), UNWRITTEN, time), self.of(key)
-        if known is None or any(one._replace(time=time) == own and one.time < time for one in known):
-            return False
-        self._store.key_holders.add([(self._name(mark_of(key)), own)])
-        return True
 
     def of(self, key: str) -> list[Holding] | None:
         """None for a placeholder."""

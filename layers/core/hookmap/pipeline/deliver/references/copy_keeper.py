@@ -41,7 +41,8 @@ class CopyKeeper:
             entry = self._events.removal_of(removal, pending.run.id, record, event)
         else:
             entry = self._events.entry_of(pending.order, pending.run.id, record, event)
-        key, formers = pending.newest_key if pending.keys else record.key, self._left_copies(pending, entry)
+        moves = bool(pending.keys) and not pending.has_outrun_its_row
+        key, formers = (pending.newest_key, self._left_copies(pending, entry)) if moves else (record.key, [])
         added = [(entry, record)]
         if removal and not record.deleted and key == record.key:  # That came first, and could not find this key.
             gone = structs.replace(record, deleted=True)
@@ -51,7 +52,7 @@ class CopyKeeper:
 
         def with_event(known: SourceCopy) -> SourceCopy:
             nonlocal before
-            before, copy = known, moved_copies.held_by(known, entry) if pending.keys else known
+            before, copy = known, moved_copies.held_by(known, entry) if moves else known
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
             for one, its_record in added:

@@ -1,11 +1,10 @@
 """Reads who has had the keys of one mapping, and where those objects and their rows are now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
-from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.timelines import held_back_of, in_time_order, mark_of, turns_of
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -13,8 +12,8 @@ from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.references.tenancy import Holder, Tenancy
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meant, Occasion, subject_of
-from hookmap.store.rows.child_lists import NO_KEY, Sighting, Timeline
-from hookmap.store.rows.key_holders import UNWRITTEN, Holding, ObjectId
+from hookmap.store.rows.child_lists import NO_KEY, Timeline
+from hookmap.store.rows.key_holders import Holding, ObjectId
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.store import Store
 
@@ -50,12 +49,10 @@ class HolderReader:
 
     def is_plain(self, key: str) -> bool:
         """Whether it means the row and the copy that are under it, whenever it was named."""
-        return len(self.subjects_of(key)) < 2 and sum(one.how != UNWRITTEN for one in self._holdings(key)) < 2
+        return len(self._holdings(key)) < 2
 
     def tenancy(self, key: str) -> Tenancy:
-        holdings = self._holdings(key)
-        unwritten = {one.holder: one.time for one in holdings if one.how == UNWRITTEN}
-        holders = (self._holder(own, key, unwritten.get(own)) for own in dict.fromkeys(one.holder for one in holdings))
+        holders = (self._holder(own, key) for own in dict.fromkeys(one.holder for one in self._holdings(key)))
         return Tenancy(mark_of(key), [one for one in holders if one.sightings])
 
     def meant(self, key: str, since: int, occasion: Occasion) -> Meant | None:
@@ -115,44 +112,28 @@ class HolderReader:
         """Its row has a former key until the change is written."""
         holder = self._moved_on(holder)
         owner = subject_of(holder.survivor) if holder.survivor else holder.id.parent
+        keys = [*holder.row_keys, *holder.keys] if holder.keys else []
 
         def is_its_row(key: str) -> bool:
             """The ledger does not tell the items of one list apart."""
-            if holder.id.item and key != holder.keys[0] and len(self.subjects_of(key)) > 1:
+            if holder.id.item and key != keys[0] and len(self.subjects_of(key)) > 1:
                 return False
             return owner in map(subject_of, holders_of(self._ledger(key)))
 
-        return next(filter(is_its_row, holder.keys), _key_now(holder, named))
+        return next(filter(is_its_row, keys), _key_now(holder, named))
 
-    def _holder(self, object_id: ObjectId, key: str, unwritten_since: int | None) -> Holder:
+    def _holder(self, object_id: ObjectId, key: str) -> Holder:
         listed = self._list(object_id.list_name)
-        own, held_back = listed.timelines.get(object_id.item, Timeline()), held_back_of(listed, object_id.item, key)
-        keys, survivor = _keys_of(own), None
+        own = listed.timelines.get(object_id.item, Timeline())
+        keys, row_keys, survivor = _keys_of(own), listed.item_keys.get(object_id.item, ()), None
         for _ in range(MOST_HOPS):
             if not listed.merged_into:
                 break
             listed = self._list(self._children.list_name_of(survivor := listed.merged_into))
             keys = _keys_of(timeline) if (timeline := listed.timelines.get(object_id.item)) else keys
-        deletions = [Sighting(one.time, NO_KEY) for one in listed.events[-1:] if one.phase == Phase.DELETED]
-        sightings = own.sightings or (deletions if unwritten_since else ())
-        holder = Holder(object_id, sightings, keys, survivor, any(one.test_mode for one in listed.events[-1:]))
-        first = [] if unwritten_since is None else [Sighting(unwritten_since, mark_of(key))]
-        return _with_held_back(holder, key, [*first, *held_back]) if sightings or first else holder
-
-
-def _with_held_back(holder: Holder, key: str, held_back: Sequence[Sighting]) -> Holder:
-    """What those events said is in the copy under their own key, or for an item that has a row, under that one's."""
-    mark, written = mark_of(key), holder.sightings
-    times = [one.time for one in held_back if one.mark == mark]
-    keys, is_unwritten = holder.keys, bool(times) and all(one.mark != mark for one in written)
-    if holder.id.item and written and written[-1].mark == NO_KEY and written[-1].time in times:
-        written, keys = written[:-1], (key, *keys)  # Only its row has left the list, with the former key.
-    elif times and not holder.survivor:
-        if all(one.time < max(times) for one in written) and not (holder.id.item and keys):
-            keys = (key, *keys)
-        elif keys and is_unwritten:
-            keys = (*keys, key)
-    return holder._replace(sightings=in_time_order(held_back, written), keys=keys, is_unwritten=is_unwritten)
+        test_mode = any(one.test_mode for one in listed.events[-1:])
+        is_unwritten = all(one.is_held_back for one in own.sightings if one.mark == mark_of(key))
+        return Holder(object_id, own.sightings, keys, survivor, test_mode, is_unwritten, row_keys)
 
 
 def _key_now(holder: Holder, named: str) -> str:

@@ -45,7 +45,8 @@ def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
     if is_shut_out(copy.events, entry):
         return copy
     left = {other: time for other, time in copy.left.items() if other != entry.subject}
-    return structs.replace(copy, events=tuple(one for one in copy.events if one.subject not in left), left=left)
+    copy = structs.replace(copy, left=left)
+    return structs.replace(copy, events=tuple(one for one in copy.events if not has_left_since(copy, one)))
 
 
 def still_there(copy: SourceCopy) -> list[str]:

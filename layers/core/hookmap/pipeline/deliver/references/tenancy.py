@@ -25,6 +25,8 @@ class Holder(NamedTuple):
     test_mode: bool = False
     is_unwritten: bool = False
     """The filters held back its events with the key in question, so it has no row under that."""
+    row_keys: Sequence[str] = ()
+    """Those that an item's row has had, the newest first."""
 
 
 class Stay(NamedTuple):

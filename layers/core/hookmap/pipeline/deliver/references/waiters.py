@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.order.ordering import TIMELESS
+from hookmap.pipeline.deliver.references.changed_hands import wake_namers
 from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
-from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
+from hookmap.pipeline.deliver.references.holder_reader import HolderReader
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.references.tested_links import wake_testers
-from hookmap.pipeline.deliver.references.wakes import wake_all
+from hookmap.pipeline.deliver.references.wakes import wake_linkers, wake_waiters
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import Done, KeyTaken, PendingRecord, holder_id, subject_of
@@ -21,7 +20,6 @@ from hookmap.store.formats import DAY
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.related_rows import Linker
 from hookmap.store.rows.source_copies import copy_key
-from hookmap.store.rows.wakes import Wake
 from hookmap.store.runs import RECORD_DIGITS
 from hookmap.store.store import Store
 
@@ -35,6 +33,8 @@ class Waiters:
         self._mappings = mappings
         self._lookups = lookups
         self._is_referred_to = mapping.name in mappings.referrals
+        self._wake_linkers = partial(wake_linkers, store, mapping.id)
+        self._wake_waiters = partial(wake_waiters, store, mapping.id)
 
     @property
     def is_looked_up(self) -> bool:
@@ -105,15 +105,9 @@ class Waiters:
             self._wake_waiters(taken.former)
         holders, own = HolderReader(self._store, bound, self._mappings), subject_of(holder_id(pending.record) or "")
         for key in filter(None, (taken.key, taken.former)):
-            if holders.subjects_of(key) <= {own}:
-                continue
-            tenancy = holders.tenancy(key)
-            change = CopyChange(f"{pending.run.id} {mark_of(key)}", max(TIMELESS, tenancy.vacant_before(taken.time)))
-            for other in dict.fromkeys(other for one in tenancy.holders for other in (key, *one.keys)):
-                wake_readers(self._store, copy_key(self._mapping.id, other), change)
-                if taken.former or tenancy.may_move_links(taken.time):
-                    self._wake_linkers(other)
-            self._wake_waiters(next_holder_of(key))
+            if holders.subjects_of(key) - {own}:
+                cause, has_left_one = pending.run.id, bool(taken.former)
+                wake_namers(self._store, self._mapping.id, holders, key, cause, taken.time, has_left_one=has_left_one)
 
     def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
         """Or a record that takes up the former key would get them."""
@@ -122,12 +116,6 @@ class Waiters:
             self._store.linkers.move(linkers_of(former_key), linkers_of(pending.newest_key))
         for former in pending.keys.formers if pending.keys and has_new_id else ():
             self._wake_linkers(former)
-
-    def _wake_linkers(self, key: str) -> None:
-        wake_all(self._store, Wake(self._store.linkers.partition(self._mapping.id, key)))
-
-    def _wake_waiters(self, key: str) -> None:
-        wake_all(self._store, Wake(self._store.waiters.partition(self._mapping.id, key)))
 
 
 def _is_news(pending: PendingRecord, done: Done) -> bool:

@@ -24,6 +24,14 @@ def wake_all(store: Store, wake: Wake) -> None:
         store.wakes.leave(wake._replace(after=after), store.clock.now())
 
 
+def wake_linkers(store: Store, mapping_id: str, key: str) -> None:
+    wake_all(store, Wake(store.linkers.partition(mapping_id, key)))
+
+
+def wake_waiters(store: Store, mapping_id: str, key: str) -> None:
+    wake_all(store, Wake(store.waiters.partition(mapping_id, key)))
+
+
 def finish_wakes(store: Store, in_time: Callable[[], bool]) -> None:
     for wake in store.wakes.unfinished():
         while in_time() and (after := _wake_page(store, wake)) != wake.after:
