@@ -82,11 +82,19 @@ def test_so_does_one_whose_sender_gives_no_time(make_world):
 
 
 @pytest.mark.parametrize(("country", "said"), [("DE", ["newer_reference"]), ("US", [])])
-def test_a_webhook_that_is_older_than_history_reads_the_newest_and_warns_if_that_differs(make_world, country, said):
+def test_among_samples_with_old_dates_it_reads_the_newest_and_warns_if_that_differs(make_world, country, said):
     world = billing(make_world)
     world.clock.sleep(32 * DAY)
     world.deliver("stripe", customer(0, "US"), customer(30, country), bill(20))
     assert (column(world, "bills", "Country"), warnings(world)) == ({"in_1": country}, said)
+
+
+def test_a_webhook_that_is_sent_again_after_months_reads_the_record_as_it_was(make_world):
+    world = billing(make_world)
+    world.deliver("stripe", customer(0, "US"), customer(30, "DE"))
+    world.pass_days(90)
+    world.deliver("stripe", bill(20))
+    assert (column(world, "bills", "Country"), warnings(world)) == ({"in_1": "US"}, [])
 
 
 @pytest.mark.parametrize(("time", "country"), [("created", "US"), (None, "DE")])
@@ -143,12 +151,23 @@ def test_a_merged_record_has_its_own_values_before_the_merge_and_none_from_after
     assert column(world, "bills", "Phone") == {"in_1": phone}
 
 
-def test_by_an_address_it_is_the_survivor_as_that_is_now(make_world):
+@pytest.mark.parametrize("new", [None, 13])
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_and_so_it_has_by_its_address(make_world, new, is_taken):
     world = with_token(contacts(make_world, "properties.email"), token=True)
     world.deliver("hubspot", change(1, 11, "email", "a@example.com"), change(2, 12, "email", "b@example.com"))
-    world.deliver("hubspot", change(3, 12, "phone", "222"), merge(20, 11, 12))
-    world.deliver("stripe", bill(10, "b@example.com"))
-    assert column(world, "bills", "Phone") == {"in_1": "222"}
-    world.deliver("hubspot", change(50, 11, "phone", "999"))
-    world.deliver("stripe", bill(25, "b@example.com", key="after the merge"))
-    assert column(world, "bills", "Phone")["after the merge"] == "222"
+    world.deliver(
+        "hubspot", change(3, 12, "phone", "222"), change(4, 11, "phone", "111"), change(5, 11, "city", "Rome")
+    )
+    world.deliver("hubspot", merge(20, 11, 12, new))
+    world.deliver("hubspot", change(50, new or 11, "phone", "999"))
+    if is_taken:
+        world.clock.sleep(2 * DAY)
+        world.deliver("hubspot", change(2 * DAY, 14, "email", "b@example.com"), change(2 * DAY, 14, "phone", "444"))
+    for name, second in (("a", 10), ("b", 10), ("b", 25)):
+        world.deliver("stripe", bill(second, f"{name}@example.com", key=f"{name} at {second}"))
+    assert world.rows("bills") == [
+        {"Id": "a at 10", "Phone": "111", "City": "Rome"},
+        {"Id": "b at 10", "Phone": "222"},
+        {"Id": "b at 25", "Phone": "111", "City": "Rome"},
+    ]

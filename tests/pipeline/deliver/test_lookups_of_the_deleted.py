@@ -202,7 +202,7 @@ def test_nothing_is_read_under_the_former_address_of_someone_who_is_erased(make_
     assert column(world, "bills", "Name") == {"old": None}
 
 
-def test_one_who_changed_address_and_was_then_deleted_is_warned_of(make_world):
+def test_an_address_that_a_deleted_person_had_left_by_then_is_warned_of(make_world):
     world = shop(make_world, LOOKUP | {"To": "email"})
     world.deliver("stripe", holder(1, A), holder(3, B), holder(5, B, verb="deleted"), bill_to(4))
     assert said(world) == [("deleted_reference", "warning")]

@@ -36,7 +36,7 @@ def complete(reader: type[Reader], completions: Sequence[Completion], fetch: Fet
     """Asks for each thing once, in a round for each level of ids that a path reads through."""
     answers: dict[Wanted, Any] = {}
     stopped: DeliveryFailure | None = None
-    while unknown := list(dict.fromkeys(one for each in completions for one in _fill(reader, each, answers))):
+    while unknown := list(dict.fromkeys(one for each in completions for one in fill_gaps(reader, each, answers))):
         try:
             if stopped is None:
                 for wanted, answer in fetch(unknown):
@@ -46,7 +46,7 @@ def complete(reader: type[Reader], completions: Sequence[Completion], fetch: Fet
         answers |= {wanted: stopped for wanted in unknown if wanted not in answers}
 
 
-def _fill(reader: type[Reader], completion: Completion, answers: Mapping[Wanted, Any]) -> list[Wanted]:
+def fill_gaps(reader: type[Reader], completion: Completion, answers: Mapping[Wanted, Any]) -> list[Wanted]:
     """Gives what has still to be asked for."""
     while True:
         unknown, filled = [], False

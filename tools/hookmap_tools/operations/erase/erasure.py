@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hookmap.model.problem import ProblemError
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of
 from hookmap.store.store import Store
 from hookmap_tools.operations.erase.find import Found, find
 from hookmap_tools.operations.erase.queues import browse, queues_of
@@ -47,7 +48,8 @@ class Erasure:
 
     def _remove(self, found: Found) -> bool:
         events = [(event.arrival.connection, event_id) for event in found.events for event_id in event.gone]
-        self._store.erasures.add(self._values.words, events, self._until)
+        words = self._values.words  # A deleted person's former keys are known only by their marks.
+        self._store.erasures.add([*words, *map(mark_of, words)], events, self._until)
         # Deliver drops what has been queued since the first look.
         queues = {"failures", *self._queued}
         self._queued, bodies = browse(self._store, self._values, found.runs, self._until, remove_from=queues)

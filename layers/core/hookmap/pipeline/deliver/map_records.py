@@ -24,7 +24,7 @@ from hookmap.pipeline.deliver.new_runs import carried_on, held_back_by, new_run,
 from hookmap.pipeline.deliver.observe import SchemaObserver
 from hookmap.pipeline.deliver.order.ties import by_arrival
 from hookmap.pipeline.deliver.reading.completing import explain
-from hookmap.pipeline.deliver.references.changed_hands import wake_namers
+from hookmap.pipeline.deliver.references.changed_hands import ChangedHands
 from hookmap.pipeline.deliver.references.first_named import occasion_of
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader
 from hookmap.pipeline.deliver.references.linked_keys import Links, linked_by, links_of, named_by
@@ -36,7 +36,7 @@ from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import Meanings, Occasion, PendingRecord, RoutedEvent, Since
+from hookmap.pipeline.deliver.units import FormerKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.events import CORRECTION, dated_ahead, time_of_run
 from hookmap.pipeline.reading.corrections import spare_event_fields
@@ -160,14 +160,13 @@ class RecordMapper:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
 
-    def _wake_namers(self, given_up: Sequence[str], routed: RoutedEvent, bound: BoundMapping) -> None:
+    def _wake_namers(self, given_up: Sequence[FormerKey], routed: RoutedEvent, bound: BoundMapping) -> None:
         """A late list has no record for an item that it lacks. One that has been woken wakes no others in its turn."""
-        mapping, time = self._mapping, routed.order.time
+        mapping = self._mapping
         is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
         if given_up and self._wakes and mapping.name in self._mappings.referrals and not is_woken:
             holders = HolderReader(self._store, bound, self._mappings)
-            for key in (key for key in given_up if len(holders.subjects_of(key)) > 1):
-                wake_namers(self._store, mapping.id, holders, key, routed.event.id, time, has_left_one=True)
+            ChangedHands(self._store, mapping.id, holders, routed.event.id).given_up(given_up, routed.order.time)
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""

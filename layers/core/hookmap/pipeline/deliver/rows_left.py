@@ -20,7 +20,7 @@ from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
 from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import FormerKey, PendingRecord, RoutedEvent
 from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.store import Store
 
@@ -39,7 +39,7 @@ class RowsLeft:
         self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings, source_now)
         self._rows = RowIdentity(store, bound)
-        self.keys_given_up: list[str] = []
+        self.keys_given_up: list[FormerKey] = []
         """By items that the event's list lacks, as `added_to` has found."""
 
     def added_to(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:

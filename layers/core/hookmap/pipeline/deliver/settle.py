@@ -15,6 +15,7 @@ from hookmap.pipeline.deliver.batch import AFTER_ERROR_SECONDS, Batch, retry_on_
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.pipeline.deliver.outcome import retry_policy
+from hookmap.pipeline.deliver.references.changed_hands import note_holders
 from hookmap.pipeline.deliver.references.first_named import has_named_earlier
 from hookmap.pipeline.deliver.references.late_changes import note_reads
 from hookmap.pipeline.deliver.references.linked_keys import Wanted, linked_by
@@ -77,6 +78,7 @@ class Settler:
     def _still_holds(self, pending: PendingRecord, bound: BoundMapping) -> bool:
         """Whether what it has read of other records is not outdated yet. Any later change wakes it."""
         read = self._lookups.copies_read(lookups_of(pending)) if pending.record.looked_up else []
+        note_holders(self._store, pending, self._batch.mappings)
         return (
             note_reads(self._store, pending.run, pending.order.time, read)
             and self._has_the_rows_tested(pending, bound)

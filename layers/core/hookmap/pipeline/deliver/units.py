@@ -29,7 +29,7 @@ class Meant(NamedTuple):
     """The one that it has now. Empty once it is deleted."""
     row_key: str
     subjects: tuple[str, ...]
-    """Its own, or those of all that shared the key. Empty where it has been merged into another.
+    """Its own, or those of all that shared the key. Empty where it had been merged into another by then.
 
     With no `key`, those whose values history has under the named one.
     """
@@ -54,10 +54,16 @@ class Occasion(NamedTuple):
     test_mode: bool = False
 
 
+class FormerKey(NamedTuple):
+    mark: str
+    key: str | None
+    """None once its object has been deleted or erased."""
+
+
 class KeyTaken(NamedTuple):
     time: int
     key: str
-    former: str | None
+    former: FormerKey | None
 
 
 @dataclass(eq=False)

@@ -18,6 +18,8 @@ class CopyVersion(Struct, frozen=True):
     """By path, a time before which no event has a say on it."""
     first_values_at: int = 0
     """Where nothing was known of the reader's time, the later one that was read."""
+    stamp: str = ""
+    """It changes with the events that the copies have."""
 
 
 class CopyRead(Struct, frozen=True):

@@ -15,7 +15,8 @@ from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.erasure.age import is_old
-from hookmap.pipeline.events import dated_ahead, order_of, source_of, stored_event, time_of_run
+from hookmap.pipeline.events import dated_ahead, order_of, source_of, time_of_run
+from hookmap.pipeline.reading.stored import completed_event
 from hookmap.store.erasures import Erased
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run, is_run_of, since_erasure
@@ -95,7 +96,7 @@ class RecordHistory:
     def _records_of(self, run: Run, erased: Erased | None) -> list[PendingRecord] | None:
         """None where its event is gone, or cannot be used."""
         mapping, plan = self._bound.mapping, self._bound.mapping.bare
-        if (stored := stored_event(self._store, run, mapping.connections)) is None:
+        if (stored := completed_event(self._store, run, mapping)) is None:
             return None
         arrival, event, position = stored
         order = order_of(arrival, event, position, source_of(arrival, mapping.connections))

@@ -134,7 +134,8 @@ class ChildRows:
                 known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
             )
             from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(all_items.values())
-            if counted.deletes and names_all and self._follows_item_keys(routed.event) and not from_file:
+            is_followed = self._follows_item_keys(routed.event) or (deleted and follows_keys)
+            if counted.deletes and names_all and is_followed and not from_file:
                 listed = timelines.with_whole_list(listed, counted)
             return timelines.with_event(listed, counted, own_key or all_items, own_key or items, from_file=from_file)
 

@@ -25,9 +25,9 @@ class HolderIndex:
         new = sorted(set(_facts_in(after)) - set(_facts_in(before)))
         self._store.key_holders.add((self._name(mark), Holding(self._id(parent, item), how)) for mark, item, how in new)
 
-    def of(self, key: str) -> list[Holding] | None:
+    def of(self, mark: str) -> list[Holding] | None:
         """None for a placeholder."""
-        holdings = self._store.key_holders.of(self._name(mark_of(key)), _MOST_HOLDINGS + 1)
+        holdings = self._store.key_holders.of(self._name(mark), _MOST_HOLDINGS + 1)
         is_placeholder = len(holdings) > _MOST_HOLDINGS or len({one.holder for one in holdings}) > MOST_HOLDERS
         return None if is_placeholder else holdings
 

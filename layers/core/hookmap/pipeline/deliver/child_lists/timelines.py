@@ -9,7 +9,7 @@ from msgspec import structs
 from hookmap.destinations.kit.exact_match import comparable
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.units import KeyTaken
+from hookmap.pipeline.deliver.units import FormerKey, KeyTaken
 from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Seen, Sighting, Timeline
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.serialize import digest
@@ -41,7 +41,7 @@ def with_event(
 
 
 def with_whole_list(listed: ChildList, event: Entry) -> ChildList:
-    """Call before `with_event`, for one that names every item."""
+    """Call before `with_event`, for one that names every item, as a deletion does."""
     if ordering.is_shut_out(listed.events, event):
         return listed
     times = (time for time in {*listed.whole_at, event.time} if time <= listed.events[-1].time)  # Or it was false.
@@ -54,7 +54,7 @@ def with_held_back(listed: ChildList, event: Entry, key: str, *, from_file: bool
     seen = _sighting(event, key, from_file=from_file)._replace(is_held_back=True)
     later = (one for one in known.sightings if (one.time, not one.is_held_back) > (event.time, False))
     timeline = _with_seen(known, seen, key, event, all(one.seen is Seen.IN_A_FILE for one in later))
-    return structs.replace(listed, timelines=listed.timelines | {ITS_OWN: timeline})
+    return structs.replace(listed, timelines=listed.timelines | {ITS_OWN: _with_absences(timeline, listed.whole_at)})
 
 
 def without_deleted_keys(listed: ChildList) -> ChildList:
@@ -92,20 +92,24 @@ def ending_in(known: Mapping[str, Timeline], keys: Mapping[str, str], time: int)
 def key_taken(listed: ChildList, item: str, key: str, event: Entry) -> KeyTaken | None:
     """Where the event is the first that shows its object to have come to this key."""
     timeline = listed.timelines.get(item, Timeline())
-    turns, by_mark = turns_of(timeline.sightings), {mark_of(one): one for one in timeline.keys}
+    turns = turns_of(timeline.sightings)
     for before, first in zip([None, *turns], turns, strict=False):
         is_its_time = first.time == event.time or (first.seen is Seen.IN_A_FILE and first.time == event.arrived[0])
         if is_its_time and first.mark == mark_of(key):
-            return KeyTaken(first.time, key, by_mark.get(before.mark) if before else None)
+            return KeyTaken(first.time, key, _former(timeline, before.mark) if before and before.mark else None)
     return None
 
 
-def keys_given_up(listed: ChildList, time: int) -> Iterator[str]:
+def keys_given_up(listed: ChildList, time: int) -> Iterator[FormerKey]:
     """By the items that the list of that time was the first to lack."""
     for timeline in listed.timelines.values():
         for before, turn in pairwise(turns_of(timeline.sightings)):
             if (turn.time, turn.mark) == (time, NO_KEY):
-                yield from (key for key in timeline.keys if mark_of(key) == before.mark)
+                yield _former(timeline, before.mark)
+
+
+def _former(timeline: Timeline, mark: str) -> FormerKey:
+    return FormerKey(mark, next((key for key in timeline.keys if mark_of(key) == mark), None))
 
 
 def _sighting(event: Entry, key: str, *, from_file: bool) -> Sighting:

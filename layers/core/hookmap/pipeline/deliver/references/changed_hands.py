@@ -1,23 +1,53 @@
 """Wakes those who have named a key, when one of several objects that have had it turns out to have come or gone."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
-from hookmap.pipeline.deliver.references.late_changes import wake_readers
+from hookmap.pipeline.deliver.references.late_changes import note_versions, wake_readers
 from hookmap.pipeline.deliver.references.wakes import wake_linkers, wake_waiters
+from hookmap.pipeline.deliver.units import FormerKey, KeyTaken, PendingRecord
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.source_copies import copy_key
 from hookmap.store.store import Store
 
 
-def wake_namers(
-    store: Store, mapping_id: str, holders: HolderReader, key: str, cause: str, time: int, *, has_left_one: bool
-) -> None:
-    """`cause` is the id of the run or the event of that `time`, whose object may have left this key or another."""
-    tenancy = holders.tenancy(key)
-    change = CopyChange(f"{cause} {mark_of(key)}", max(TIMELESS, tenancy.vacant_before(time)))
-    for other in dict.fromkeys(other for one in tenancy.holders for other in (key, *one.keys)):
-        wake_readers(store, copy_key(mapping_id, other), change)
+def note_holders(store: Store, pending: PendingRecord, mappings: MappingSet) -> None:
+    """By the mark of each key that it has looked up, which is all that is left of a deleted holder's."""
+    followed = filter(pending.meanings.get, pending.record.looked_up)
+    names = (copy_key(mappings[name].id, next_holder_of(mark_of(key))) for name, key in followed)
+    note_versions(store, pending.run, pending.order.time, dict.fromkeys(names))
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedHands:
+    store: Store
+    mapping_id: str
+    holders: HolderReader
+    cause: str
+    """The id of the run or the event that shows it."""
+
+    def taken(self, taken: KeyTaken, subject: str) -> None:
+        if taken.former and taken.former.key:
+            wake_waiters(self.store, self.mapping_id, taken.former.key)
+        for one in filter(None, (FormerKey(mark_of(taken.key), taken.key), taken.former)):
+            if self.holders.subjects_of(one.mark) - {subject}:
+                self._wake(one, taken.time, has_left_one=bool(taken.former))
+
+    def given_up(self, keys: Iterable[FormerKey], time: int) -> None:
+        for one in (one for one in keys if len(self.holders.subjects_of(one.mark)) > 1):
+            self._wake(one, time, has_left_one=True)
+
+    def _wake(self, changed: FormerKey, time: int, *, has_left_one: bool) -> None:
+        store, mapping_id, tenancy = self.store, self.mapping_id, self.holders.tenancy(changed.mark)
+        change = CopyChange(f"{self.cause} {changed.mark}", max(TIMELESS, tenancy.vacant_before(time)))
+        for key in filter(None, (changed.key, next_holder_of(changed.mark))):
+            wake_readers(store, copy_key(mapping_id, key), change)
         if has_left_one or tenancy.may_move_links(time):
-            wake_linkers(store, mapping_id, other)
-    wake_waiters(store, mapping_id, next_holder_of(key))
+            keys = (key for one in tenancy.holders for key in (changed.key, *one.keys) if key)
+            for key in dict.fromkeys(keys):
+                wake_linkers(store, mapping_id, key)
+        wake_waiters(store, mapping_id, next_holder_of(changed.mark))

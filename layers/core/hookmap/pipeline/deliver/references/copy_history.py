@@ -12,7 +12,8 @@ from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents
 from hookmap.pipeline.deliver.references.copy_pruning import lately_dropped
 from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View
-from hookmap.pipeline.events import order_of, stored_event, time_of_run
+from hookmap.pipeline.events import order_of, time_of_run
+from hookmap.pipeline.reading.stored import completed_event
 from hookmap.store.formats import DAY
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
@@ -34,7 +35,7 @@ class CopyHistory:
 
     def entries_of(self, run: Run, copy: SourceCopy) -> Iterator[tuple[Entry, Record]]:
         """Nothing where its event is gone. One that the copy has keeps its place there."""
-        if found := stored_event(self._store, run, self._mapping.connections):
+        if found := completed_event(self._store, run, self._mapping):
             arrival, event, position = found
             order = order_of(arrival, event, position, self._events.source)
             place = next((entry for entry in copy.events if entry.token == run.id), order)

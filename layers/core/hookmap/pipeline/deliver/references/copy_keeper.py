@@ -64,7 +64,7 @@ class CopyKeeper:
             wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} doubts", doubted.time))
         # A replay has woken its readers before, unless the copy had taken its record for deleted.
         if not pending.run.replay or (_has(copy, entry) and not _has(before, entry)):
-            keys = dict.fromkeys([record.key, key, *(pending.keys.formers if pending.keys else ())])
+            keys = dict.fromkeys([record.key, key, *_former_keys(pending)])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
                 change = structs.replace(change, time=change.time + 1)
@@ -127,6 +127,12 @@ class CopyKeeper:
         if (key := pending.record.key) and key in keys.formers:  # An earlier try may have put it there since.
             revise(key, lambda copy: leaving(key, copy) if copy.events else copy)
         return []
+
+
+def _former_keys(pending: PendingRecord) -> list[str]:
+    """Only its timeline has that of an event which is held back."""
+    left = pending.key_taken and pending.key_taken.former
+    return [*(pending.keys.formers if pending.keys else ()), *filter(None, [left and left.key])]
 
 
 def _has(copy: SourceCopy, entry: Entry) -> bool:

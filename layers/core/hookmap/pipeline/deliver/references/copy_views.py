@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.order.shared_rows import deleted_since
+from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 
@@ -24,6 +25,8 @@ class View(NamedTuple):
     """What had arrived by then counts where the times do not show that it happened later."""
     takes_newer: bool = False
     """It counts even where they do."""
+    is_a_sample: bool = False
+    """It then counts only if it is a sample too. The date of an event that came in time is true."""
     subjects: tuple[str, ...] = ()
     """The objects that it means, of those that have the key."""
     formers: tuple[str, ...] = ()
@@ -40,7 +43,8 @@ class View(NamedTuple):
         is_in_its_second = not self.time % _SECOND and time < self.time + _SECOND
         is_dated_by_arrival = abs(time - arrived) <= ROUNDING
         is_dated_ahead = arrived <= self.time <= self.arrived
-        return self.takes_newer or is_in_its_second or is_dated_by_arrival or is_dated_ahead
+        is_taken = self.takes_newer and (is_a_sample(time, arrived) or not self.is_a_sample)
+        return is_taken or is_in_its_second or is_dated_by_arrival or is_dated_ahead
 
     @property
     def latest(self) -> int:
@@ -60,6 +64,11 @@ class View(NamedTuple):
 
 
 NEWEST = View()
+
+
+def is_a_sample(time: int, arrived: int) -> bool:
+    """No sender retries for as long as history lasts, so the date of such a webhook may say nothing."""
+    return time < arrived - HISTORY_SECONDS * _SECOND
 
 
 def whole_since(copy: SourceCopy) -> int:
@@ -115,6 +124,11 @@ def of_objects(copy: SourceCopy, subjects: Collection[str]) -> SourceCopy:
         return is_own or not entry.subject or entry.kind not in kinds
 
     return _only(copy, counts)
+
+
+def since_merge(copy: SourceCopy, view: View) -> SourceCopy:
+    """Until then, the events of the other ids were another record's."""
+    return _only(copy, lambda one: one.time >= view.since or one.subject in ("", *view.subjects))
 
 
 def answers(kept: Collection[str] | None, paths: frozenset[str]) -> bool:

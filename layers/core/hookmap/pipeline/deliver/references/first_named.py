@@ -12,7 +12,8 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted, linked_by, links_of, named_by
 from hookmap.pipeline.deliver.units import Occasion
-from hookmap.pipeline.events import stored_event, time_of_run
+from hookmap.pipeline.events import time_of_run
+from hookmap.pipeline.reading.stored import completed_event
 from hookmap.project.compile import plan_for
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import Run
@@ -84,7 +85,7 @@ class FirstNamed:
 
     def _named_in(self, run: Run) -> dict[str | None, set[Wanted]]:
         named: dict[str | None, set[Wanted]] = {}
-        if (stored := stored_event(self._store, run, self._bound.mapping.connections)) is None:
+        if (stored := completed_event(self._store, run, self._bound.mapping)) is None:
             return named
         for bound in self._with_and_without_filters:
             records = bound.plan.map(stored[1], AskedRows(self._references), on_error=problem_or_raise)

@@ -18,9 +18,9 @@ from hookmap.store.rows.ledger import RowState
 from hookmap.store.store import Store
 
 
-def next_holder_of(key: str) -> str:
-    """What a run waits for where the key may yet turn out to mean another object. It stands in the place of a key."""
-    return f"holder of {mark_of(key)}"
+def next_holder_of(mark: str) -> str:
+    """What a run waits for where a key may yet turn out to mean another object. It stands in the place of a key."""
+    return f"holder of {mark}"
 
 
 class HolderReader:
@@ -38,47 +38,54 @@ class HolderReader:
         self._ledger = ledger or cache(RowIdentity(store, bound).state_of)
 
     def is_placeholder(self, key: str) -> bool:
-        return self._indexed(key) is None
+        return self._indexed(mark_of(key)) is None
 
-    def _holdings(self, key: str) -> list[Holding]:
-        return self._indexed(key) or []
+    def _holdings(self, mark: str) -> list[Holding]:
+        return self._indexed(mark) or []
 
-    def subjects_of(self, key: str) -> set[str]:
-        """Of all that have had it."""
-        return {one.holder.subject for one in self._holdings(key)}
+    def subjects_of(self, mark: str) -> set[str]:
+        """Of all that have had the key."""
+        return {one.holder.subject for one in self._holdings(mark)}
 
     def is_plain(self, key: str) -> bool:
         """Whether it means the row and the copy that are under it, whenever it was named."""
-        return len(self._holdings(key)) < 2
+        return len(self._holdings(mark_of(key))) < 2
 
-    def tenancy(self, key: str) -> Tenancy:
-        holders = (self._holder(own, key) for own in dict.fromkeys(one.holder for one in self._holdings(key)))
-        return Tenancy(mark_of(key), [one for one in holders if one.sightings])
+    def tenancy(self, mark: str) -> Tenancy:
+        holders = (self._holder(own, mark) for own in dict.fromkeys(one.holder for one in self._holdings(mark)))
+        return Tenancy(mark, [one for one in holders if one.sightings])
 
     def meant(self, key: str, since: int, occasion: Occasion) -> Meant | None:
         """None where that is whatever is under the key."""
         if self.is_plain(key):
             return None
-        tenancy = self.tenancy(key).seen_in(test_mode=occasion.test_mode)
+        tenancy = self.tenancy(mark_of(key)).seen_in(test_mode=occasion.test_mode)
         holders = tenancy.meant(since, occasion.time, self._strangers(key))
         row_key = self._row_key(max(holders, key=tenancy.end_for), key) if holders else key
         if deleted := tenancy.deleted_since(since, occasion.time):  # A link follows the record that is made again.
             return Meant("", row_key, deleted, was_there=True)
         if not holders:
             return None
-        if not (now := _key_now(first := self._moved_on(holders[0]), key)):
-            last = first.sightings[-1]
+        first = self._moved_on(holders[0])
+        last = first.sightings[-1]
+        if not (now := _key_now(first, key)):
             was_there = last.mark == NO_KEY and occasion.time < last.time
-            # Only for an item, such as a variant: a person may have been erased under a later address.
-            is_in_history = was_there and first.id.item and occasion.time < tenancy.end_for(holders[0])
+            is_in_history = was_there and occasion.time < tenancy.end_for(holders[0]) and not self._is_erased(first)
             return Meant("", row_key, (holders[0].id.subject,) if is_in_history else (), was_there=was_there)
-        if first.survivor:
-            return Meant(now, row_key, (), since=first.sightings[-1].time)
+        if first.survivor and occasion.time >= last.time:
+            return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
-        formers = {former for one in (holders[0], *sharers) for former in one.keys} - {now}
-        came = max(turns_of(one.sightings)[-1].time for one in sharers) if formers else 0
-        gone = tenancy.sharers_deleted_since(since, occasion.time) if now == key and not formers else ()
+        formers = {key, *(former for one in (holders[0], *sharers) for former in one.keys)} - {now}
+        came = max(turns_of(one.sightings)[-1].time for one in sharers) if formers or first.survivor else 0
+        gone = tenancy.sharers_deleted_since(since, occasion.time) if not formers else ()
         return Meant(now, row_key, (*(one.id.subject for one in sharers), *gone), tuple(sorted(formers)), came)
+
+    def _is_erased(self, holder: Holder) -> bool:
+        """Under any of its keys. History still has the events that had another."""
+        erased = self._store.erasures.read()
+        return erased is not None and any(
+            (erased.time_of(one.mark) or 0) * 10**6 > one.time for one in holder.sightings
+        )
 
     def is_outdated(self, key: str) -> bool:
         """Whether the key's holders or their rows have come or gone since they were read."""
@@ -87,13 +94,13 @@ class HolderReader:
     def _outline(self, key: str) -> object:
         if self.is_plain(key):
             return None
-        tenancy = self.tenancy(key)
+        tenancy = self.tenancy(mark_of(key))
         places = [(one.id, _key_now(one, key), self._row_key(one, key)) for one in tenancy.holders]
         return places, [(stay.start, stay.end) for stay in tenancy.stays], bool(self._strangers(key))
 
     def _strangers(self, key: str) -> list[int]:
         """The times of the row's live events whose objects are not known."""
-        known = {one.holder.parent for one in self._holdings(key)}
+        known = {one.holder.parent for one in self._holdings(mark_of(key))}
         live = (entry for entry in self._ledger(key).entries if entry.creates and not entry.test_mode)
         return [entry.time for entry in live if subject_of(entry.parent or "") not in known]
 
@@ -102,7 +109,7 @@ class HolderReader:
         for _ in range(MOST_HOPS):
             if holder.sightings[-1].mark != NO_KEY or holder.survivor or not holder.keys:
                 break
-            tenancy = self.tenancy(holder.keys[0])
+            tenancy = self.tenancy(mark_of(holder.keys[0]))
             if not (heirs := [one for one in tenancy.holders if tenancy.end_for(one) > tenancy.end_for(holder)]):
                 break
             holder = next((one for one in heirs if one.id.item == holder.id.item), holder._replace(keys=()))
@@ -116,13 +123,13 @@ class HolderReader:
 
         def is_its_row(key: str) -> bool:
             """The ledger does not tell the items of one list apart."""
-            if holder.id.item and key != keys[0] and len(self.subjects_of(key)) > 1:
+            if holder.id.item and key != keys[0] and len(self.subjects_of(mark_of(key))) > 1:
                 return False
             return owner in map(subject_of, holders_of(self._ledger(key)))
 
         return next(filter(is_its_row, keys), _key_now(holder, named))
 
-    def _holder(self, object_id: ObjectId, key: str) -> Holder:
+    def _holder(self, object_id: ObjectId, mark: str) -> Holder:
         listed = self._list(object_id.list_name)
         own = listed.timelines.get(object_id.item, Timeline())
         keys, row_keys, survivor = _keys_of(own), listed.item_keys.get(object_id.item, ()), None
@@ -132,7 +139,8 @@ class HolderReader:
             listed = self._list(self._children.list_name_of(survivor := listed.merged_into))
             keys = _keys_of(timeline) if (timeline := listed.timelines.get(object_id.item)) else keys
         test_mode = any(one.test_mode for one in listed.events[-1:])
-        is_unwritten = all(one.is_held_back for one in own.sightings if one.mark == mark_of(key))
+        is_unwritten = all(one.is_held_back for one in own.sightings if one.mark == mark)
+        keys = tuple(dict.fromkeys([*keys, *own.keys])) if keys else ()
         return Holder(object_id, own.sightings, keys, survivor, test_mode, is_unwritten, row_keys)
 
 

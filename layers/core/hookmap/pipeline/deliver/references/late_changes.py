@@ -55,7 +55,8 @@ def _still_holds(seen: Versions, found: Versions, time: int) -> bool:
         has_missed_one = any(
             at <= _read_until(was, time) for token, at in now.events.items() if token not in was.events
         )
-        return has_missed_one and now.values != was.values
+        # A read without history goes by other events than one with it, so only the stamp shows that one is new.
+        return now.stamp != was.stamp and has_missed_one and now.values != was.values
 
     return seen.keys() == found.keys() and not any(is_outdated(was, found[copy]) for copy, was in seen.items())
 

@@ -16,6 +16,7 @@ from hookmap.model.problem import ProblemError
 from hookmap.model.record import Record
 from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, SourceData, Unavailable
 from hookmap.pipeline.bugs import problem_or_raise
+from hookmap.pipeline.deliver.child_lists.timelines import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
@@ -203,7 +204,9 @@ class Lookups:
             wanted for wanted, found in asked if _is_unresolved(found) or self.is_test_record(wanted, self._reader)
         )
         found = (wanted for wanted in unresolved if wanted.key in keys)
-        return list(dict.fromkeys([*found, *(named._replace(key=next_holder_of(named.key)) for named in meant)]))
+        return list(
+            dict.fromkeys([*found, *(named._replace(key=next_holder_of(mark_of(named.key))) for named in meant)])
+        )
 
     def is_test_record(self, wanted: Wanted, reader: LiveMapping | None) -> bool:
         """Of one that has been looked for. Another connection's modes say nothing of the reader's."""

@@ -51,4 +51,4 @@ def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
 
 def still_there(copy: SourceCopy) -> list[str]:
     """The subjects that have not left, where some have."""
-    return [one.subject for one in copy.events if copy.left and one.subject not in ("", *copy.left)]
+    return [one.subject for one in copy.events if copy.left and one.subject and not has_left_since(copy, one)]

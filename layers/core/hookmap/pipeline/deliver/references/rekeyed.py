@@ -6,11 +6,10 @@ from itertools import starmap
 
 from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View, is_a_sample
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
 from hookmap.pipeline.deliver.references.lookups import Lookups
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion, PendingRecord, RoutedEvent
-from hookmap.store.formats import HISTORY_SECONDS
 from hookmap.store.runs import NO_MAPPING, Run
 
 
@@ -24,7 +23,8 @@ class Rekeyed:
     view: View = NEWEST
 
     def row_id(self, mapping: str, key: str) -> str | Unavailable | None:
-        meant, row = self.meant(named := Wanted(mapping, key)), self.row_meant(named)
+        meant = self.meant(named := Wanted(mapping, key))
+        row = _row_meant(named, meant)
         found = self.newest.row_id(*row) if row.key else DELETED
         if isinstance(found, str):
             return found
@@ -35,7 +35,7 @@ class Rekeyed:
 
     def row_meant(self, wanted: Wanted) -> Wanted:
         """By the key that the row has. That is empty where its object has been deleted under another."""
-        return wanted._replace(key=meant.row_key) if (meant := self.meant(wanted)) else wanted
+        return _row_meant(wanted, self.meant(wanted))
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         meant = self.meant(wanted := Wanted(mapping, key))
@@ -74,10 +74,11 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
     if runs and all(run.is_correction for run in runs):
         return View(time)
-    # No sender retries for as long as history lasts, so such a webhook is a sample, and its date says nothing.
-    has_no_time = time < (TIMELESS if routed.arrival.backfill else (started - HISTORY_SECONDS) * 10**6)
     renewed = max((run.lookups_renewed for run in runs), default=0)
-    return View(time, round(max(started, renewed) * 10**6) + ROUNDING, takes_newer=has_no_time or bool(renewed))
+    view = View(time, round(max(started, renewed) * 10**6) + ROUNDING)
+    if renewed or routed.arrival.backfill:
+        return view._replace(takes_newer=bool(renewed) or time < TIMELESS)
+    return view._replace(takes_newer=True, is_a_sample=True) if is_a_sample(time, round(started * 10**6)) else view
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
@@ -85,12 +86,14 @@ def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
     return [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
 
 
+def _row_meant(wanted: Wanted, meant: Meant | None) -> Wanted:
+    return wanted._replace(key=meant.row_key) if meant else wanted
+
+
 def _copy_meant(wanted: Wanted, meant: Meant | None, view: View) -> tuple[Wanted, View]:
     if meant is None:
         return wanted, view
     if meant.subjects and not meant.key:
         return wanted, view._replace(subjects=meant.subjects, is_of_the_deleted=True)
-    if not meant.subjects:  # From before its merge, the survivor's events would be another record's.
-        return wanted._replace(key=meant.key), NEWEST if view.precedes(meant.since - 1) else view
     view = view._replace(subjects=meant.subjects, formers=meant.formers, since=meant.since)
     return wanted._replace(key=meant.key), view

@@ -26,6 +26,7 @@ from hookmap.store.rows.copy_reads import CopyVersion
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy, copy_key
 from hookmap.store.runs import is_run_of, since_erasure
+from hookmap.store.serialize import digest
 from hookmap.store.store import Store
 
 MOST_RUNS_READ = 50
@@ -168,7 +169,10 @@ class SourceRecords:
         # A short copy of a living record is read without history, so what it has dropped has not been seen.
         may_recall = view.is_of_the_deleted or view.formers or copy_views.whole_since(stored)
         events = (copy_views.dropped_in(stored, view) if may_recall else {}) | {one.token: one.time for one in met}
-        version = CopyVersion(values, events, self._events.settled_since(seen, self.needed))
+        stamp = digest(
+            [([one.token for one in copy.dropped], [one.token for one in copy.events]) for copy in copies], length=8
+        )
+        version = CopyVersion(values, events, self._events.settled_since(seen, self.needed), stamp=stamp)
         self.versions[copy_key(self._mapping.id, key)] = version
         for name, former in zip(view.formers, formers, strict=True):
             own = {one.token: one.time for one in former.events if one.subject in view.subjects}
@@ -176,7 +180,7 @@ class SourceRecords:
 
     def _of_those_meant(self, copy: SourceCopy, view: View) -> SourceCopy:
         if not self._events.tells_objects_apart:
-            return copy
+            return copy_views.since_merge(copy, view)
         return copy_views.of_objects(copy, view.subjects or moved_copies.still_there(copy))
 
     def _require_paths(self, copy: SourceCopy, key: str) -> None:

@@ -21,7 +21,7 @@ class Holder(NamedTuple):
     keys: Sequence[str]
     """The newest first. Empty once it is deleted or erased, but not for an item that has left its list."""
     survivor: str | None = None
-    """The id of the object that it has been merged into, whose `keys` those are."""
+    """The id of the object that it has been merged into, whose `keys` come first."""
     test_mode: bool = False
     is_unwritten: bool = False
     """The filters held back its events with the key in question, so it has no row under that."""

@@ -5,7 +5,7 @@ from functools import partial
 
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.references.changed_hands import wake_namers
+from hookmap.pipeline.deliver.references.changed_hands import ChangedHands
 from hookmap.pipeline.deliver.references.copy_keeper import CopyKeeper
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
@@ -99,15 +99,9 @@ class Waiters:
     def _wake_those_who_may_mean_another(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         """Where its object has come to a key, or left one, that others have had too."""
         made = KeyTaken(pending.order.time, pending.record.key or "", None) if done.action == "created" else None
-        if (taken := pending.key_taken or made) is None:
-            return
-        if taken.former:
-            self._wake_waiters(taken.former)
-        holders, own = HolderReader(self._store, bound, self._mappings), subject_of(holder_id(pending.record) or "")
-        for key in filter(None, (taken.key, taken.former)):
-            if holders.subjects_of(key) - {own}:
-                cause, has_left_one = pending.run.id, bool(taken.former)
-                wake_namers(self._store, self._mapping.id, holders, key, cause, taken.time, has_left_one=has_left_one)
+        if taken := pending.key_taken or made:
+            holders, own = HolderReader(self._store, bound, self._mappings), subject_of(holder_id(pending.record) or "")
+            ChangedHands(self._store, self._mapping.id, holders, pending.run.id).taken(taken, own)
 
     def _take_linkers_along(self, pending: PendingRecord, former_key: str, *, has_new_id: bool) -> None:
         """Or a record that takes up the former key would get them."""

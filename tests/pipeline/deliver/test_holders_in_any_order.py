@@ -1,0 +1,110 @@
+"""A lookup reads whoever had the key at its time, as held-back events, late lists and deletions show too."""
+
+from itertools import permutations
+from random import Random
+
+import pytest
+
+from tests.support.tables import DATED, column, dated, mapped
+
+ORDERS = mapped(
+    "orders",
+    "connection: app, events: [saved]",
+    {"Name": "{from: of, steps: [{lookupField: {mapping: m, path: name, onMissing: skip}}]}"},
+)
+ACTIVE = "filters: [{field: active, op: equals, value: true}]"
+PEOPLE = "connection: app, events: [user.*], record: $.data, key: email"
+USERS = mapped("m", f"{PEOPLE}, deleteOn: [user.deleted]", {"Name": "name"}, ACTIVE)
+ITEMS = "connection: app, events: [product.*], record: '$.data.variants[*]', parent: $.data.id, key: sku, id: id"
+VARIANTS = mapped("m", f"{ITEMS}, onRemoved: delete, deleteOn: [product.deleted]", {"Name": "name"}, ACTIVE)
+
+
+def user(second, who, key, active=False):
+    def event(number):
+        data = {"id": who + number, "email": key + number, "name": f"{who} at {second}", "active": active}
+        return dated(second, type="user.updated", data=data)
+
+    return event
+
+
+def product(second, which, skus, active=False):
+    def event(number):
+        variants = [
+            {"id": one + number, "sku": sku + number, "name": f"{one} at {second}", "active": active}
+            for one, sku in skus.items()
+        ]
+        return dated(second, type="product.updated", data={"id": which + number, "variants": variants})
+
+    return event
+
+
+def deleted(second, kind, which):
+    return lambda number: dated(second, type=f"{kind}.deleted", data={"id": which + number})
+
+
+def order(second):
+    return lambda number: dated(second, id=number, of=f"a{number}")
+
+
+STORIES = {
+    "it comes back": ("kim at 3", user(1, "kim", "a"), user(2, "kim", "b", True), user(3, "kim", "a"), order(9)),
+    "it leaves": ("lee at 3", user(1, "kim", "a", True), user(2, "kim", "b"), user(3, "lee", "a"), order(9)),
+    "it has left for a held-back address": ("kim at 2", user(1, "kim", "a", True), user(2, "kim", "b"), order(3)),
+    "it comes back, and another follows": (
+        "kim at 3",
+        *(user(1, "kim", "a", True), user(2, "kim", "b", True), user(3, "kim", "a"), user(5, "lee", "a", True)),
+        order(4),
+    ),
+    "it changes address and is deleted": (
+        "kim at 1",
+        *(user(1, "kim", "a", True), order(2), user(3, "kim", "b", True), deleted(4, "user", "kim")),
+    ),
+    "it is restored with another address": (
+        "kim at 1",
+        *(user(1, "kim", "a"), order(2), deleted(3, "user", "kim"), user(4, "kim", "b")),
+    ),
+    "a sharer is deleted and restored": (
+        "lee at 1",
+        *(user(1, "lee", "a", True), user(2, "kim", "a", True), deleted(3, "user", "kim"), order(4)),
+        user(5, "kim", "b", True),
+    ),
+    "an archived product gives up its SKU": (
+        "new at 2",
+        *(product(1, "p", {"old": "a"}, True), product(2, "q", {"new": "a"}, True), product(3, "p", {"old": "b"})),
+        order(9),
+    ),
+    "a variant is replaced": ("new at 2", product(1, "p", {"old": "a"}, True), product(2, "p", {"new": "a"}), order(9)),
+    "SKUs are swapped back": (
+        "x at 3",
+        *(product(1, "p", {"x": "b", "y": "c"}, True), product(2, "p", {"x": "b", "y": "a"}, True)),
+        *(product(3, "p", {"x": "a", "y": "b"}), order(9)),
+    ),
+    "a held-back variant leaves": (
+        "x at 1",
+        *(product(1, "p", {"x": "a"}), order(2), product(3, "p", {"y": "b"}), product(4, "q", {"z": "a"}, True)),
+    ),
+    "a sharer is out of its list for a while": (
+        "x at 1",
+        *(product(1, "p", {"x": "a"}, True), product(2, "q", {"y": "a"}, True), product(3, "q", {}, True)),
+        *(order(4), product(5, "q", {"y": "a"}, True)),
+    ),
+    "a deleted sharer had given up the SKU": (
+        "x at 1",
+        *(product(1, "p", {"x": "a"}, True), product(2, "q", {"y": "a"}, True), product(3, "q", {"y": "b"})),
+        *(order(4), deleted(5, "product", "q")),
+    ),
+}
+
+
+@pytest.mark.parametrize("title", STORIES)
+def test_in_any_order_of_arrival(make_world, title):
+    name, *story = STORIES[title]
+    is_of_users = story[0]("")["type"].startswith("user")
+    world = make_world(files=DATED | (USERS if is_of_users else VARIANTS) | ORDERS)
+    orders = list(permutations(story))
+    orders = Random(1).sample(orders, min(len(orders), 24))
+    for step in range(len(story)):
+        for number, events in enumerate(orders):
+            world.post("app", events[step](str(number)))
+        world.settle()
+    assert column(world, "orders", "Name") == {str(number): name for number in range(len(orders))}
