@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from tests.operations.test_erase import erase
 from tests.support.tables import DATED, column, dated, mapped
 
 SOURCE = "connection: app, events: [team.*], record: '$.data.members[*]', parent: $.data.id, onRemoved: delete"
@@ -47,3 +48,17 @@ def test_a_step_that_reads_the_parent_goes_back_to_the_other_one(make_world):
         data = {"id": name, "rate": rate, "members": [{"id": one, "hours": 2} for one in members]}
         world.deliver("app", dated(second, type="team.updated", data=data))
     assert column(world, "members", "Pay") == {"kim": "20"}
+
+
+def test_an_erased_parents_name_is_not_written_back(make_world):
+    world = make_world(files=DATED | mapped("members", SOURCE, {"Coach": "$.data.name"}))
+
+    def coach(second, name, members):
+        data = {"id": f"coach_{name}", "name": name, "members": [{"id": one} for one in members]}
+        return dated(second, type="team.updated", data=data)
+
+    world.deliver("app", coach(1, "Ann", ["kim"]), coach(2, "Bob", ["kim"]))
+    world.pass_days(40)
+    erase(world, "coach_Ann")
+    world.deliver("app", coach(3, "Bob", []))
+    assert "Ann" not in column(world, "members", "Coach").values()

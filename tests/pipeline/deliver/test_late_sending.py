@@ -49,6 +49,13 @@ def test_what_was_sent_stays_and_its_run_warns(make_world, way):
     assert (len(sent(world)), said(world)) == (1, [KEPT])
 
 
+@pytest.mark.parametrize(("way", "count"), [("POST", 1), ("post", 1), ("thread", 1), ("PUT", 2), ("edit", 2)])
+def test_after_the_looked_up_records_deletion_only_an_update_is_sent(make_world, way, count):
+    world = sending(make_world, way)
+    world.deliver("stripe", customer(1, "DE"), bill(), customer(8, "DE", verb="deleted"), bill(9, status="refunded"))
+    assert len(sent(world)) == count
+
+
 @pytest.mark.parametrize("way", ["POST", "PATCH", "post", "thread"])
 @pytest.mark.parametrize("known", [[], [customer(1, "US")]])
 def test_an_event_that_was_held_back_on_old_data_is_sent(make_world, way, known):

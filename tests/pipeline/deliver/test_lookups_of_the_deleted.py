@@ -17,7 +17,7 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held_order
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills
+from tests.pipeline.deliver.test_taking_back import BILLS, GERMAN, NOT_US, backfill_with_no_time, bills
 from tests.pipeline.deliver.test_taking_back import bill as bill_with
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
@@ -294,7 +294,7 @@ def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
     assert column(world, "bills", "Price") == {"1": "9"}
 
 
-@pytest.mark.parametrize(("on_filtered", "status"), [("delete", "refunded"), ("keep", "open")])
+@pytest.mark.parametrize("on_filtered", ["delete", "keep"])
 @pytest.mark.parametrize(
     "filters",
     [
@@ -305,9 +305,7 @@ def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
     ],
     ids=["left", "right"],
 )
-def test_a_filter_on_a_record_that_was_deleted_before_deletes_no_row_and_warns(
-    make_world, filters, on_filtered, status
-):
+def test_a_filter_on_a_record_that_was_deleted_before_updates_a_row_and_makes_none(make_world, filters, on_filtered):
     world = bills(make_world, f"{filters}onFiltered: {on_filtered}\n")
     to_germany = partial(bill_with, to="DE")
     world.deliver(
@@ -315,6 +313,31 @@ def test_a_filter_on_a_record_that_was_deleted_before_deletes_no_row_and_warns(
     )
     world.deliver("stripe", to_germany(5, key="in_2"))
     assert (column(world, "bills", "Status"), said(world).count(("filter_in_doubt", "warning"))) == (
-        {"in_1": status},
+        {"in_1": "refunded"},
         1,
     )
+
+
+def test_and_so_in_any_order_of_arrival(make_world):
+    world = bills(make_world, GERMAN)
+    orders = list(permutations(range(4)))
+    for step in range(4):
+        for number, order in enumerate(orders):
+            who, key = f"cus_{number}", f"in_{number}"
+            story = [
+                customer(1, "DE", who),
+                bill(2, who, key=key),
+                customer(3, "DE", who, "deleted"),
+                bill(4, who, key=key, status="refunded"),
+            ]
+            world.post("stripe", story[order[step]])
+        world.settle()
+    assert list(column(world, "bills", "Status").values()) == ["refunded"] * len(orders)
+
+
+def test_and_a_bad_value_fails_it_only_where_there_is_a_row(make_world):
+    fields = {"Status": "{from: status, steps: [toNumber]}"}
+    world = make_world(files=CUSTOMERS | mapped("bills", BILLS, fields, GERMAN))
+    world.deliver("stripe", customer(1, "DE"), bill(2, status="1"), customer(3, "DE", verb="deleted"))
+    world.deliver("stripe", bill(4, status="x"), bill(4, key="in_2", status="x"))
+    assert [run.key for run in world.runs(status="failed")] == ["in_1"]

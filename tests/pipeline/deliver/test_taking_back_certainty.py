@@ -164,7 +164,7 @@ def test_and_lets_a_post_go(make_world):
 def test_one_that_was_deleted_before_shows_nothing(make_world):
     world = written(make_world)
     world.deliver("stripe", customer(2, "DE", verb="deleted"))
-    assert (world.rows("bills"), KEPT in said(world)) == (OPEN, True)
+    assert (world.rows("bills"), "filter_in_doubt" in said(world)) == (OPEN, True)
 
 
 def of_contacts(make_world, fields, filters=""):

@@ -82,6 +82,8 @@ class Record(Struct):
     """A filter does not hold. `fields` is then empty, unless `onFiltered` is `update`, or `delete` and in doubt."""
     in_doubt: bool = False
     """Whether the filters hold depends on members that the event leaves out."""
+    only_updates: bool = False
+    """Under `keep`, a filter fails only for want of a deleted record. It makes no row, and keeps one up to date."""
     deleted: bool = False
     """The event is one of `deleteOn`."""
     parent: str | None = None

@@ -1,7 +1,7 @@
 """Conditions: a mapping's filters, the `when` of a case, and those of `where`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -111,12 +111,18 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
             raise
 
     lacks_input = reads_unsent(condition, context.setting)
-    if context.setting.filters_delete and not in_case:
-        is_absent = _absence_test(reader, chain, context.setting)
-        if not all(one.links_rows for one in findings.references[references:]):
-            is_absent = _or_unresolved(is_absent, holds)
-        lacks_input = lacks_input or (once_an_event(is_absent) if is_shared else is_absent)
+    looks_up = not all(one.links_rows for one in findings.references[references:])
+    if not (in_case or lacks_input) and (unknown := _unknown_test(holds, reader, chain, context.setting, looks_up)):
+        lacks_input = once_an_event(unknown) if is_shared else unknown
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
+
+
+def _unknown_test(holds: Holds, reader: Reader, chain: Chain, setting: Setting, looks_up: bool) -> Holds | None:
+    """Even a whole object says nothing of a looked-up record that is missing or deleted."""
+    if not setting.filters_delete:  # The event is tested again when a missing one lands.
+        return _reports(["deleted_reference"], holds) if looks_up else None
+    is_absent, is_unresolved = _absence_test(reader, chain, setting), _reports(UNRESOLVED_CODES, holds)
+    return (lambda scope: is_unresolved(scope) or is_absent(scope)) if looks_up else is_absent
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
@@ -135,16 +141,14 @@ def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
     return is_absent
 
 
-def _or_unresolved(is_absent: Holds, holds: Holds) -> Holds:
-    """Even a whole object says nothing of a looked-up record that is missing or deleted."""
-
-    def lacks_input(scope: RecordScope) -> bool:
+def _reports(codes: Collection[str], holds: Holds) -> Holds:
+    def reports(scope: RecordScope) -> bool:
         reported = len(scope.reported)
         with suppress(ProblemError):
             holds(scope)
-        return any(one.code in UNRESOLVED_CODES for one in scope.reported[reported:]) or is_absent(scope)
+        return any(one.code in codes for one in scope.reported[reported:])
 
-    return lacks_input
+    return reports
 
 
 def _nested_test(op: str, given: Value, left: Chain, context: CompileContext) -> Test:

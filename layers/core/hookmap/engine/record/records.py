@@ -97,6 +97,9 @@ class RecordPlan:
         self._filters = [compile_condition(each, context.under("filters", n)) for n, each in enumerate(mapping.filters)]
         self._filters_read_parent = self.findings.record_paths == record_paths
         self._on_filtered = mapping.on_filtered
+        self._filters_look_up = any(
+            not one.links_rows for one in self.findings.references if "filters" in one.where[:1]
+        )
         fields = [FieldPlan(name, spec, binding, context.of_field(name)) for name, spec in mapping.fields.items()]
         self._reads_members = self.findings.named_paths > named_paths
         self._fills = [SharedField(each).fill if expands and not each.reads_record else each.fill for each in fields]
@@ -291,13 +294,14 @@ class RecordPlan:
 
     def _filter(self, record: Record, scope: RecordScope) -> None:
         verdicts = set[bool | None]()
+        may_update = self._filters_look_up and self._on_filtered == "keep" and not scope.event.partial
         for holds in self._filters:
             result = False
             try:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
-                    may_be_doubted = scope.event.partial or self._on_filtered == "delete"
+                    may_be_doubted = scope.event.partial or self._on_filtered == "delete" or (may_update and not result)
                     verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
@@ -307,6 +311,8 @@ class RecordPlan:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
         record.in_doubt = None in verdicts and False not in verdicts
+        if may_update and record.filtered and record.in_doubt and not record.failed:
+            record.filtered, record.only_updates = False, True
         if record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False

@@ -39,6 +39,8 @@ class Review:
         """Gives those that go on, some of them to be taken back."""
         records = [pending for pending in records if not self._waits_for_its_own_turn(pending)]
         bound, is_final = self._bound, self._bound.traits.is_final
+        for pending in (one for one in records if is_final and one.record.only_updates):  # A post updates nothing.
+            pending.record = structs.replace(pending.record, fields={}, filtered=True, only_updates=False)
         carries = bound.mapping.model.filters and bound.plan.carries_members and not is_final
         if (self._rule.references or carries) and (self._keeps or is_final):
             reviewed = records

@@ -154,9 +154,8 @@ class WriteDecision:
         return [replace(probe, field=field, value=value) for field, value in ways if field and not is_blank(value)]
 
     def _can_write_blind(self, guarded: list[str]) -> bool:
-        if (
-            self.facts.record.filtered and not self._played.should_exist
-        ):  # Only a row that hookmap wrote is kept in step.
+        is_held_back = self.facts.record.filtered or self.facts.record.only_updates
+        if is_held_back and not self._played.should_exist:  # Only a row that hookmap wrote is kept in step.
             return True
         settings = self.settings
         return (
@@ -347,7 +346,7 @@ class WriteDecision:
 
     def _no_row(self) -> Done:
         record = self.facts.record
-        if record.filtered:
+        if record.filtered or record.only_updates:
             return self._done("filtered")
         if not (record.deleted or self.facts.absorbs) and self.facts.only_key:
             return self._done("filtered", (NOTHING_TO_WRITE,))

@@ -34,7 +34,7 @@ def is_skipped(pending: PendingRecord, model: MappingFile) -> bool:
 def skipped_outcome(pending: PendingRecord, state: RowState | None, model: MappingFile) -> Done | None:
     """None if the record fails. `state` is its row's ledger."""
     record = pending.record
-    if not record.filtered:
+    if not (record.filtered or record.only_updates):
         if record.failed and state and _is_deleted_since(pending, state):
             record.problems = [problem for problem in record.problems if problem.level != "error"]
             return Done("stale", notes=(DELETED_SINCE,))
