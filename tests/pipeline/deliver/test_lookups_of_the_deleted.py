@@ -17,7 +17,7 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held_order
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.pipeline.deliver.test_taking_back import BILLS, GERMAN, NOT_US, backfill_with_no_time, bills
+from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills
 from tests.pipeline.deliver.test_taking_back import bill as bill_with
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
@@ -336,8 +336,7 @@ def test_and_so_in_any_order_of_arrival(make_world):
 
 
 def test_and_a_bad_value_fails_it_only_where_there_is_a_row(make_world):
-    fields = {"Status": "{from: status, steps: [toNumber]}"}
-    world = make_world(files=CUSTOMERS | mapped("bills", BILLS, fields, GERMAN))
+    world = bills(make_world, GERMAN, {"Status": "{from: status, steps: [toNumber]}"})
     world.deliver("stripe", customer(1, "DE"), bill(2, status="1"), customer(3, "DE", verb="deleted"))
     world.deliver("stripe", bill(4, status="x"), bill(4, key="in_2", status="x"))
     assert [run.key for run in world.runs(status="failed")] == ["in_1"]

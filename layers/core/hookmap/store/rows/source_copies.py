@@ -42,6 +42,9 @@ class SourceCopy(Struct, frozen=True, omit_defaults=True):
     confirmed_at: int = 0
     """When the source's API last settled a tie of its events."""
 
+    def has(self, event: Entry) -> bool:
+        return any(one.token == event.token for one in self.events)
+
     def paths_of(self, event: Entry) -> tuple[str, ...] | None:
         return self.paths_by_token.get(event.token, self.paths)
 

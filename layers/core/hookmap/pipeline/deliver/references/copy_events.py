@@ -47,11 +47,17 @@ class CopyEvents:
         is_test = any(last.test_mode for last in copy.events[-1:])
         return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
 
+    def readings_of(
+        self, copy: SourceCopy, paths: Collection[str], only: Iterable[Entry] | None = None
+    ) -> list[object]:
+        """With `only` some events in the place of its own."""
+        return readings(self.data_of(copy if only is None else structs.replace(copy, events=tuple(only))), paths)
+
     def settled_by(self, entry: Entry, copy: SourceCopy, paths: Collection[str]) -> set[str]:
         """Those on which no older event has a say. A null may withdraw only its own kind's value."""
         if entry.gives_way or entry.time < ordering.TIMELESS:
             return set()
-        told = zip(paths, readings(self.data_of(structs.replace(copy, events=(entry,))), paths), strict=True)
+        told = zip(paths, self.readings_of(copy, paths, [entry]), strict=True)
         return {path for path, value in told if not (value is ABSENT or (entry.kind and is_blank(value)))}
 
     def settled_since(self, copy: SourceCopy, paths: Collection[str]) -> dict[str, int]:
@@ -69,14 +75,10 @@ class CopyEvents:
         """As `SourceData.tied_events` has them."""
         if not any(starmap(ordering.at_one_moment, pairwise(copy.events))):
             return ()
-
-        def read(events: Iterable[Entry]) -> list[object]:
-            return readings(self.data_of(structs.replace(copy, events=tuple(events))), paths)
-
-        events, values = copy.events, read(copy.events)
+        events, values = copy.events, self.readings_of(copy, paths)
         for entry in self._last_to_settle(copy, paths).values():
             for rival in ordering.rivals(events, entry):
-                if any(read(other) != values for other in ties.swapped(events, entry, rival)):
+                if any(self.readings_of(copy, paths, other) != values for other in ties.swapped(events, entry, rival)):
                     return rival.event_id, entry.event_id
         return ()
 

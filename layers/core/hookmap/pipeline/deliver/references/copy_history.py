@@ -77,8 +77,7 @@ class CopyHistory:
                 is_meant = entry.subject in view.subjects or not (view.subjects and entry.subject)
                 if entry.subject in view.subjects or (run.key == key and entry.time > view.since):
                     copy = _with(copy, entry, None)
-                is_in = any(one.token == entry.token for one in copy.events)
-                if is_meant and is_in and (settled := self._events.settled_by(entry, copy, lacking)):
+                if is_meant and copy.has(entry) and (settled := self._events.settled_by(entry, copy, lacking)):
                     lacking, last_needed = lacking - settled, entry.time
         # A copy keeps a value that stood for over a day, for as long as history has the event that replaced it.
         return copy, not lacking or view.latest > self._events.history_from + DAY * 10**6

@@ -63,7 +63,7 @@ class CopyKeeper:
         if doubted := copy_ties.outdated_answer(before, entry):
             wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} doubts", doubted.time))
         # A replay has woken its readers before, unless the copy had taken its record for deleted.
-        if not pending.run.replay or (_has(copy, entry) and not _has(before, entry)):
+        if not pending.run.replay or (copy.has(entry) and not before.has(entry)):
             keys = dict.fromkeys([record.key, key, *_former_keys(pending)])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
@@ -96,8 +96,8 @@ class CopyKeeper:
         if self._events.has_namesakes(copy):
             return CopyChange(entry.token, entry.time)
         since = copy_views.whole_since(copy)
-        is_kept = any(one.token == entry.token for one in copy_views.without_deleted(copy).events)
-        if entry.time < since or not is_kept:  # The copy does not show what came of it.
+        if entry.time < since or not copy_views.without_deleted(copy).has(entry):
+            # The copy does not show what came of it.
             return CopyChange(entry.token, entry.time, dict.fromkeys(self._paths, "unknown"))
         now, then = (
             values_of(self._events.data_of(one), self._paths)
@@ -133,7 +133,3 @@ def _former_keys(pending: PendingRecord) -> list[str]:
     """Only its timeline has that of an event which is held back."""
     left = pending.key_taken and pending.key_taken.former
     return [*(pending.keys.formers if pending.keys else ()), *filter(None, [left and left.key])]
-
-
-def _has(copy: SourceCopy, entry: Entry) -> bool:
-    return any(one.token == entry.token for one in copy.events)

@@ -25,5 +25,6 @@ def with_tie_settled(
 def outdated_answer(copy: SourceCopy, entry: Entry) -> Entry | None:
     """The event that the API agreed with, where this one had happened by then and so may be what it showed."""
     last = [one for one in copy.events if one.time < entry.time][-1:]
-    is_new = all(one.token != entry.token for one in copy.events)
-    return next((one for one in last if one.confirmed and is_new and entry.time <= copy.confirmed_at), None)
+    return next(
+        (one for one in last if one.confirmed and entry.time <= copy.confirmed_at and not copy.has(entry)), None
+    )

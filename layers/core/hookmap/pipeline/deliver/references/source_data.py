@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class SourceRecords:
         self._paths = kept
         self._saves = save and kept is not None
         self._events = CopyEvents(mapping, kept, store)
+        self._readings = partial(self._events.readings_of, paths=needed)
         self._history = CopyHistory(store, mapping, self._events, listed)
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
@@ -121,16 +123,20 @@ class SourceRecords:
             self._events.data_of(copy),
             is_as_it_was=time is not None and self._is_known_as_of(whole, copy, min(time, view.latest)),
             is_newer=view.takes_newer and self._has_changed_since(copy, view),
-            tied_events=self._events.tie_behind(copy, needed),
+            tied_events=self._events.tie_behind(copy, needed) if recalls else (),
         )
         values = {} if lacks_the_past and not recalls else values_of(data, needed)
         # One that came after the reader, and was read for want of another, does not outweigh one that came before.
         self._note_versions(key, [stored, *formers], view, seen := copy_views.included(copy, view), values)
         if time and not seen.events:
-            version = self.versions[name := copy_key(self._mapping.id, key)]
-            events = version.events | {one.token: one.time for one in copy.events}
-            self.versions[name] = structs.replace(version, events=events, first_values_at=time)
+            self._note_first_values(key, copy, time)
         return data
+
+    def _note_first_values(self, key: str, read: SourceCopy, time: int) -> None:
+        """An event up to that `time` may outdate them, though it happened after the reader's."""
+        version = self.versions[name := copy_key(self._mapping.id, key)]
+        events = version.events | {one.token: one.time for one in read.events}
+        self.versions[name] = structs.replace(version, events=events, first_values_at=time)
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
         """As it was at the event's time. The copy has let go of its values, so they come from history.
@@ -145,7 +151,7 @@ class SourceRecords:
             copy = copy_views.included(self._of_those_meant(recalled, view), view)
         data = self._events.data_of(copy)
         self._note_versions(key, [stored, *formers], view, copy, values_of(data, needed) if recalls else {})
-        living = (one for one in ordering.since_deletion(copy.events) if one.creates and one.time >= ordering.TIMELESS)
+        living = filter(_tells_its_time, ordering.since_deletion(copy.events))
         phases = {one.phase for one in living if one.subject in view.subjects or not view.subjects}
         is_whole = self._events.source.dialect.sends_whole or Phase.CREATED in phases
         is_whole = is_whole and not any(one.kind for one in copy.events)  # Another kind of object may have had more.
@@ -214,19 +220,15 @@ class SourceRecords:
 
         known = copy_views.included(copy, view).events
         time = max([view.time, *(one.time for one in known)])
-        if any(one.creates and one.time >= ordering.TIMELESS for one in known) or (known and has_a_value(time)):
+        if any(map(_tells_its_time, known)) or (known and has_a_value(time)):
             return time
         later = (one.time for one in copy.events if one.time > time and not view.takes_newer)
         first = next(filter(has_a_value, later), None)
         return first if first is None or self._events.source.dialect.sends_whole else first + _FIRST_BURST
 
-    def _readings(self, copy: SourceCopy) -> list[object]:
-        return readings(self._events.data_of(copy), self.needed)
-
     def _has_changed_since(self, copy: SourceCopy, view: View) -> bool:
         then = copy_views.included(copy, view._replace(takes_newer=False))
-        is_known = any(one.creates and one.time >= ordering.TIMELESS for one in then.events)
-        return is_known and self._readings(then) != self._readings(copy)
+        return any(map(_tells_its_time, then.events)) and self._readings(then) != self._readings(copy)
 
     def _copy_of(self, key: str) -> SourceCopy:
         revision = self._revision
@@ -256,7 +258,7 @@ class SourceRecords:
         sure = tuple(takewhile(is_sure, reversed(events)))[::-1]
         if len(sure) in (0, len(events)):
             return bool(sure)
-        return ABSENT not in self._readings(structs.replace(copy, events=sure))
+        return ABSENT not in self._readings(copy, only=sure)
 
     def _with_history(self, copy: SourceCopy, key: str) -> SourceCopy:
         """Adds the events that passed while no mapping looked this one up, and the paths that none read then."""
@@ -275,3 +277,8 @@ class SourceRecords:
         own = (entry for entry in self._ledger(key) if self._is_under(key, entry) and not entry.deletes)
         newer = (entry for entry in own if entry.time > newest and not is_from_the_future(entry, now))
         return not all(ordering.is_shut_out(copy.events, entry) for entry in newer)
+
+
+def _tells_its_time(event: Entry) -> bool:
+    """Whether it shows what its record held at a known time."""
+    return event.creates and event.time >= ordering.TIMELESS
