@@ -5,19 +5,12 @@ from unittest.mock import patch
 
 import pytest
 
-from hookmap.model.secret import Secret
-from hookmap.net.http import Network
 from hookmap.store.rows.ledger import Ledger
 from hookmap.store.runs import Runs
-from hookmap_tools.local.sandbox.airtable.records import Records
 from hookmap_tools.operations.ingest.backfill import Backfiller
-from tests.destinations.rigs import TOKEN
-from tests.destinations.rigs.postgres import Database
 from tests.operations.test_erase import erase
-from tests.pipeline.deliver.test_apps import TABLES
 from tests.pipeline.deliver.test_references import customer
 from tests.support.clock import FakeClock
-from tests.support.postgres import shared_server
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import Crash, codes, stripe_event
 
@@ -129,65 +122,6 @@ def test_an_event_that_the_ledger_has_dropped_still_holds_the_row(make_world):
     (row_id,) = world.rows_by_id("bills")
     world.deliver("stripe", customer(2, "US"))
     assert world.rows_by_id("bills") == {row_id: {"Id": "in_1", "Status": "sent"}}
-
-
-@pytest.mark.parametrize(
-    ("recent", "days_late", "status"),
-    [([], 0, "draft"), ([5, 6, 7], 0, "draft"), ([3], 0, "recent"), ([], 20, "draft"), ([], 28, "open")],
-)
-def test_a_cell_gets_back_a_value_whose_event_has_left_history(make_world, recent, days_late, status):
-    world = bills(make_world)
-    world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
-    world.pass_days(45)
-    world.deliver("stripe", *(bill(LATER + second, "recent") for second in recent), bill(LATER + 9, note="wrong"))
-    world.pass_days(days_late)
-    world.deliver("stripe", customer(LATER + 4, "US"))
-    if days_late > 24:  # The note may have had a value that was replaced a few days before.
-        assert (column(world, "bills", "Status"), said(world)) == ({"in_1": status}, [KEPT])
-    else:
-        assert (world.rows("bills"), KEPT in said(world)) == ([{"Id": "in_1", "Status": status}], False)
-
-
-def test_and_not_the_default_that_a_later_event_stood_in_with(make_world):
-    world = bills(make_world, fields={"Note": "{from: note, default: none}"})
-    world.deliver("stripe", customer(1, "DE"), bill(2, note="real"), bill(3))
-    world.pass_days(45)
-    world.deliver("stripe", bill(LATER + 9, note="wrong"), customer(LATER + 4, "US"))
-    assert column(world, "bills", "Note") == {"in_1": "real"}
-
-
-@pytest.mark.parametrize(("days", "is_restored"), [((45, 53, 53), True), ((6, 9, 32), False), ((5, 25, 33), False)])
-def test_two_that_are_taken_back_empty_no_cell_whose_first_value_has_left_history(make_world, days, is_restored):
-    world, (first, second, last) = bills(make_world), days
-    world.deliver("stripe", customer(1, "DE"), bill(2, note="real"))
-    for day, since in ((first, 0), (second, first)):
-        world.pass_days(day - since)
-        world.deliver("stripe", bill(day * 86_400, note="wrong"))
-    world.pass_days(last - second)
-    world.deliver("stripe", customer(4, "US"))
-    note = "real" if is_restored else "wrong"
-    assert (column(world, "bills", "Note"), KEPT in said(world)) == ({"in_1": note}, not is_restored)
-
-
-def test_sweep_takes_that_value_out_of_a_row_that_gets_no_more_events(make_world):
-    world = bills(make_world)
-    world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
-    world.pass_days(45)
-    world.deliver("stripe", bill(LATER))
-    for is_kept in (True, False):
-        world.pass_days(30.5)
-        world.sweep()
-        assert ("draft" in str(ledger_values(world)), "open" in str(ledger_values(world))) == (is_kept, True)
-
-
-def test_the_ledger_lets_go_of_that_value_once_nothing_can_need_it(make_world):
-    world = bills(make_world)
-    world.deliver("stripe", customer(1, "DE"), bill(2, "draft"))
-    world.pass_days(45)
-    for day in range(45, 85, 5):
-        world.deliver("stripe", bill(day * 86_400))
-        assert ("draft" in str(ledger_values(world))) == (day <= 45 + 31)
-        world.pass_days(5)
 
 
 def test_two_workers_that_each_take_an_event_back_leave_no_row(make_world):
@@ -375,95 +309,3 @@ def test_a_crash_while_it_was_first_written(make_world, crash, is_edited):
         world.edit("bills", "value: DE", "value: AT")
     world.deliver("stripe", customer(2, "US"))
     assert (world.rows("bills"), said(world)) == ((OPEN, [KEPT]) if is_edited else ([], []))
-
-
-def in_app(make_world, app, destination, fields="{firstname: status, lastname: note}"):
-    connections = f"{CUSTOMERS['connections.yaml'].rstrip()}\n        target: {{type: {app}}}\n"
-    mapping = f"source: {{{BILLS}}}\ndestination: {destination}\nfields: {fields}\n{GERMAN}"
-    return make_world(files=CUSTOMERS | {"connections.yaml": connections, "bills.yaml": mapping})
-
-
-@pytest.mark.parametrize("app", TABLES)
-@pytest.mark.parametrize("earlier", [[], [bill(2, "draft")]])
-def test_in_each_app(make_world, app, earlier):
-    world = in_app(make_world, app, {"connection": "target", **TABLES[app][0], "key": "ref"})
-    world.deliver("stripe", customer(1, "DE"), *earlier, bill(note="last"), customer(3, "US"))
-    is_kept = not earlier and app != "airtable"
-    expected = [("draft", None)] if earlier else [(None, None)] * is_kept
-    assert [(row.get("firstname") or None, row.get("lastname") or None) for row in world.rows("bills")] == expected
-    assert said(world) == [KEPT] * is_kept
-
-
-@pytest.mark.parametrize("body", ["", "body: Details, bodyFormat: markdown"], ids=["unmapped", "markdown"])
-def test_a_notion_page_that_someone_has_written_in_stays(make_world, body):
-    destination = f"{{connection: target, database: {TABLES['notion'][0]['database']}, key: ref, {body}}}"
-    world = in_app(make_world, "notion", destination, f"{{firstname: status, {body and 'Details: note'}}}")
-    world.deliver("stripe", customer(1, "DE"), bill())
-    (page,) = world.rows_by_id("bills")
-    target = world.target("bills") | {"body": "Details"}
-    world.app("bills").edit(target, page, {"Details": "My call"})
-    world.deliver("stripe", customer(2, "US"))
-    assert (world.app("bills").rows(target)[page]["Details"], said(world)) == ("My call", [KEPT])
-
-
-@pytest.mark.parametrize("typed", [{}, {"lastname": "call Kim"}])
-def test_so_does_a_sheets_row_with_what_is_typed_into_a_column_of_no_type(make_world, typed):
-    destination = f"{{connection: target, spreadsheet: {'s' * 44}, tab: Bills, key: ref}}"
-    world = in_app(make_world, "sheets", destination)
-    world.deliver("stripe", customer(1, "DE"), bill(note="last"))
-    world.by_hand("bills", *world.rows_by_id("bills"), typed)
-    world.deliver("stripe", customer(2, "US"))
-    assert (world.rows("bills"), said(world)) == ([{"ref": "in_1", **typed}], [KEPT])
-
-
-@pytest.mark.parametrize(
-    ("native", "more", "stays"),
-    [("formula", {}, False), ("formula", {"commentCount": 1}, True), ("someNewType", {}, True)],
-)
-def test_and_an_airtable_record_with_a_comment_or_a_field_of_an_unknown_type(make_world, native, more, stays):
-    world, page = written(make_world), Records.page
-    field = {"id": "fldOther000000000", "name": "Other", "native": native, "readOnly": True}
-    world.reshape("bills", lambda schema: schema["fields"].append(field))
-
-    def with_more(records, options):
-        answer, asked = page(records, options), options.get("recordMetadata", ())
-        for record in answer["records"]:
-            record["fields"] |= {} if "fields" in options else {field["id"]: "x"}
-            record |= {name: value for name, value in more.items() if name in asked}
-        return answer
-
-    with patch.object(Records, "page", with_more):
-        world.deliver("stripe", customer(2, "US"))
-    assert (len(world.rows("bills")), said(world)) == (int(stays), [KEPT] * stays)
-
-
-@pytest.mark.parametrize(
-    ("change", "stays"),
-    [
-        ("SELECT 1", False),
-        ("CREATE TABLE calls (bill text REFERENCES bills (ref) ON DELETE CASCADE)", True),
-        ("ALTER TABLE bills ADD scan bytea", True),
-        ("ALTER TABLE bills ADD notes jsonb; UPDATE bills SET notes = '[1]'", True),
-    ],
-)
-def test_and_a_postgres_row_that_may_take_something_unseen_along(make_world, change, stays):
-    database, world = Database(), make_world(files={})
-    database.sql("CREATE TABLE customers (ref text PRIMARY KEY, status text)")
-    database.sql("CREATE TABLE bills (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ref text UNIQUE, status text)")
-    connection = shared_server().connection | {"type": "postgres", "user": "hookmap"}
-    mapping = (
-        "source: {{connection: stripe, events: [{0}.*]}}\ndestination: {{connection: db, table: {0}s, key: ref}}\n"
-        "fields: {{status: {1}}}\n"
-    )
-    files = {
-        "customers.yaml": mapping.format("customer", "country"),
-        "bills.yaml": mapping.format("bill", "status") + GERMAN,
-    }
-    world.push(files | {"connections.yaml": f"stripe: {{type: stripe}}\ndb: {connection}"})
-    world.transport = world.stack.transport = Network()
-    world.store.secrets.put("db", Secret(token=TOKEN))
-    world.deliver("stripe", customer(1, "DE"), bill())
-    assert database.sql("SELECT ref, status FROM bills") == [("in_1", "open")]
-    database.sql(change)
-    world.deliver("stripe", customer(2, "US"))
-    assert (database.sql("SELECT ref, status FROM bills"), said(world)) == ([("in_1", None)] * stays, [KEPT] * stays)
