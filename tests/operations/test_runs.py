@@ -1,4 +1,5 @@
 from hookmap_tools.operations.runs.history import Follower, RunFilter
+from tests.support.tables import CONNECTIONS, mapped
 from tests.support.world import body, charge, stripe_event
 
 FIX = (
@@ -111,6 +112,15 @@ def test_an_interrupted_replay_carries_on_and_writes_each_record_once(make_world
     assert cli(world, "replay", "--all", "--json").lines == [{"replayed": 2, "skipped": 0, "delivered": 2}]
     world.settle()
     assert (len(world.rows("payments")), world.failures_queue()) == (5, [])
+
+
+def test_a_replay_counts_its_warnings(make_world, cli):
+    world = make_world(files=CONNECTIONS | mapped("notes", "connection: app", {"Text": "text"}))
+    world.deliver("app", {"id": 1}, {"id": 2}, {"id": 3, "text": "x"})
+    ran = cli(world, "replay", *(run.id for run in world.runs()))
+    assert ran.out.splitlines()[1:] == [
+        "2 records had the warning nothing_to_write. To list them: hookmap runs --code nothing_to_write"
+    ]
 
 
 def test_a_replay_says_what_a_pause_holds(make_world, cli):

@@ -1,6 +1,5 @@
 """The ledger keeps a replaced value for as long as the event that replaced it may be taken back."""
 
-
 import pytest
 
 from tests.pipeline.deliver.test_references import customer

@@ -86,11 +86,19 @@ def replay(
         for outcome, hint in _HINTS.items():
             if counts[outcome] or new_runs[outcome]:
                 out.print(hint + stack_flag(stack, local))
+        for warning, count in _warnings_of(opened, report.done).most_common() if wait else ():
+            listing = f"hookmap runs --code {warning}{stack_flag(stack, local)}"
+            out.print(f"{counted(count, 'record')} had the warning {warning}. To list them: {listing}")
     raise typer.Exit(1 if counts["failed"] or new_runs["failed"] or report.skipped else 0)
 
 
 def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.most_common()) or "nothing"
+
+
+def _warnings_of(stack: "Stack", run_ids: list[str]) -> Counter[str]:
+    runs = stack.store.runs.get_many(run_ids).values()
+    return Counter(code for run in runs for code in {one.code for one in run.problems if one.level == "warning"})
 
 
 def _predict(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hookmap.model.problem import ProblemError
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.store.store import Store
 from hookmap_tools.operations.erase.find import Found, find
 from hookmap_tools.operations.erase.queues import browse, queues_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of
 from hookmap.pipeline.deliver.units import holder_id_of, subject_of
 from hookmap.store.rows.child_lists import NO_KEY, ChildList, list_name
 from hookmap.store.rows.key_holders import LEFT, Holding, ObjectId

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of, turns_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -82,10 +82,9 @@ class HolderReader:
 
     def _is_erased(self, holder: Holder) -> bool:
         """Under any of its keys. History still has the events that had another."""
-        erased = self._store.erasures.read()
-        return erased is not None and any(
-            (erased.time_of(one.mark) or 0) * 10**6 > one.time for one in holder.sightings
-        )
+        if (erased := self._store.erasures.read()) is None:
+            return False
+        return any((erased.time_of(one.mark) or 0) * 10**6 > one.time for one in holder.sightings)
 
     def is_outdated(self, key: str) -> bool:
         """Whether the key's holders or their rows have come or gone since they were read."""

@@ -16,7 +16,7 @@ from hookmap.model.problem import ProblemError
 from hookmap.model.record import Record
 from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, SourceData, Unavailable
 from hookmap.pipeline.bugs import problem_or_raise
-from hookmap.pipeline.deliver.child_lists.timelines import mark_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion

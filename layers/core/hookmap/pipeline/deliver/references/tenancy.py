@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from hookmap.pipeline.deliver.child_lists.timelines import turns_of
+from hookmap.pipeline.deliver.child_lists.sightings import turns_of
 from hookmap.store.formats import DAY
 from hookmap.store.rows.child_lists import NO_KEY, Seen, Sighting
 from hookmap.store.rows.key_holders import ObjectId
