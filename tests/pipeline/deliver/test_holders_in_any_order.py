@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from tests.support.tables import DATED, column, dated, mapped
+from tests.support.tables import DATED, column, dated, mapped, stored_kinds
 
 ORDERS = mapped(
     "orders",
@@ -68,6 +68,11 @@ STORIES = {
         *(user(1, "lee", "a", True), user(2, "kim", "a", True), deleted(3, "user", "kim"), order(4)),
         user(5, "kim", "b", True),
     ),
+    "it is restored after the order": (
+        "kim at 10",
+        *(user(2, "kim", "b", True), user(6, "kim", "a", True), deleted(8, "user", "kim"), order(9)),
+        user(10, "kim", "a", True),
+    ),
     "an archived product gives up its SKU": (
         "new at 2",
         *(product(1, "p", {"old": "a"}, True), product(2, "q", {"new": "a"}, True), product(3, "p", {"old": "b"})),
@@ -108,3 +113,26 @@ def test_in_any_order_of_arrival(make_world, title):
             world.post("app", events[step](str(number)))
         world.settle()
     assert column(world, "orders", "Name") == {str(number): name for number in range(len(orders))}
+
+
+def test_a_variant_with_no_row_is_not_linked_to_the_row_of_its_next_sku(make_world):
+    link = {"To": "{from: of, steps: [{foreignKey: {mapping: m, onMissing: skip}}]}", "Of": "of"}
+    world = make_world(
+        files=DATED | VARIANTS | mapped("orders", "connection: app, events: [saved]", link, links={"To": "m"})
+    )
+    story = [product(1, "q", {"x": "b"}, True), product(2, "q", {"x": "b", "y": "a"}), order(3)]
+    world.deliver("app", *(event("1") for event in [*story, product(8, "q", {"x": "a", "y": "b"})]))
+    assert world.rows("orders") == [{"Id": "1", "Of": "a1"}]
+
+
+def test_held_back_items_are_not_indexed_unless_a_mapping_refers_to_them(make_world):
+    world = make_world(files=DATED | VARIANTS)
+    world.deliver("app", product(1, "p", {"x": "a"})(""))
+    assert "HOLDERS" not in stored_kinds(world)
+
+
+def test_a_late_deletion_wakes_no_run_for_ever(make_world):
+    world = make_world(files=DATED | USERS)
+    story = [user(1, "lee", "a", True), user(3, "kim", "a", True), user(3, "lee", "b", True), deleted(2, "user", "lee")]
+    world.deliver("app", *(event("") for event in story))
+    assert column(world, "m", "Name") == {"a": "kim at 3", "b": "lee at 3"}

@@ -316,27 +316,3 @@ def test_a_filter_on_a_record_that_was_deleted_before_updates_a_row_and_makes_no
         {"in_1": "refunded"},
         1,
     )
-
-
-def test_and_so_in_any_order_of_arrival(make_world):
-    world = bills(make_world, GERMAN)
-    orders = list(permutations(range(4)))
-    for step in range(4):
-        for number, order in enumerate(orders):
-            who, key = f"cus_{number}", f"in_{number}"
-            story = [
-                customer(1, "DE", who),
-                bill(2, who, key=key),
-                customer(3, "DE", who, "deleted"),
-                bill(4, who, key=key, status="refunded"),
-            ]
-            world.post("stripe", story[order[step]])
-        world.settle()
-    assert list(column(world, "bills", "Status").values()) == ["refunded"] * len(orders)
-
-
-def test_and_a_bad_value_fails_it_only_where_there_is_a_row(make_world):
-    world = bills(make_world, GERMAN, {"Status": "{from: status, steps: [toNumber]}"})
-    world.deliver("stripe", customer(1, "DE"), bill(2, status="1"), customer(3, "DE", verb="deleted"))
-    world.deliver("stripe", bill(4, status="x"), bill(4, key="in_2", status="x"))
-    assert [run.key for run in world.runs(status="failed")] == ["in_1"]

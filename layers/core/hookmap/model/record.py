@@ -82,8 +82,8 @@ class Record(Struct):
     """A filter does not hold. `fields` is then empty, unless `onFiltered` is `update`, or `delete` and in doubt."""
     in_doubt: bool = False
     """Whether the filters hold depends on members that the event leaves out."""
-    only_updates: bool = False
-    """Under `keep`, a filter fails only for want of a deleted record. It makes no row, and keeps one up to date."""
+    may_update: bool = False
+    """Under `keep`, a filter fails only for want of a deleted record. It has `fields`, for a row that is its own."""
     deleted: bool = False
     """The event is one of `deleteOn`."""
     parent: str | None = None
@@ -129,6 +129,11 @@ class Record(Struct):
     @property
     def status(self) -> Literal["ok", "filtered", "failed"]:
         return "failed" if self.failed else "filtered" if self.filtered else "ok"
+
+    def drop_fields(self) -> None:
+        """With what was wrong with them."""
+        self.fields, self.failed = {}, False
+        self.problems = [one for one in self.problems if one.field is None]
 
     def leave_out(self, names: Collection[str]) -> None:
         """As if the mapping had no such fields."""

@@ -275,7 +275,7 @@ class RecordPlan:
         elif self._filters:
             self._filter(record, scope)
         updates = self._on_filtered == "update" or (self._on_filtered == "delete" and record.in_doubt)
-        if not record.filtered or (updates and record.key is not None):
+        if not record.filtered or ((updates or record.may_update) and record.key is not None):
             if self._faults:
                 record.problems += self._faults
                 record.failed = True
@@ -286,7 +286,8 @@ class RecordPlan:
                 settle_currencies(record, self._show_currency)
             if self._notes:
                 self._notes.fill(record)
-        if self._key_cell and record.key is not None and not (record.filtered and self._on_filtered == "keep"):
+        is_unwritten = record.filtered and self._on_filtered == "keep" and not record.may_update
+        if self._key_cell and record.key is not None and not is_unwritten:
             self._fill_key_cell(record, scope)
         if log:
             record.looked_up, record.linked = log.looked_up.take(), log.linked.take()
@@ -311,8 +312,7 @@ class RecordPlan:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
         record.in_doubt = None in verdicts and False not in verdicts
-        if may_update and record.filtered and record.in_doubt and not record.failed:
-            record.filtered, record.only_updates = False, True
+        record.may_update = may_update and record.in_doubt and not record.failed
         if record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False
@@ -335,6 +335,9 @@ class RecordPlan:
     def _fail_duplicates(self, records: list[Record]) -> None:
         writers = [each for each in records if each.key and not (each.filtered and self._on_filtered == "keep")]
         counts = Counter(record.key for record in writers)
+        for record in (each for each in records if each.may_update and counts[each.key]):
+            record.may_update = False
+            record.drop_fields()
         for record in writers:
             if counts[record.key] > 1:
                 record.problems.append(_DUPLICATE_KEY.at(value=record.key))

@@ -64,6 +64,12 @@ class LiveMapping:
         )
 
     @cached_property
+    def updates_in_doubt(self) -> bool:
+        """Whether a record of its `may_update`."""
+        looks_up = any(not one.links_rows and one.where[:1] == ("filters",) for one in self.bare.references)
+        return looks_up and self.model.on_filtered == "keep"
+
+    @cached_property
     def keys_may_change(self) -> bool:
         return bool(self.model.source.id or names_in_key(self.model.source))
 

@@ -36,8 +36,9 @@ from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import FormerKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
+from hookmap.pipeline.deliver.units import MarkedKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
+from hookmap.pipeline.deliver.updates_in_doubt import update_or_hold_back
 from hookmap.pipeline.events import CORRECTION, dated_ahead, time_of_run
 from hookmap.pipeline.reading.corrections import spare_event_fields
 from hookmap.store.runs import Run, run_id
@@ -97,6 +98,8 @@ class RecordMapper:
             relink.record.problems += named.warnings(relink.record, relink.links)
             return [replace(relink, meanings=rekeyed.meanings(linked_by(relink.links)), named_since=since)]
         own = self._records_of(routed, bound)
+        for pending in own:
+            update_or_hold_back(self._store, bound, pending)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
@@ -153,14 +156,14 @@ class RecordMapper:
         if parent is not None:
             rows_left = RowsLeft(self._store, bound, self._mappings, routed, self._source_now)
             own = rows_left.added_to(own, records, parent)
-            self._wake_namers(rows_left.keys_given_up, routed, bound)
+            self._wake_namers(rows_left.given_up(), routed, bound)
         if bound.joins_by_match and len(own) == 1:
             own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
 
-    def _wake_namers(self, given_up: Sequence[FormerKey], routed: RoutedEvent, bound: BoundMapping) -> None:
+    def _wake_namers(self, given_up: Sequence[MarkedKey], routed: RoutedEvent, bound: BoundMapping) -> None:
         """A late list has no record for an item that it lacks. One that has been woken wakes no others in its turn."""
         mapping = self._mapping
         is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
@@ -201,6 +204,7 @@ class RecordMapper:
             references = self.references_for(pending.routed, pending.meanings)
             pending.meanings = references.meanings(named_by(pending.record, pending.links))
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
+            update_or_hold_back(self._store, bound, pending)
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))
 

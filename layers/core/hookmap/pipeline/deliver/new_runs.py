@@ -57,7 +57,7 @@ def pending_records_of(routed: RoutedEvent, mapping: LiveMapping, records: Itera
 
 
 def held_back_by(record: Record, model: MappingFile) -> str | None:
-    if (record.filtered or record.only_updates) and record.filter_results:
+    if record.filtered and record.filter_results:
         number = record.filter_results.index(False)
         return cut(f"its filter {number + 1} ({model.filters[number].summary()})", 300)
     if model.destination.mode == "update":

@@ -39,8 +39,6 @@ class Review:
         """Gives those that go on, some of them to be taken back."""
         records = [pending for pending in records if not self._waits_for_its_own_turn(pending)]
         bound, is_final = self._bound, self._bound.traits.is_final
-        for pending in (one for one in records if is_final and one.record.only_updates):  # A post updates nothing.
-            pending.record = structs.replace(pending.record, fields={}, filtered=True, only_updates=False)
         carries = bound.mapping.model.filters and bound.plan.carries_members and not is_final
         if (self._rule.references or carries) and (self._keeps or is_final):
             reviewed = records
@@ -66,7 +64,7 @@ class Review:
             if self._bound.traits.is_final and is_late and self._sends_nothing(pending):
                 return False
             is_held_back = record.filtered and record.key is not None and not (record.failed or run.departure)
-            if is_held_back and self._keeps and self._was_written(pending):
+            if is_held_back and self._keeps and not pending.updates and self._was_written(pending):
                 return run.is_asked_for or self._overturn(pending)
             pending.run = structs.replace(run, verdict=self._verdict_on(pending))
             return True

@@ -20,7 +20,7 @@ from hookmap.pipeline.deliver.merge.records import stand_in_for_survivor
 from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import FormerKey, PendingRecord, RoutedEvent
+from hookmap.pipeline.deliver.units import MarkedKey, PendingRecord, RoutedEvent
 from hookmap.store.rows.child_lists import ITS_OWN, ChildList
 from hookmap.store.store import Store
 
@@ -39,8 +39,6 @@ class RowsLeft:
         self._is_referred_to = bound.mapping.name in mappings.referrals
         self._children = ChildRows(store, bound, mappings, source_now)
         self._rows = RowIdentity(store, bound)
-        self.keys_given_up: list[FormerKey] = []
-        """By items that the event's list lacks, as `added_to` has found."""
 
     def added_to(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         """`own` are the event's `records`, without a deletion that names only `parent`."""
@@ -53,8 +51,12 @@ class RowsLeft:
         self._with_other_ids(listed, parent)
         if not bound.follows_item_keys(event):
             return listed
-        self.keys_given_up = list(keys_given_up(self._children.listed, self._routed.order.time))
         return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
+
+    def given_up(self) -> list[MarkedKey]:
+        """Ask after `added_to`. The keys of the items that the event's list is the first to lack."""
+        is_a_list = self._bound.follows_item_keys(self._routed.event)
+        return list(keys_given_up(self._children.listed, self._routed.order.time)) if is_a_list else []
 
     def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
         """An object that the filters hold back still has its key, which so no longer means one who has left it."""

@@ -25,6 +25,7 @@ from hookmap.pipeline.deliver.references.tested_links import note_rows, rows_tes
 from hookmap.pipeline.deliver.references.waiters import Waiters
 from hookmap.pipeline.deliver.references.wakes import correct, replay_those_missed, wake_run
 from hookmap.pipeline.deliver.units import Done, PendingRecord, RoutedEvent, in_parallel
+from hookmap.pipeline.deliver.updates_in_doubt import still_lacks_its_row, wake_updates
 from hookmap.pipeline.deliver.verdicts.closing import close_verdict
 
 PAUSED = Wait(0, "the mapping is paused", "paused")
@@ -48,6 +49,7 @@ class Settler:
 
     def finish(self, pending: PendingRecord, done: Done, bound: BoundMapping) -> None:
         self._waiters.wake_dependents(pending, done, bound)
+        wake_updates(self._store, bound, pending, done)
         if done.reopens:
             correct(self._store, self._store.runs.get_many([done.reopens]).values())
         if done.record_id:
@@ -82,6 +84,7 @@ class Settler:
         return (
             note_reads(self._store, pending.run, pending.order.time, read)
             and self._has_the_rows_tested(pending, bound)
+            and (pending.updates or not pending.record.may_update or still_lacks_its_row(self._store, bound, pending))
             and not self._has_changed_hands(pending)
             and not has_named_earlier(self._store, bound.scope, pending.record.key or "", pending.named_since)
         )

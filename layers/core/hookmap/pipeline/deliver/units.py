@@ -54,7 +54,7 @@ class Occasion(NamedTuple):
     test_mode: bool = False
 
 
-class FormerKey(NamedTuple):
+class MarkedKey(NamedTuple):
     mark: str
     key: str | None
     """None once its object has been deleted or erased."""
@@ -63,7 +63,7 @@ class FormerKey(NamedTuple):
 class KeyTaken(NamedTuple):
     time: int
     key: str
-    former: FormerKey | None
+    former: MarkedKey | None
 
 
 @dataclass(eq=False)
@@ -221,6 +221,8 @@ class PendingRecord:
     named_since: Since = field(default_factory=dict)
     whole_event: Event | None = None
     """Its event with the members that were carried over from earlier ones."""
+    updates: bool = False
+    """Its record `may_update`, and has a row from an event that passed."""
     taking_back: Literal["cells", "row"] | None = None
     """The filters should have held it back. With `cells`, an event that the ledger has dropped holds its row."""
 

@@ -18,4 +18,5 @@ def completed_event(store: Store, run: Run, mapping: Compiled) -> tuple[Arrival,
     if completion := completion_of(reader, event, interest_in(mapping, event.type)):
         completion.fetched = store.reading.fetched(arrival.id)
         fill_gaps(reader, completion, {})
-    return arrival, completion.event if completion else event, position
+        event = completion.event
+    return arrival, event, position

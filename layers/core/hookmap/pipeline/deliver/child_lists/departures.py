@@ -115,10 +115,11 @@ class ChildRows:
         # A cut list is judged by a whole one, and a source that says when it cuts a list otherwise sends it whole.
         sent_whole = extent in (Extent.WHOLE, Extent.CUT)
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
-        self.removes, items = removes, self._keys_by_item(routed, records)
-        all_items = self._all_keys_by_item(routed, records)
-        follows_keys = self._follows_keys(routed.event)
+        follows_keys, follows_items = self._follows_keys(routed.event), self._follows_item_keys(routed.event)
+        self.removes, items = removes, self._written_keys(records if follows_items else ())
         own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
+        is_referred_to = follows_items and not deleted and self._mapping.name in self._mappings.referrals
+        seen = own_key or _keys_by_item(records if is_referred_to else ()) | items
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
@@ -133,11 +134,10 @@ class ChildRows:
             listed = self._with(
                 known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
             )
-            from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(all_items.values())
-            is_followed = self._follows_item_keys(routed.event) or (deleted and follows_keys)
-            if counted.deletes and names_all and is_followed and not from_file:
+            from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(seen.values())
+            if counted.deletes and names_all and (follows_items or (deleted and follows_keys)) and not from_file:
                 listed = timelines.with_whole_list(listed, counted)
-            return timelines.with_event(listed, counted, own_key or all_items, own_key or items, from_file=from_file)
+            return timelines.with_event(listed, counted, seen, {ITS_OWN, *items}, from_file=from_file)
 
         listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
@@ -225,18 +225,12 @@ class ChildRows:
         first = store.first_times.settle(self._mapping.id, event.id, routed.order.time, expires)
         return routed.order if first == routed.order.time else routed.first_arrived(first)
 
-    def _keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
+    def _written_keys(self, records: Sequence[Record]) -> dict[str, str]:
         """Without those that the filters keep from being written, and so from taking their row along."""
         keeps = self._mapping.model.on_filtered == "keep"
-        written = (one for one in records if not (one.filtered and keeps) and self._follows_item_keys(routed.event))
-        pairs = [(one.item_id, one.key) for one in written if one.item_id and one.key]
-        counts = Counter(part for item, key in pairs for part in (("id", item), ("key", key)))
-        return {item: key for item, key in pairs if counts["id", item] == counts["key", key] == 1}
-
-    def _all_keys_by_item(self, routed: RoutedEvent, records: Sequence[Record]) -> dict[str, str]:
-        pairs = [(one.item_id, one.key) for one in records if one.item_id and one.key and not one.deleted]
-        counts = Counter(item for item, _ in pairs)
-        return {item: key for item, key in pairs if counts[item] == 1 and self._follows_item_keys(routed.event)}
+        keys = _keys_by_item([one for one in records if not (one.filtered and keeps)])
+        counts = Counter(keys.values())
+        return {item: key for item, key in keys.items() if counts[key] == 1}
 
     def _is_own(self, run: str, key: str | None, routed: RoutedEvent) -> bool:
         return run == run_id(self._mapping.id, key, routed.arrival.connection, routed.event.id)
@@ -308,6 +302,11 @@ class ChildRows:
             and other.schema_key[1] == self._mapping.schema_key[1]
             for other in self._mappings.readable(one.name for one in self._mappings.using(self._source.connection))
         )
+
+
+def _keys_by_item(records: Sequence[Record]) -> dict[str, str]:
+    counts = Counter(one.item_id for one in records)
+    return {one.item_id: one.key for one in records if one.item_id and one.key and counts[one.item_id] == 1}
 
 
 def _disputed(events: Sequence[Entry], own: Entry) -> dict[str, Problem]:

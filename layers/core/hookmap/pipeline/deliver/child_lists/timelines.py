@@ -17,7 +17,7 @@ from hookmap.pipeline.deliver.child_lists.sightings import (
     with_sighting,
 )
 from hookmap.pipeline.deliver.order import ordering
-from hookmap.pipeline.deliver.units import FormerKey, KeyTaken
+from hookmap.pipeline.deliver.units import KeyTaken, MarkedKey
 from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Seen, Sighting, Timeline
 from hookmap.store.rows.ledger import Entry
 
@@ -52,8 +52,10 @@ def with_held_back(listed: ChildList, event: Entry, key: str, *, from_file: bool
     """For an object's own event, which is not among those of its list unless it is written."""
     known = listed.timelines.get(ITS_OWN, Timeline())
     seen = sighting_of(event, key, from_file=from_file)._replace(is_held_back=True)
-    later = (one for one in known.sightings if (one.time, not one.is_held_back) > (event.time, False))
-    timeline = with_seen(known, seen, key, event, is_newest=all(one.seen is Seen.IN_A_FILE for one in later))
+    ahead = (one for one in known.sightings if one.time >= event.time and one.seen is not Seen.IN_A_FILE)
+    # Of one second, those that were written come last.
+    is_newest = all(one.time == event.time and one.is_held_back for one in ahead)
+    timeline = with_seen(known, seen, key, event, is_newest=is_newest)
     return structs.replace(listed, timelines=listed.timelines | {ITS_OWN: with_absences(timeline, listed.whole_at)})
 
 
@@ -95,7 +97,7 @@ def key_taken(listed: ChildList, item: str, key: str, event: Entry) -> KeyTaken 
     return None
 
 
-def keys_given_up(listed: ChildList, time: int) -> Iterator[FormerKey]:
+def keys_given_up(listed: ChildList, time: int) -> Iterator[MarkedKey]:
     """By the items that the list of that time was the first to lack."""
     for timeline in listed.timelines.values():
         for before, turn in pairwise(turns_of(timeline.sightings)):
@@ -103,14 +105,15 @@ def keys_given_up(listed: ChildList, time: int) -> Iterator[FormerKey]:
                 yield _former(timeline, before.mark)
 
 
-def _former(timeline: Timeline, mark: str) -> FormerKey:
-    return FormerKey(mark, next((key for key in timeline.keys if mark_of(key) == mark), None))
+def _former(timeline: Timeline, mark: str) -> MarkedKey:
+    return MarkedKey(mark, next((key for key in timeline.keys if mark_of(key) == mark), None))
 
 
 def _keys_now(listed: ChildList, timelines: Mapping[str, Timeline]) -> dict[str, str]:
     """The keys that the objects have as of the newest event. An item's is its row's, unless another is known."""
     if ITS_OWN in timelines:
-        return dict(zip([ITS_OWN], listed.events[-1].cells, strict=False))
+        cells = listed.events[-1].cells
+        return {ITS_OWN: next(iter(cells))} if cells else {}
     last = {item: timeline.sightings[-1] for item, timeline in timelines.items()}
     members, taken = {mark_of(key): key for key in listed.members}, {one.mark for one in last.values()}
     now = {}

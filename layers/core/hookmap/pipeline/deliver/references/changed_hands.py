@@ -9,7 +9,7 @@ from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import note_versions, wake_readers
 from hookmap.pipeline.deliver.references.wakes import wake_linkers, wake_waiters
-from hookmap.pipeline.deliver.units import FormerKey, KeyTaken, PendingRecord
+from hookmap.pipeline.deliver.units import KeyTaken, MarkedKey, PendingRecord
 from hookmap.store.rows.copy_reads import CopyChange
 from hookmap.store.rows.source_copies import copy_key
 from hookmap.store.store import Store
@@ -33,15 +33,16 @@ class ChangedHands:
     def taken(self, taken: KeyTaken, subject: str) -> None:
         if taken.former and taken.former.key:
             wake_waiters(self.store, self.mapping_id, taken.former.key)
-        for one in filter(None, (FormerKey(mark_of(taken.key), taken.key), taken.former)):
+        for one in filter(None, (MarkedKey(mark_of(taken.key), taken.key), taken.former)):
             if self.holders.subjects_of(one.mark) - {subject}:
                 self._wake(one, taken.time, has_left_one=bool(taken.former))
 
-    def given_up(self, keys: Iterable[FormerKey], time: int) -> None:
-        for one in (one for one in keys if len(self.holders.subjects_of(one.mark)) > 1):
-            self._wake(one, time, has_left_one=True)
+    def given_up(self, keys: Iterable[MarkedKey], time: int) -> None:
+        for one in keys:
+            if len(self.holders.subjects_of(one.mark)) > 1:
+                self._wake(one, time, has_left_one=True)
 
-    def _wake(self, changed: FormerKey, time: int, *, has_left_one: bool) -> None:
+    def _wake(self, changed: MarkedKey, time: int, *, has_left_one: bool) -> None:
         store, mapping_id, tenancy = self.store, self.mapping_id, self.holders.tenancy(changed.mark)
         change = CopyChange(f"{self.cause} {changed.mark}", max(TIMELESS, tenancy.vacant_before(time)))
         for key in filter(None, (changed.key, next_holder_of(changed.mark))):

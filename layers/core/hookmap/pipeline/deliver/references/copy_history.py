@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents
 from hookmap.pipeline.deliver.references.copy_pruning import lately_dropped
-from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View
+from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View, included
 from hookmap.pipeline.events import order_of, time_of_run
 from hookmap.pipeline.reading.stored import completed_event
 from hookmap.store.formats import DAY
@@ -52,8 +52,9 @@ class CopyHistory:
         """
         copy, *formers = copies
         runs = self._runs_in(view, [key, *view.formers], copies)
-        # What was deleted under this key before the object came to it was another's.
-        events = (one for one in copy.events if not (one.deletes and one.time <= view.since))
+        # What else was deleted under this key before the object came to it was another's.
+        its_own = [one for one in included(copy, view).events if one.subject in view.subjects]
+        events = (one for one in copy.events if not (one.deletes and one.time <= view.since) or one in its_own)
         copy = structs.replace(copy, events=tuple(events))
         for former in formers:
             known = {one.token for one in copy.events}

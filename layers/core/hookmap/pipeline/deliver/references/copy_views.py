@@ -25,8 +25,8 @@ class View(NamedTuple):
     """What had arrived by then counts where the times do not show that it happened later."""
     takes_newer: bool = False
     """It counts even where they do."""
-    is_a_sample: bool = False
-    """It then counts only if it is a sample too. The date of an event that came in time is true."""
+    only_samples: bool = False
+    """The event is a sample, and takes only newer ones that are too. The date of an event that came in time is true."""
     subjects: tuple[str, ...] = ()
     """The objects that it means, of those that have the key."""
     formers: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class View(NamedTuple):
         is_in_its_second = not self.time % _SECOND and time < self.time + _SECOND
         is_dated_by_arrival = abs(time - arrived) <= ROUNDING
         is_dated_ahead = arrived <= self.time <= self.arrived
-        is_taken = self.takes_newer and (is_a_sample(time, arrived) or not self.is_a_sample)
+        is_taken = self.takes_newer and (is_a_sample(time, arrived) or not self.only_samples)
         return is_taken or is_in_its_second or is_dated_by_arrival or is_dated_ahead
 
     @property

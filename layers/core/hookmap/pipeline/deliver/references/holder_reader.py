@@ -118,7 +118,7 @@ class HolderReader:
         """Its row has a former key until the change is written."""
         holder = self._moved_on(holder)
         owner = subject_of(holder.survivor) if holder.survivor else holder.id.parent
-        keys = [*holder.row_keys, *holder.keys] if holder.keys else []
+        keys = holder.row_keys if holder.keys else ()
 
         def is_its_row(key: str) -> bool:
             """The ledger does not tell the items of one list apart."""
@@ -126,28 +126,35 @@ class HolderReader:
                 return False
             return owner in map(subject_of, holders_of(self._ledger(key)))
 
-        return next(filter(is_its_row, keys), _key_now(holder, named))
+        return next(filter(is_its_row, keys), keys[0] if keys else _key_now(holder, named) and named)
 
     def _holder(self, object_id: ObjectId, mark: str) -> Holder:
         listed = self._list(object_id.list_name)
-        own = listed.timelines.get(object_id.item, Timeline())
-        keys, row_keys, survivor = _keys_of(own), listed.item_keys.get(object_id.item, ()), None
+        own = newest = listed.timelines.get(object_id.item, Timeline())
+        row_keys, survivor = listed.item_keys.get(object_id.item, ()), None
         for _ in range(MOST_HOPS):
             if not listed.merged_into:
                 break
             listed = self._list(self._children.list_name_of(survivor := listed.merged_into))
-            keys = _keys_of(timeline) if (timeline := listed.timelines.get(object_id.item)) else keys
+            newest = listed.timelines.get(object_id.item, newest)
+        keys = tuple(dict.fromkeys([*newest.keys, *own.keys])) if _has_its_newest_key(newest) else ()
         test_mode = any(one.test_mode for one in listed.events[-1:])
         is_unwritten = all(one.is_held_back for one in own.sightings if one.mark == mark)
-        keys = tuple(dict.fromkeys([*keys, *own.keys])) if keys else ()
-        return Holder(object_id, own.sightings, keys, survivor, test_mode, is_unwritten, row_keys)
+        return Holder(object_id, own.sightings, keys, survivor, test_mode, is_unwritten, (*row_keys, *_written(newest)))
 
 
 def _key_now(holder: Holder, named: str) -> str:
     return next(iter(holder.keys), named if holder.sightings[-1].mark == mark_of(named) else "")
 
 
-def _keys_of(timeline: Timeline) -> tuple[str, ...]:
-    """Empty once the newest has been erased."""
+def _has_its_newest_key(timeline: Timeline) -> bool:
+    """Unless that has been erased."""
     newest = next((one.mark for one in reversed(timeline.sightings) if one.mark != NO_KEY), None)
-    return timeline.keys if timeline.keys and mark_of(timeline.keys[0]) == newest else ()
+    return bool(timeline.keys) and mark_of(timeline.keys[0]) == newest
+
+
+def _written(timeline: Timeline) -> list[str]:
+    """Its keys in events that were not held back, the newest first."""
+    by_mark = {mark_of(key): key for key in timeline.keys}
+    marks = dict.fromkeys(one.mark for one in reversed(timeline.sightings) if not one.is_held_back)
+    return [by_mark[mark] for mark in marks if mark in by_mark]

@@ -78,7 +78,7 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
     view = View(time, round(max(started, renewed) * 10**6) + ROUNDING)
     if renewed or routed.arrival.backfill:
         return view._replace(takes_newer=bool(renewed) or time < TIMELESS)
-    return view._replace(takes_newer=True, is_a_sample=True) if is_a_sample(time, round(started * 10**6)) else view
+    return view._replace(takes_newer=True, only_samples=True) if is_a_sample(time, round(started * 10**6)) else view
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:

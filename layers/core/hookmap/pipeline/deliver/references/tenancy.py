@@ -26,7 +26,7 @@ class Holder(NamedTuple):
     is_unwritten: bool = False
     """The filters held back its events with the key in question, so it has no row under that."""
     row_keys: Sequence[str] = ()
-    """Those that an item's row has had, the newest first."""
+    """Those that its row may have, the likeliest first."""
 
 
 class Stay(NamedTuple):

@@ -154,8 +154,8 @@ class WriteDecision:
         return [replace(probe, field=field, value=value) for field, value in ways if field and not is_blank(value)]
 
     def _can_write_blind(self, guarded: list[str]) -> bool:
-        is_held_back = self.facts.record.filtered or self.facts.record.only_updates
-        if is_held_back and not self._played.should_exist:  # Only a row that hookmap wrote is kept in step.
+        # Only a row that hookmap wrote is kept in step.
+        if self.facts.record.filtered and not self._played.should_exist:
             return True
         settings = self.settings
         return (
@@ -273,7 +273,7 @@ class WriteDecision:
             return self._change({}, delete=True)
         if self.state.record_id is None and not self._makes_row:
             return self._no_row()
-        if self.facts.is_correction and self._was_deleted_by_hand:
+        if (self.facts.is_correction or self.facts.record.may_update) and self._was_deleted_by_hand:
             return self._done("stale", (notes.MAKES_NO_ROW,))
         return self._update()
 
@@ -346,7 +346,7 @@ class WriteDecision:
 
     def _no_row(self) -> Done:
         record = self.facts.record
-        if record.filtered or record.only_updates:
+        if record.filtered:
             return self._done("filtered")
         if not (record.deleted or self.facts.absorbs) and self.facts.only_key:
             return self._done("filtered", (NOTHING_TO_WRITE,))

@@ -47,15 +47,14 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
     # An object held its row until it was deleted, which decides whether another's deletion was that of the last.
     has_held = bound.plan.is_own_parent(pending.routed.event) and not bound.traits.every_event
     may_create = pending.child.may_create or has_held
-    is_held_back = record.filtered or record.only_updates
-    makes_none = deletes or is_held_back or model.destination.mode == "update" or holds_only_its_key(record, model)
+    makes_none = deletes or record.filtered or model.destination.mode == "update" or holds_only_its_key(record, model)
     return structs.replace(
         pending.order,
         token=pending.run.id,
         phase=Phase.DELETED if record.deleted else pending.order.phase,
         creates=may_create and pending.merge.may_create and not makes_none,
         deletes=deletes,
-        in_doubt=record.only_updates or (record.in_doubt and model.on_filtered == "delete"),
+        in_doubt=record.in_doubt and model.on_filtered == "delete",
         looked_up=marks_of_lookups(record),
         is_revocable=pending.run.verdict is not None and not bound.traits.own_rows,
         confirmed=_has_the_key_that_the_source_has(pending),

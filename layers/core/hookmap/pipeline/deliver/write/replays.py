@@ -21,7 +21,8 @@ def times_to_replay(played: Played, facts: RecordFacts) -> range | None:
 def _around_deletion(played: Played, *, carries_members: bool) -> range | None:
     if not played.ends_a_life:
         return pruning.forgotten_before_deletion(played.known, played.living)
-    is_known = any(one.token == played.entry.token and one.deletes for one in played.known)
+    # Not by token: two runs that carry one deletion would find it new in turn, and wake each other for ever.
+    is_known = any(one.event_id == played.entry.event_id and one.deletes for one in played.known)
     if carries_members and played.should_exist and not is_known:
         return range(played.entry.time, played.living[-1].time + 1)  # They have left out cells that it takes away.
     return pruning.forgotten_since_deletion(played.living)

@@ -27,14 +27,14 @@ def not_taken_back(reason: str) -> Problem:
 
 def is_skipped(pending: PendingRecord, model: MappingFile) -> bool:
     record = pending.record
-    keeps_row = record.filtered and model.on_filtered == "keep" and not pending.taking_back
+    keeps_row = record.filtered and model.on_filtered == "keep" and not (pending.taking_back or pending.updates)
     return record.failed or record.key is None or pending.child.warning_only or keeps_row
 
 
 def skipped_outcome(pending: PendingRecord, state: RowState | None, model: MappingFile) -> Done | None:
     """None if the record fails. `state` is its row's ledger."""
     record = pending.record
-    if not (record.filtered or record.only_updates):
+    if not record.filtered:
         if record.failed and state and _is_deleted_since(pending, state):
             record.problems = [problem for problem in record.problems if problem.level != "error"]
             return Done("stale", notes=(DELETED_SINCE,))

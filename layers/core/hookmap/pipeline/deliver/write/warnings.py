@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.write.unplaced import order_unknown
 
 def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, has_row: bool) -> tuple[Problem, ...]:
     entry, living = played.entry, played.living
-    kept_as_it_is = has_row if facts.record.filtered or facts.record.only_updates else not played.should_exist
+    kept_as_it_is = has_row if facts.record.filtered else not played.should_exist
     doubt = facts.in_doubt and kept_as_it_is
     found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt else None]
     found.append(position_clash_of(played, facts, settings))

@@ -1,0 +1,107 @@
+"""Under `keep`, a record whose filter looks up a deleted one updates its own row, and no other."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.pipeline.deliver.test_references import customer
+from tests.pipeline.deliver.test_taking_back import GERMAN, bill, bills
+from tests.support.tables import DATED, column, dated, mapped
+
+USERS = "connection: app, events: [user.*], record: $.data, deleteOn: [user.deleted]"
+VARIANTS = "connection: app, events: [product.*], record: '$.data.variants[*]', parent: $.data.id, key: sku, id: id"
+FIRMS = mapped("firms", "connection: app, events: [firm.*], record: $.data, deleteOn: [firm.deleted]", {"Plan": "plan"})
+PAYING = "filters: [{field: firm, steps: [{lookupField: {mapping: firms, path: plan}}], op: equals, value: paid}]"
+
+
+def happened(second, kind, **data):
+    return dated(second, type=kind, data=data)
+
+
+def user(second, who, firm, email="a"):
+    return happened(second, "user.updated", id=who, email=email, name=who, firm=firm)
+
+
+def product(second, which, **firms):
+    variants = [{"id": one, "sku": "a", "name": one, "firm": firm} for one, firm in firms.items()]
+    return happened(second, "product.updated", id=which, variants=variants)
+
+
+def with_firms(make_world, files):
+    """One that pays, and one that is deleted."""
+    world = make_world(files=DATED | FIRMS | files)
+    world.deliver("app", happened(1, "firm.updated", id="good", plan="paid"), happened(2, "firm.deleted", id="gone"))
+    return world
+
+
+def test_a_refund_lands_in_any_order_of_arrival(make_world):
+    world, orders = bills(make_world, GERMAN), list(permutations(range(4)))
+    for step in range(4):
+        for number, order in enumerate(orders):
+            who, key = f"cus_{number}", f"in_{number}"
+            story = [
+                customer(1, "DE", who),
+                bill(2, key=key, of=who),
+                customer(3, "DE", who, "deleted"),
+                bill(4, "refunded", key, who),
+            ]
+            world.post("stripe", story[order[step]])
+        world.settle()
+    assert list(column(world, "bills", "Status").values()) == ["refunded"] * len(orders)
+
+
+def test_it_is_taken_back_if_the_customer_had_been_restored(make_world):
+    world = bills(make_world, GERMAN)
+    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(5, "refunded"))
+    world.deliver("stripe", customer(4, "US"))
+    assert column(world, "bills", "Status") == {"in_1": "open"}
+
+
+def test_a_bad_value_fails_it_only_where_there_is_a_row(make_world):
+    world = bills(make_world, GERMAN, {"Status": "{from: status, steps: [toNumber]}"})
+    world.deliver("stripe", customer(1, "DE"), bill(2, "1"), customer(3, "DE", verb="deleted"))
+    world.deliver("stripe", bill(4, "x"), bill(4, "x", "in_2"))
+    assert [run.key for run in world.runs(status="failed")] == ["in_1"]
+
+
+def test_it_makes_no_row_again_that_was_deleted_by_hand(make_world):
+    world = bills(make_world, GERMAN)
+    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"))
+    (row,) = world.rows_by_id("bills")
+    world.by_hand("bills", row, None)
+    world.deliver("stripe", bill(4, "refunded"))
+    assert world.rows("bills") == []
+
+
+@pytest.mark.parametrize("then", [user(5, "lee", "gone", "b"), happened(5, "user.deleted", id="lee")])
+def test_a_row_that_was_made_by_hand_is_left_alone(make_world, then):
+    world = with_firms(make_world, mapped("m", f"{USERS}, key: email", {"Name": "name"}, PAYING))
+    world.by_hand("m", None, {"Id": "a", "Name": "typed"})
+    world.deliver("app", user(4, "lee", "gone"), then)
+    assert column(world, "m", "Name") == {"a": "typed"}
+
+
+@pytest.mark.parametrize(
+    ("source", "story"),
+    [
+        (f"{USERS}, key: email", [user(3, "kim", "good"), user(4, "lee", "gone")]),
+        (VARIANTS, [product(3, "p", kim="good"), product(4, "q", lee="gone")]),
+        (VARIANTS, [product(3, "p", kim="good"), product(4, "p", lee="gone")]),
+        (VARIANTS, [product(3, "p", kim="good", lee="gone")]),
+    ],
+    ids=["a shared address", "a shared SKU", "a SKU that passes on", "one SKU twice in a list"],
+)
+def test_so_is_another_records(make_world, source, story):
+    world = with_firms(make_world, mapped("m", source, {"Name": "name"}, PAYING))
+    world.deliver("app", *story)
+    assert (column(world, "m", "Name"), world.statuses(status="failed")) == ({"a": "kim"}, [])
+
+
+def test_and_another_mappings(make_world):
+    both = {"Name": "name", "Firm": "firm"}
+    files = mapped("every", USERS, both, table="t") | mapped("m", USERS, both, PAYING, table="t")
+    files["every.yaml"] = files["every.yaml"].replace(", Firm: firm", "")
+    files["m.yaml"] = files["m.yaml"].replace("Name: name, ", "")
+    world = with_firms(make_world, files)
+    world.deliver("app", user(3, "lee", "gone"), user(4, "lee", "gone"))
+    assert world.rows("m") == [{"Id": "lee", "Name": "lee"}]
