@@ -5,11 +5,13 @@ from unittest.mock import patch
 
 import pytest
 
+from hookmap.pipeline.deliver.map_records import RecordMapper
 from hookmap.store.rows.ledger import Ledger
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
 from tests.faults.mappings import MAPPINGS
 from tests.operations.test_erase import erase, where
+from tests.pipeline.deliver.test_taking_back import crashing_once
 from tests.support.hubspot_events import change, merge, with_token
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped, stored_kinds
 from tests.support.world import Crash, codes, stripe_event
@@ -266,6 +268,14 @@ def test_the_new_address_leaves_the_former_ledger_with_a_deletion_or_an_erasure(
     erase(world, "d@example.com")
     world.deliver("stripe", customer(6, "c@example.com", "cus_3"))
     assert (where(world, "d@example.com"), names(world)["c@example.com"]) == (set(), "cus_3 at 7")
+
+
+def test_it_leaves_the_list_though_a_crash_follows_the_deletions_run(make_world):
+    world = customers(make_world, DELETES)
+    world.deliver("stripe", customer(1, "a@example.com"))
+    with crashing_once(RecordMapper, "forget_key"):
+        world.deliver("stripe", customer(3, "a@example.com", verb="deleted"))
+    assert "CHILDREN" not in where(world, "a@example.com")
 
 
 def test_a_file_with_the_old_address_does_not_bring_it_back(make_world, tmp_path):

@@ -189,6 +189,11 @@ class RecordMapper:
             is_in_use = is_in_use or (bool(carried_by(deletion, bound)) and self._members.outlasts(deletion))
             RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, is_in_use=is_in_use)
 
+    def forget_keys_left_by_a_crash(self, own: Sequence[PendingRecord], bound: BoundMapping) -> None:
+        deletions = {one.run.id: one for one in own if one.record.deleted and one.message.has_come_back}
+        for run in self._store.runs.settled(deletions):
+            self.forget_key(deletions[run], bound)
+
     def _map_whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping
     ) -> None:

@@ -119,7 +119,8 @@ class MappingWorker:
                     self._postpone_event(routed)
                     continue
                 try:
-                    records += self._mapper.mapped(routed, bound, self._batch.observer)
+                    records += (own := self._mapper.mapped(routed, bound, self._batch.observer))
+                    self._mapper.forget_keys_left_by_a_crash(own, bound)
                 except DeliveryError as error:
                     self._defer_unmapped([routed], only, error)
         return self._carry_over(self._mapper.open_ones(records, only), bound)
