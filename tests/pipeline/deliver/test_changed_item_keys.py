@@ -115,10 +115,16 @@ def test_the_row_goes_with_its_item_though_it_never_got_the_new_key(make_world, 
     assert rows(world) == {}
 
 
-def test_one_that_a_filter_holds_back_under_its_new_key_has_left(make_world):
+@pytest.mark.parametrize("is_late", [False, True])
+@pytest.mark.parametrize(("then", "left"), [({1: "B"}, {"B": ("1 at 3", "was A")}), ({}, {}), (None, {})])
+def test_one_that_a_filter_holds_back_under_its_new_key_keeps_its_row(make_world, is_late, then, left):
     world = shop(make_world, more="filters: [{field: ok, op: equals, value: true}]")
-    send(world, product(world, 1, {1: "A"}), product(world, 2, {1: "held"}))
-    assert rows(world) == {}
+    first, held = product(world, 1, {1: "A"}), product(world, 2, {1: "held"})
+    send(world, *((held, first) if is_late else (first, held)))
+    annotate(world)
+    assert rows(world) == {"A": ("1 at 1", "was A")}
+    send(world, product(world, 3, then))
+    assert rows(world) == left
 
 
 @pytest.mark.parametrize(("setting", "typed"), [("", None), (", id: line", "was A")])

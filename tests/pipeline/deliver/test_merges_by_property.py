@@ -76,6 +76,27 @@ def test_in_any_order(make_world, deleted):
     assert set(column(world, "contacts", "Id")) == {story[3][0].get("propertyValue") for story in stories} - {None}
 
 
+@pytest.mark.parametrize("events", ["contact.*", "contact.propertyChange"])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize(("first", "second"), [(13, 15), (None, 15), (13, None)])
+@pytest.mark.parametrize("is_primary", [False, True])
+def test_two_merges_in_either_order(make_world, events, order, first, second, is_primary):
+    world = contacts(make_world, f"key: properties.email, events: [{events}]")
+    two_contacts(world)
+    world.deliver("hubspot", change(3, 14, "email", C))
+    world.deliver("app", {"id": "v", "contact": B})
+    pair = (first or 11, 14) if is_primary else (14, first or 11)
+    merges, api = [merge(4, 11, 12, first), merge(5, *pair, second)], world.let_read("hubspot")
+    for event in merges:
+        api.learn(event)
+    for step in order:
+        world.receiver.receive("hubspot", world.signed("hubspot", merges[step]))
+        world.settle()
+    rows = world.rows_by_id("contacts")
+    assert list(rows.values()) == [{"Id": A if is_primary else C, **JOINED}]
+    assert column(world, "visits", "Contact") == {"v": list(rows)}
+
+
 def test_the_survivor_or_another_can_take_the_address_that_was_given_up(make_world):
     world = contacts(make_world)
     primary = two_contacts(world)

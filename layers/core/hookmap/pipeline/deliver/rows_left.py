@@ -74,10 +74,12 @@ class RowsLeft:
         plan, event = self._bound.plan, self._routed.event
         is_held_back = self._bound.mapping.model.on_filtered == "keep" and all(record.filtered for record in records)
         if event.merged_keys and len(keys := plan.merged_keys(event)) < 2:
-            had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
-            if had_keys and keys and (is_held_back or not records):
-                survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], parent)
-                return [*own, *self._following([survivor], [survivor.record], parent)]
+            last = self._children.survivor_of(parent)  # A later merge may have come first.
+            had_keys = self._children.merge(plan.merged_ids(event), last, self._routed.order.time)
+            keys = keys if last == parent else keys_in(self._children.list_of(last))
+            if had_keys and keys and (is_held_back or not any(record.key for record in records)):
+                survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], last)
+                return [*own, *self._following([survivor], [survivor.record], last)]
         if any(map(self._awaits_members, own)):
             is_held_back = not self._children.has_event(parent, self._routed)
         elif is_held_back and own and self._is_referred_to and self._bound.mapping.model.source.delete_on:
@@ -136,11 +138,8 @@ class RowsLeft:
         record, children = pending.record, self._children
         if not (record.parent and self._bound.follows_keys(self._routed.event)):
             return False
-        for _ in range(MOST_HOPS):
-            children.listed = children.list_of(record.parent)
-            if not (survivor := children.listed.merged_into):
-                break
-            record.parent = survivor
+        record.parent = children.survivor_of(record.parent)
+        children.listed = children.list_of(record.parent)
         self._with_other_ids([pending], record.parent)
         self._changed_keys(record.parent).of_object(pending)
         # It cannot take its object out of a row that others share. The event that has changed the key does that.

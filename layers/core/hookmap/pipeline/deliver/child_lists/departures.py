@@ -20,7 +20,7 @@ from hookmap.pipeline.deliver.child_lists.parent_deletion import (
 )
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
-from hookmap.pipeline.deliver.merge.entries import absorbing_keys
+from hookmap.pipeline.deliver.merge.entries import MOST_HOPS, absorbing_keys
 from hookmap.pipeline.deliver.order import ordering, pruning, ties
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.source_now import SourceNow
@@ -118,8 +118,8 @@ class ChildRows:
         follows_keys, follows_items = self._follows_keys(routed.event), self._follows_item_keys(routed.event)
         self.removes, items = removes, self._written_keys(records if follows_items else ())
         own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
-        is_referred_to = follows_items and not deleted and self._mapping.name in self._mappings.referrals
-        seen = own_key or _keys_by_item(records if is_referred_to else ()) | items
+        all_items = _keys_by_item(records if follows_items and not deleted else ())
+        seen = own_key or (all_items | items if self._mapping.name in self._mappings.referrals else items)
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
@@ -131,9 +131,7 @@ class ChildRows:
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             *events, counted = self._with_tie_settled(known.events, counted, routed)
             known = structs.replace(known, mixed=is_mixed, events=tuple(events))
-            listed = self._with(
-                known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
-            )
+            listed = self._with(known, counted, items, all_items, routed, is_list=extent is not None)
             from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(seen.values())
             if counted.deletes and names_all and (follows_items or (deleted and follows_keys)) and not from_file:
                 listed = timelines.with_whole_list(listed, counted)
@@ -158,7 +156,7 @@ class ChildRows:
         ]
         left = [key for key, event_id in listed.left.items() if event_id == routed.event.id]
         followed = {key for item, key in items.items() if item in listed.item_keys}
-        present = {*ordering.cells_of(living), *followed}
+        present = {*listed.members, *followed}
         keys = [key for key in dict.fromkeys([*own, *left, *retried]) if key and key not in present]
         deletion = deletion_since(listed.events, event)
         if removes or deleted or deletion or not living[0].creates:
@@ -206,6 +204,14 @@ class ChildRows:
     def list_of(self, parent: str) -> ChildList:
         return self._store.child_lists.revise(self._scope, self._mapping.id, parent, lambda same: same, save=False)
 
+    def survivor_of(self, parent: str) -> str:
+        """The object that it has become through any number of merges, which may be itself."""
+        for _ in range(MOST_HOPS):
+            if not (survivor := self.list_of(parent).merged_into):
+                break
+            parent = survivor
+        return parent
+
     def merge(self, formers: Sequence[str], survivor: str, time: int) -> bool:
         """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
 
@@ -240,11 +246,13 @@ class ChildRows:
         known: ChildList,
         event: Entry,
         items: Mapping[str, str],
-        connection: str,
+        all_items: Collection[str],
+        routed: RoutedEvent,
         *,
         is_list: bool,
-        follows_keys: bool,
     ) -> ChildList:
+        """`items` are those that are written, with their keys."""
+        connection, follows_keys = routed.arrival.connection, self._follows_keys(routed.event)
         members, kept, events = (
             known.members,
             known.kept,
@@ -253,7 +261,7 @@ class ChildRows:
         if known.settings != self._settings and (known.settings or self._shares_table()):
             # Their keys were made in another way, so this list cannot say whether they are still in it.
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
-            known = structs.replace(known, item_keys={})
+            known = structs.replace(known, item_keys={}, held_back=())
         if ordering.is_shut_out(events, event):
             return known
         if fills_up := is_list and event.time < ordering.TIMELESS and bool(events) and not events[-1].deletes:
@@ -266,9 +274,14 @@ class ChildRows:
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
-        present, parent_deleted = ordering.cells_of(living), is_parents_deletion(living[0])
+        in_lists, parent_deleted = ordering.cells_of(living), is_parents_deletion(living[0])
         is_newest = living[-1].token == event.token and not fills_up
-        history = item_keys.with_list(known.item_keys, items, event.cells, present, is_newest=is_newest)
+        if is_newest:
+            held_back = item_keys.held_back_since(known.held_back, all_items, items, is_whole=event.deletes)
+            known = structs.replace(known, held_back=held_back)
+        staying_items = set(known.held_back)
+        history = item_keys.with_list(known.item_keys, items, event.cells, in_lists, staying_items, is_newest=is_newest)
+        present = dict.fromkeys([*in_lists, *(keys[0] for item, keys in history.items() if item in staying_items)])
         # A former key's row goes with its item, which may leave before the row has taken the new one.
         alive, had = {*present, *item_keys.former_keys(history)}, item_keys.former_keys(known.item_keys)
         gone = [key for key in (*members, *sorted(had), *(kept if parent_deleted else ())) if key not in alive]
