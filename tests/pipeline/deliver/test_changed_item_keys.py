@@ -127,6 +127,24 @@ def test_one_that_a_filter_holds_back_under_its_new_key_keeps_its_row(make_world
     assert rows(world) == left
 
 
+@pytest.mark.parametrize(
+    ("story", "left"),
+    [
+        ([{1: "A"}, None, {1: "held"}], {}),
+        ([{1: "A"}, {}, {1: "held"}], {}),
+        ([{1: "A"}, {1: "B"}, {1: "held"}], {"B": "1 at 1"}),
+        ([{1: "A"}, {1: "held", 2: "A"}, {1: "held"}], {}),
+    ],
+    ids=["its product was deleted", "it had left", "it had changed", "another had taken the row"],
+)
+def test_and_its_other_lists_count_in_any_order(make_world, story, left):
+    for order in permutations(range(3)):
+        world = shop(make_world, more="filters: [{field: ok, op: equals, value: true}]")
+        lists = [product(world, at, skus) for at, skus in enumerate(story)]
+        send(world, *(lists[step] for step in order))
+        assert column(world, "variants", "Variant") == left
+
+
 @pytest.mark.parametrize(("setting", "typed"), [("", None), (", id: line", "was A")])
 def test_any_other_item_needs_its_id_named(make_world, setting, typed):
     source = f"connection: app, record: '$.lines[*]', key: sku, parent: $.order, onRemoved: delete{setting}"

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from tests.pipeline.deliver.test_late_sending import sending
 from tests.pipeline.deliver.test_references import customer
 from tests.pipeline.deliver.test_taking_back import GERMAN, bill, bills
 from tests.support.tables import DATED, column, dated, mapped
@@ -73,6 +74,15 @@ def test_it_makes_no_row_again_that_was_deleted_by_hand(make_world):
     assert world.rows("bills") == []
 
 
+def test_nor_a_slack_message(make_world):
+    world = sending(make_world, "edit")
+    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"))
+    (row,) = world.rows_by_id("bills")
+    world.by_hand("bills", row, None)
+    world.deliver("stripe", bill(4, "refunded"))
+    assert world.rows("bills") == []
+
+
 @pytest.mark.parametrize("then", [user(5, "lee", "gone", "b"), happened(5, "user.deleted", id="lee")])
 def test_a_row_that_was_made_by_hand_is_left_alone(make_world, then):
     world = with_firms(make_world, mapped("m", f"{USERS}, key: email", {"Name": "name"}, PAYING))
@@ -95,6 +105,13 @@ def test_so_is_another_records(make_world, source, story):
     world = with_firms(make_world, mapped("m", source, {"Name": "name"}, PAYING))
     world.deliver("app", *story)
     assert (column(world, "m", "Name"), world.statuses(status="failed")) == ({"a": "kim"}, [])
+
+
+def test_and_one_that_it_shares_by_match(make_world):
+    files = mapped("m", USERS, {"Name": "name", "Email": "email"}, PAYING)
+    world = with_firms(make_world, files | {"m.yaml": files["m.yaml"].replace("key: Id", "matchOn: Email")})
+    world.deliver("app", user(3, "lee", "good"), user(4, "kim", "good"), user(5, "kim", "gone", "b"))
+    assert world.rows("m") == [{"Name": "kim", "Email": "a"}]
 
 
 def test_and_another_mappings(make_world):

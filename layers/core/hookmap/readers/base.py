@@ -36,6 +36,8 @@ class Interest:
     reads: frozenset[Names] = frozenset()
     awaits_another_change: Callable[[Event], bool] = lambda event: False
     """Whether the mapping's filters pick out the changes of some members, and this event has none of those."""
+    looked_up: frozenset[Names] = frozenset()
+    """What other mappings' lookups read of its records."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ BATCH = 50
 _COMPLETED = "hookmap-completed"
 _TYPE_ID = re.compile(r"\d+-\d+", re.ASCII)
 _CREATION, _CHANGE = "creation", "propertyChange"
+_LOOKED_UP = "hookmap-looked-up"
 _COMPLETED_ACTIONS = (_CREATION, _CHANGE, "restore", "merge")
 
 
@@ -57,16 +58,27 @@ class HubSpotReader(Reader):
         kind, _, action = event.type.partition(".")
         type_id, object_id = (text_of(event.body.get(name)) for name in ("objectTypeId", "objectId"))
         held = event.body.get("properties", {})
-        if action not in _COMPLETED_ACTIONS or _COMPLETED in event.headers or type(held) is not dict:
+        if action not in _COMPLETED_ACTIONS or type(held) is not dict:
             return []
-        follows_changes = interest.listens(f"{kind}.{_CHANGE}")
-        lacking = _properties(interest.reads) - held.keys()
+        follows_changes, reads = interest.listens(f"{kind}.{_CHANGE}"), _properties(interest.reads)
+        # Apart, so that what is stored for the mapping itself is found again after a lookup has been edited.
+        wanted = {_COMPLETED: reads, _LOOKED_UP: _properties(interest.looked_up) - reads}
+        lacking = {
+            flag: left for flag, own in wanted.items() if flag not in event.headers and (left := own - set(held))
+        }
         if not (lacking and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()):
             return []
         if follows_changes and interest.awaits_another_change(event):
             return []
         required = not (follows_changes or event.merged_keys)
-        return [Gap((type_id, object_id, *sorted(lacking)), partial(_fill, event), required=required)]
+        return [
+            Gap(
+                (type_id, object_id, *sorted(own)),
+                partial(_fill, event, flag),
+                required=required and flag == _COMPLETED,
+            )
+            for flag, own in lacking.items()
+        ]
 
     def fetch(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
         by_type: defaultdict[str, list[Wanted]] = defaultdict(list)
@@ -227,10 +239,10 @@ def _properties(reads: Collection[Names]) -> set[str]:
     return {names[1] for names in reads if len(names) == 2 and names[0] == "properties"}
 
 
-def _fill(event: Event, values: Json) -> None:
+def _fill(event: Event, flag: str, values: Json) -> None:
     event.body["properties"] = values | event.body.get("properties", {})
-    event.partial = False
-    event.headers = {**event.headers, _COMPLETED: "true"}  # A property that HubSpot does not have stays absent.
+    event.partial = event.partial and flag != _COMPLETED
+    event.headers = {**event.headers, flag: "true"}  # A property that HubSpot does not have stays absent.
 
 
 def _milliseconds(text: str) -> int:

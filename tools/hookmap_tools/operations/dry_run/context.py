@@ -116,7 +116,7 @@ class DryRun:
             return []
         if routed.event.unreadable:
             return [Record(None, {}, [routed.event.unreadable], failed=True)]
-        (routed,) = self.completer.completed({mapping: [routed]}, self.catalog.connections)[mapping]
+        (routed,) = self.completer.completed({mapping: [routed]}, self.mappings)[mapping]
         newest = self._lookups.seen_by(mapping, test_mode=routed.event.test_mode)
         references = Rekeyed(newest, self._lookups, occasion_of(routed.order))
         records = self.bind(mapping).plan.map(routed.event, references)

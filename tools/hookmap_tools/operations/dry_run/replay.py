@@ -84,7 +84,7 @@ class Rehearsal:
         received = [Message(Received("", "", messages.encode(redo))) for redo in redos]
         for message in received:
             router.take(message)
-        completed = self._dry_run.completer.completed(router.by_mapping, self._dry_run.catalog.connections)
+        completed = self._dry_run.completer.completed(router.by_mapping, self._dry_run.mappings)
         completed = router.filter_erased(completed)
         # A real child waits for its parent. Here the parent goes first.
         for mapping in sorted(router.by_mapping, key=self._depth):

@@ -34,19 +34,14 @@ def wake_updates(store: Store, bound: BoundMapping, pending: PendingRecord, done
 
 def _has_its_row(store: Store, bound: BoundMapping, pending: PendingRecord) -> bool:
     """Another object or mapping may have made the one under its key. A post updates nothing."""
-    if (key := pending.record.key) is None or bound.traits.is_final:
+    if (key := pending.record.key) is None or bound.traits.is_final or bound.joins_by_match:
         return False
-    if pending.record.item_id and bound.follows_item_keys(pending.routed.event) and not _has_its_key(pending):
+    if pending.record.parent:  # Its row may pass to another, which an event that is held back must not decide.
         return False
     state, new = RowIdentity(store, bound).state_of(key), entry_of(pending, bound)
     entries = (one for one in since_deletion(state.entries) if is_run_of(one.token, bound.mapping.id, key))
-    own = (one for one in entries if one.subject in ("", new.subject) and one.parent in (None, new.parent))
-    return bool(state.record_id) and any(one.time <= new.time and not one.deletes for one in own)
-
-
-def _has_its_key(item: PendingRecord) -> bool:
-    """The ledger does not tell the items of one list apart."""
-    return bool(item.keys) and item.newest_key == item.record.key
+    own = (one for one in entries if one.subject in ("", new.subject) and not one.deletes)
+    return bool(state.record_id) and any(one.time <= new.time for one in own)
 
 
 def _row_of(pending: PendingRecord) -> Key:

@@ -75,7 +75,7 @@ class Worker:
                 router.take(message)
         self._first_arrivals.report()
         completer = Completer(store, self._live_mappings.transport, batch.deadline)
-        completed = router.filter_erased(completer.completed(router.by_mapping, catalog.connections))
+        completed = router.filter_erased(completer.completed(router.by_mapping, batch.mappings))
 
         def run_mappings(group: Sequence[LiveMapping]) -> None:
             for mapping in group:

@@ -11,6 +11,7 @@ from hookmap.engine.plan import Plan
 from hookmap.mapping.model import MappingFile
 from hookmap.model.problem import Problem, ProblemError, sentence
 from hookmap.net.http import Transport
+from hookmap.paths import compile_path
 from hookmap.pipeline.reading.property_filters import awaits_another_change
 from hookmap.project.compile import Connections
 from hookmap.readers import READER_TYPES, reader_class
@@ -62,11 +63,13 @@ def reader_if_any(
     return open_reader(store, transport, limiter, connections, connection) if can_read else None
 
 
-def interest_in(mapping: Compiled, event_type: str) -> Interest:
-    """For completing one event."""
+def interest_in(mapping: Compiled, event_type: str, looked_up: Collection[str] = ()) -> Interest:
+    """For completing one event. `looked_up` are the paths that lookups read of the mapping's records."""
     plan = mapping.bare
     awaits = partial(awaits_another_change, plan, mapping.model, mapping.connections)
-    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), awaits)
+    record = compile_path(mapping.model.source.record or plan.dialect.record(event_type)).pattern if looked_up else ()
+    routes = frozenset((*(record or ()), *(compile_path(path).pattern or ())) for path in looked_up)
+    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), awaits, routes)
 
 
 def interest_of(store: Store, connection: str, mappings: Collection[Compiled]) -> Interest:

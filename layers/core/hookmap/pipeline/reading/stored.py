@@ -1,5 +1,7 @@
 """A run's event from history, as its mapping saw it: with what was fetched for it then."""
 
+from collections.abc import Collection
+
 from hookmap.model.event import Event
 from hookmap.pipeline.events import stored_event
 from hookmap.pipeline.reading.connect import Compiled, interest_in, reader_type
@@ -9,13 +11,15 @@ from hookmap.store.runs import Run
 from hookmap.store.store import Store
 
 
-def completed_event(store: Store, run: Run, mapping: Compiled) -> tuple[Arrival, Event, int] | None:
+def completed_event(
+    store: Store, run: Run, mapping: Compiled, looked_up: Collection[str] = ()
+) -> tuple[Arrival, Event, int] | None:
     """As `stored_event`. It asks the source for nothing."""
     stored, reader = stored_event(store, run, mapping.connections), reader_type(mapping.connections, run.connection)
     if not (stored and reader):
         return stored
     arrival, event, position = stored
-    if completion := completion_of(reader, event, interest_in(mapping, event.type)):
+    if completion := completion_of(reader, event, interest_in(mapping, event.type, looked_up)):
         completion.fetched = store.reading.fetched(arrival.id)
         fill_gaps(reader, completion, {})
         event = completion.event

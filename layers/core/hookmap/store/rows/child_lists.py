@@ -55,8 +55,6 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """Lists with no item in common have come under a parent's id that may be the hook's own."""
     item_keys: dict[str, tuple[str, ...]] = {}
     """By the id of each item whose key may change, those that it has had, the newest first."""
-    held_back: tuple[str, ...] = ()
-    """The ids of those that the filters hold back in the newest list. Their rows stay, whichever keys they have now."""
     timelines: dict[str, Timeline] = {}
     """By the same id, or `ITS_OWN`, the times at which it had each key."""
     whole_at: tuple[int, ...] = ()

@@ -11,6 +11,7 @@ from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.child_lists import gaps, item_keys, timelines
+from hookmap.pipeline.deliver.child_lists.held_back_items import with_rows_held_back
 from hookmap.pipeline.deliver.child_lists.holder_index import HolderIndex
 from hookmap.pipeline.deliver.child_lists.parent_deletion import (
     deletion_since,
@@ -118,8 +119,9 @@ class ChildRows:
         follows_keys, follows_items = self._follows_keys(routed.event), self._follows_item_keys(routed.event)
         self.removes, items = removes, self._written_keys(records if follows_items else ())
         own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
-        all_items = _keys_by_item(records if follows_items and not deleted else ())
-        seen = own_key or (all_items | items if self._mapping.name in self._mappings.referrals else items)
+        keys_seen = own_key or _keys_by_item(records if follows_items and not deleted else ()) | items
+        is_referred_to = self._mapping.name in self._mappings.referrals
+        seen = timelines.Shown(keys_seen, {ITS_OWN, *items}, routed.arrival.is_snapshot, is_referred_to)
         unsure = removes and not deleted and not self._mapping.bare.is_parent_certain(routed.event)
 
         def with_event(known: ChildList) -> ChildList:
@@ -131,11 +133,13 @@ class ChildRows:
             counted = structs.replace(event, cells=cells, deletes=complete and not is_mixed)
             *events, counted = self._with_tie_settled(known.events, counted, routed)
             known = structs.replace(known, mixed=is_mixed, events=tuple(events))
-            listed = self._with(known, counted, items, all_items, routed, is_list=extent is not None)
-            from_file, names_all = routed.arrival.is_snapshot, cells.keys() <= set(seen.values())
-            if counted.deletes and names_all and (follows_items or (deleted and follows_keys)) and not from_file:
+            listed = self._with(
+                known, counted, items, routed.arrival.connection, is_list=extent is not None, follows_keys=follows_keys
+            )
+            names_all = counted.deletes and cells.keys() <= set(keys_seen.values())
+            if names_all and (follows_items or (deleted and follows_keys)) and not seen.is_from_a_file:
                 listed = timelines.with_whole_list(listed, counted)
-            return timelines.with_event(listed, counted, seen, {ITS_OWN, *items}, from_file=from_file)
+            return with_rows_held_back(known, timelines.with_event(listed, counted, seen), items)
 
         listed = self.listed = self.revise(parent, with_event)
         if listed.merged_into:
@@ -246,13 +250,11 @@ class ChildRows:
         known: ChildList,
         event: Entry,
         items: Mapping[str, str],
-        all_items: Collection[str],
-        routed: RoutedEvent,
+        connection: str,
         *,
         is_list: bool,
+        follows_keys: bool,
     ) -> ChildList:
-        """`items` are those that are written, with their keys."""
-        connection, follows_keys = routed.arrival.connection, self._follows_keys(routed.event)
         members, kept, events = (
             known.members,
             known.kept,
@@ -261,7 +263,7 @@ class ChildRows:
         if known.settings != self._settings and (known.settings or self._shares_table()):
             # Their keys were made in another way, so this list cannot say whether they are still in it.
             members, kept, events = (), (*kept, *members), tuple(one for one in events if not one.creates)
-            known = structs.replace(known, item_keys={}, held_back=())
+            known = structs.replace(known, item_keys={})
         if ordering.is_shut_out(events, event):
             return known
         if fills_up := is_list and event.time < ordering.TIMELESS and bool(events) and not events[-1].deletes:
@@ -274,14 +276,9 @@ class ChildRows:
         was_cut = any(one.token == event.token and not one.deletes for one in events)
         ordered = ordering.with_event(events, event, corrects=was_cut and event.deletes)  # It has been completed since.
         living = ordering.since_deletion(ordered)
-        in_lists, parent_deleted = ordering.cells_of(living), is_parents_deletion(living[0])
+        present, parent_deleted = ordering.cells_of(living), is_parents_deletion(living[0])
         is_newest = living[-1].token == event.token and not fills_up
-        if is_newest:
-            held_back = item_keys.held_back_since(known.held_back, all_items, items, is_whole=event.deletes)
-            known = structs.replace(known, held_back=held_back)
-        staying_items = set(known.held_back)
-        history = item_keys.with_list(known.item_keys, items, event.cells, in_lists, staying_items, is_newest=is_newest)
-        present = dict.fromkeys([*in_lists, *(keys[0] for item, keys in history.items() if item in staying_items)])
+        history = item_keys.with_list(known.item_keys, items, event.cells, present, is_newest=is_newest)
         # A former key's row goes with its item, which may leave before the row has taken the new one.
         alive, had = {*present, *item_keys.former_keys(history)}, item_keys.former_keys(known.item_keys)
         gone = [key for key in (*members, *sorted(had), *(kept if parent_deleted else ())) if key not in alive]

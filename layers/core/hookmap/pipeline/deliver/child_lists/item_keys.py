@@ -3,35 +3,22 @@
 No key is in the history of two items.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 MOST_KEYS = 5
 ItemKeys = dict[str, tuple[str, ...]]
 
 
 def with_list(
-    known: ItemKeys,
-    listed: Mapping[str, str],
-    keys: Collection[str],
-    present: Collection[str],
-    held_back: Collection[str],
-    *,
-    is_newest: bool,
+    known: ItemKeys, listed: Mapping[str, str], keys: Collection[str], present: Collection[str], *, is_newest: bool
 ) -> ItemKeys:
     """`keys` are all of one event's, and `listed` those of its items that are followed, by id.
 
-    Items whose key is not `present` are forgotten, unless they are listed and `held_back`.
+    Items whose key is not `present` are forgotten.
     """
     known = {item: own for item, own in known.items() if own}  # An erasure takes keys out.
     history = _with_newest(known, listed, keys) if is_newest else _with_older(known, listed, present)
-    return {item: own[:MOST_KEYS] for item, own in history.items() if own[0] in present or item in held_back}
-
-
-def held_back_since(
-    known: Iterable[str], listed: Collection[str], written: Collection[str], *, is_whole: bool
-) -> tuple[str, ...]:
-    """The ids of the items that the filters hold back, with those of the newest list."""
-    return tuple(item for item in dict.fromkeys([*(() if is_whole else known), *listed]) if item not in written)
+    return {item: own[:MOST_KEYS] for item, own in history.items() if own[0] in present}
 
 
 def former_keys(history: ItemKeys) -> set[str]:

@@ -27,12 +27,19 @@ def turns_of(sightings: Iterable[Sighting]) -> list[Sighting]:
     return [next(own) for _, own in groupby(sightings, attrgetter("mark"))]
 
 
+def written_keys(timeline: Timeline) -> list[str]:
+    """Its keys in events that were not held back, the newest first."""
+    by_mark = {mark_of(key): key for key in timeline.keys}
+    marks = dict.fromkeys(one.mark for one in reversed(timeline.sightings) if not one.is_held_back)
+    return [by_mark[mark] for mark in marks if mark in by_mark]
+
+
 def sighting_of(event: Entry, key: str, *, from_file: bool) -> Sighting:
     how = Seen.IN_A_FILE if from_file else Seen.BEING_MADE if event.phase == Phase.CREATED else Seen.IN_AN_EVENT
     return Sighting(event.time, mark_of(key), how)
 
 
-def with_seen(known: Timeline, seen: Sighting, key: str, event: Entry, *, is_newest: bool) -> Timeline:
+def with_seen(known: Timeline, seen: Sighting, key: str | None, event: Entry, *, is_newest: bool) -> Timeline:
     sighting = _loaded(known.sightings, seen, event, is_newest=is_newest) if seen.seen is Seen.IN_A_FILE else seen
     return with_sighting(known, sighting, key, is_newest=is_newest) if sighting else known
 

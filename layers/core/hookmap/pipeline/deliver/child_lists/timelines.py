@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -25,17 +26,26 @@ _MOST_GONE = 100
 """Of the items that have left one list."""
 
 
-def with_event(
-    listed: ChildList, event: Entry, keys: Mapping[str, str], written: Collection[str], *, from_file: bool
-) -> ChildList:
-    """The `event` is in the list already. `keys` are those that it gives its objects, of which some are `written`."""
-    if not (keys or listed.timelines) or ordering.is_shut_out(listed.events, event):
+class Shown(NamedTuple):
+    """What one event shows of its objects."""
+
+    keys: Mapping[str, str]
+    written: Collection[str]
+    """The others are held back."""
+    is_from_a_file: bool
+    is_referred_to: bool
+    """Only links and lookups need more than the mark of a key that is held back."""
+
+
+def with_event(listed: ChildList, event: Entry, shown: Shown) -> ChildList:
+    """The `event` is in the list already."""
+    if not (shown.keys or listed.timelines) or ordering.is_shut_out(listed.events, event):
         return listed
     timelines, newest = dict(listed.timelines), listed.events[-1]
-    for item, key in keys.items():
-        seen = sighting_of(event, key, from_file=from_file)._replace(is_held_back=item not in written)
-        known = timelines.get(item, Timeline())
-        timelines[item] = with_seen(known, seen, key, event, is_newest=newest.token == event.token)
+    for item, key in shown.keys.items():
+        seen = sighting_of(event, key, from_file=shown.is_from_a_file)._replace(is_held_back=item not in shown.written)
+        known, kept = timelines.get(item, Timeline()), key if shown.is_referred_to or not seen.is_held_back else None
+        timelines[item] = with_seen(known, seen, kept, event, is_newest=newest.token == event.token)
     timelines = {item: with_absences(timeline, listed.whole_at) for item, timeline in timelines.items()}
     return structs.replace(listed, timelines=ending_in(timelines, _keys_now(listed, timelines), newest.time))
 

@@ -15,6 +15,7 @@ from hookmap.net.http import Transport
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.erased.items import with_erased_items_checked
+from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.throttle.rate_limiter import OUT_OF_TIME, STORE_BUSY, SharedRateLimiter
 from hookmap.pipeline.deliver.units import Lacking, Message, RoutedEvent, in_parallel
 from hookmap.pipeline.erasure.age import predates_erasure
@@ -48,13 +49,15 @@ class Completer:
         self._limiter = SharedRateLimiter(store, deadline)
         self._share = share
 
-    def completed(self, by_mapping: ByMapping, connections: Connections) -> dict[LiveMapping, list[RoutedEvent]]:
+    def completed(self, by_mapping: ByMapping, mappings: MappingSet) -> dict[LiveMapping, list[RoutedEvent]]:
+        connections = mappings.catalog.connections
         by_connection: defaultdict[str, _Jobs] = defaultdict(dict)
         for mapping, routed_events in by_mapping.items():
             connection = mapping.model.source.connection
             if reader := reader_type(connections, connection):
                 for routed in (one for one in routed_events if not one.relink):
-                    if completion := completion_of(reader, routed.event, interest_in(mapping, routed.event.type)):
+                    interest = interest_in(mapping, routed.event.type, mappings.paths_read(mapping.name))
+                    if completion := completion_of(reader, routed.event, interest):
                         by_connection[connection][mapping, routed] = completion
         in_parallel(lambda name: self._try_to_complete(connections, name, by_connection[name]), by_connection)
         done = {job: completion for jobs in by_connection.values() for job, completion in jobs.items()}

@@ -31,7 +31,7 @@ class CopyEvents:
     def __init__(self, mapping: LiveMapping, paths: frozenset[str] | None, store: Store) -> None:
         """`paths` are what is kept. With None it is everything, which is for reading without saving."""
         self._mapping = mapping
-        self._paths = paths
+        self.paths = paths
         self._clock = store.clock
         self._history_seconds = store.history_seconds
         self.source = source_for(mapping.connections[mapping.model.source.connection])
@@ -99,7 +99,7 @@ class CopyEvents:
         location = copy.location if record.deleted else record.location
         by_token = {one.token: None if one.token == entry.token else copy.paths_of(one) for one in events}
         copy = structs.replace(kept, location=location, paths=paths, paths_by_token=by_token)
-        return copy if self._paths is None else trimmed_copy(copy, self._paths, [self.source.dialect])
+        return copy if self.paths is None else trimmed_copy(copy, self.paths, [self.source.dialect])
 
     def entry_of(self, order: Entry, token: str, record: Record, event: Event) -> Entry:
         if record.deleted:

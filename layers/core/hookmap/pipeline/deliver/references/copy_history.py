@@ -35,7 +35,7 @@ class CopyHistory:
 
     def entries_of(self, run: Run, copy: SourceCopy) -> Iterator[tuple[Entry, Record]]:
         """Nothing where its event is gone. One that the copy has keeps its place there."""
-        if found := completed_event(self._store, run, self._mapping):
+        if found := completed_event(self._store, run, self._mapping, self._events.paths or ()):
             arrival, event, position = found
             order = order_of(arrival, event, position, self._events.source)
             place = next((entry for entry in copy.events if entry.token == run.id), order)

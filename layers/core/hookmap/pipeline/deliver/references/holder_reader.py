@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
-from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of, written_keys
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -140,7 +140,9 @@ class HolderReader:
         keys = tuple(dict.fromkeys([*newest.keys, *own.keys])) if _has_its_newest_key(newest) else ()
         test_mode = any(one.test_mode for one in listed.events[-1:])
         is_unwritten = all(one.is_held_back for one in own.sightings if one.mark == mark)
-        return Holder(object_id, own.sightings, keys, survivor, test_mode, is_unwritten, (*row_keys, *_written(newest)))
+        return Holder(
+            object_id, own.sightings, keys, survivor, test_mode, is_unwritten, (*row_keys, *written_keys(newest))
+        )
 
 
 def _key_now(holder: Holder, named: str) -> str:
@@ -151,10 +153,3 @@ def _has_its_newest_key(timeline: Timeline) -> bool:
     """Unless that has been erased."""
     newest = next((one.mark for one in reversed(timeline.sightings) if one.mark != NO_KEY), None)
     return bool(timeline.keys) and mark_of(timeline.keys[0]) == newest
-
-
-def _written(timeline: Timeline) -> list[str]:
-    """Its keys in events that were not held back, the newest first."""
-    by_mark = {mark_of(key): key for key in timeline.keys}
-    marks = dict.fromkeys(one.mark for one in reversed(timeline.sightings) if not one.is_held_back)
-    return [by_mark[mark] for mark in marks if mark in by_mark]

@@ -273,7 +273,7 @@ class WriteDecision:
             return self._change({}, delete=True)
         if self.state.record_id is None and not self._makes_row:
             return self._no_row()
-        if (self.facts.is_correction or self.facts.record.may_update) and self._was_deleted_by_hand:
+        if self.facts.is_correction and self._was_deleted_by_hand:
             return self._done("stale", (notes.MAKES_NO_ROW,))
         return self._update()
 
@@ -282,7 +282,7 @@ class WriteDecision:
         """A deletion makes one only by showing that another event came last."""
         played = self._played
         revives = played.turns_the_row and (self._may_have_landed or not played.existed)
-        return played.should_exist and (revives or not self.entry.deletes)
+        return played.should_exist and (revives or not self.entry.deletes) and not self.facts.record.may_update
 
     @property
     def _was_deleted_by_hand(self) -> bool:
