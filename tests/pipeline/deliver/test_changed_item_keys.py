@@ -12,7 +12,7 @@ from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
 from hookmap_tools.operations.runs.pause import set_paused
 from tests.faults.mappings import MAPPINGS
-from tests.operations.test_erase import erase
+from tests.operations.test_erase import erase, where
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import Crash, codes
 
@@ -309,3 +309,9 @@ def test_a_change_that_was_paused_makes_no_run_for_a_row_that_was_never_shared(m
     set_paused(world.stack, "variants", False)
     world.settle()
     assert [run.key for run in world.runs()] == ["A", "B", "B"]
+
+
+def test_the_keys_leave_the_list_with_its_deletion(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "sku_1"}), product(world, 2, {1: "sku_2"}), product(world, 3, None))
+    assert "CHILDREN" not in where(world, "sku_1") | where(world, "sku_2")

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from hookmap.pipeline.deliver.map_records import RecordMapper
+from hookmap.pipeline.deliver import mapping_worker
 from hookmap.store.rows.ledger import Ledger
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.ingest.backfill import Backfiller
@@ -273,7 +273,7 @@ def test_the_new_address_leaves_the_former_ledger_with_a_deletion_or_an_erasure(
 def test_it_leaves_the_list_though_a_crash_follows_the_deletions_run(make_world):
     world = customers(make_world, DELETES)
     world.deliver("stripe", customer(1, "a@example.com"))
-    with crashing_once(RecordMapper, "forget_key"):
+    with crashing_once(mapping_worker, "forget_keys"):
         world.deliver("stripe", customer(3, "a@example.com", verb="deleted"))
     assert "CHILDREN" not in where(world, "a@example.com")
 

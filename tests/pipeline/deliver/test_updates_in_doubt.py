@@ -6,7 +6,7 @@ import pytest
 
 from tests.pipeline.deliver.test_late_sending import sending
 from tests.pipeline.deliver.test_references import customer
-from tests.pipeline.deliver.test_taking_back import GERMAN, bill, bills
+from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, GERMAN, bill, bills
 from tests.support.tables import DATED, column, dated, mapped
 
 USERS = "connection: app, events: [user.*], record: $.data, deleteOn: [user.deleted]"
@@ -49,6 +49,15 @@ def test_a_refund_lands_in_any_order_of_arrival(make_world):
             world.post("stripe", story[order[step]])
         world.settle()
     assert list(column(world, "bills", "Status").values()) == ["refunded"] * len(orders)
+
+
+@pytest.mark.parametrize("more", ["key: id", "deleteOn: [bill.deleted]", "key: id, deleteOn: [bill.deleted]"])
+def test_also_where_the_mapping_names_the_id_or_deletes(make_world, more):
+    world = make_world(files=CUSTOMERS | mapped("bills", f"{BILLS}, {more}", {"Status": "status"}, GERMAN))
+    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(4, "refunded"))
+    assert column(world, "bills", "Status") == {"in_1": "refunded"}
+    world.deliver("stripe", bill(3, verb="bill.deleted"))
+    assert (world.rows("bills") == []) == ("deleteOn" in more)
 
 
 def test_it_is_taken_back_if_the_customer_had_been_restored(make_world):

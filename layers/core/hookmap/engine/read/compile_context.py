@@ -28,6 +28,10 @@ class Reference:
     links_rows: bool
     """It gives the other mapping's row ids, and not its source data."""
 
+    @property
+    def is_in_a_filter(self) -> bool:
+        return self.where[:1] == ("filters",)
+
 
 @dataclass(frozen=True, slots=True)
 class Setting:

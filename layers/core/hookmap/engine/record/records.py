@@ -97,9 +97,7 @@ class RecordPlan:
         self._filters = [compile_condition(each, context.under("filters", n)) for n, each in enumerate(mapping.filters)]
         self._filters_read_parent = self.findings.record_paths == record_paths
         self._on_filtered = mapping.on_filtered
-        self._filters_look_up = any(
-            not one.links_rows for one in self.findings.references if "filters" in one.where[:1]
-        )
+        self._filters_look_up = any(one.is_in_a_filter and not one.links_rows for one in self.findings.references)
         fields = [FieldPlan(name, spec, binding, context.of_field(name)) for name, spec in mapping.fields.items()]
         self._reads_members = self.findings.named_paths > named_paths
         self._fills = [SharedField(each).fill if expands and not each.reads_record else each.fill for each in fields]

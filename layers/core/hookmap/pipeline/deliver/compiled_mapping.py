@@ -59,14 +59,12 @@ class LiveMapping:
     @cached_property
     def links_tested(self) -> frozenset[str]:
         """The names of the mappings whose rows its filters ask for."""
-        return frozenset(
-            one.mapping for one in self.bare.references if one.links_rows and one.where[:1] == ("filters",)
-        )
+        return frozenset(one.mapping for one in self.bare.references if one.links_rows and one.is_in_a_filter)
 
     @cached_property
     def updates_in_doubt(self) -> bool:
         """Whether a record of its `may_update`."""
-        looks_up = any(not one.links_rows and one.where[:1] == ("filters",) for one in self.bare.references)
+        looks_up = any(not one.links_rows and one.is_in_a_filter for one in self.bare.references)
         return looks_up and self.model.on_filtered == "keep"
 
     @cached_property

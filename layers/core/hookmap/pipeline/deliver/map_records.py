@@ -39,7 +39,7 @@ from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import MarkedKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.deliver.updates_in_doubt import update_or_hold_back
-from hookmap.pipeline.events import CORRECTION, dated_ahead, time_of_run
+from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
 from hookmap.store.runs import Run, run_id
 from hookmap.store.store import Store
@@ -180,19 +180,6 @@ class RecordMapper:
         if earlier and not (pending.record.deleted or pending.routed.event.abridged):
             self._map_whole(pending, earlier, members, bound)
         rows_left.let_through(pending)
-
-    def forget_key(self, deletion: PendingRecord, bound: BoundMapping) -> None:
-        """Call once its run is stored. No retry then needs the key, which may name a person."""
-        if deletion.record.parent and not deletion.child.lives_on and bound.follows_keys(deletion.routed.event):
-            runs = self._store.runs.of_key(self._mapping.id, deletion.newest_key)
-            is_in_use = any(run.event_time and time_of_run(run) > deletion.order.time for run in runs)
-            is_in_use = is_in_use or (bool(carried_by(deletion, bound)) and self._members.outlasts(deletion))
-            RowsLeft(self._store, bound, self._mappings, deletion.routed).forget_key(deletion, is_in_use=is_in_use)
-
-    def forget_keys_left_by_a_crash(self, own: Sequence[PendingRecord], bound: BoundMapping) -> None:
-        deletions = {one.run.id: one for one in own if one.record.deleted and one.message.has_come_back}
-        for run in self._store.runs.settled(deletions):
-            self.forget_key(deletions[run], bound)
 
     def _map_whole(
         self, pending: PendingRecord, earlier: Earlier, members: CarriedMembers, bound: BoundMapping

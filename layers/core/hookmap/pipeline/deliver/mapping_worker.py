@@ -7,9 +7,10 @@ from itertools import compress
 from hookmap.api.outcome import DeliveryError, Rejected, Wait
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.attachments import Files, attachments_of
-from hookmap.pipeline.deliver.batch import TIME_SLICE_SECONDS, Batch, failing_records
+from hookmap.pipeline.deliver.batch import TIME_SLICE_SECONDS, Batch, failing_records, retry_on_error
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
+from hookmap.pipeline.deliver.deleted_keys import deletions_by_parent, forget_keys
 from hookmap.pipeline.deliver.gather import BURST
 from hookmap.pipeline.deliver.lookalikes import depends_on_types
 from hookmap.pipeline.deliver.map_records import RecordMapper
@@ -97,7 +98,14 @@ class MappingWorker:
         records, outdated = (records, []) if fresh else self._set_aside_outdated(records, bound)
         records = self._settle_skipped(Review(self._batch, bound, self._mapper, self._settler).of(records), bound)
         records = self._postpone_backlog(records, bound)
-        return outdated + self._write(records, bound, fresh=fresh)
+        outdated += self._write(records, bound, fresh=fresh)
+        self._forget_deleted_keys(records, bound)
+        return outdated
+
+    def _forget_deleted_keys(self, records: Sequence[PendingRecord], bound: BoundMapping) -> None:
+        for parent, deletions in deletions_by_parent(records, bound).items():
+            with retry_on_error(pending.message for pending in deletions):
+                forget_keys(self._store, bound, self._batch.mappings, parent, deletions)
 
     def _bind(self, *, fresh: bool, since: float | None = None, in_burst: bool = False) -> tuple[BoundMapping, bool]:
         """The mapping with a schema no older than `since` and a token, and whether those were read for this batch."""
@@ -119,10 +127,11 @@ class MappingWorker:
                     self._postpone_event(routed)
                     continue
                 try:
-                    records += (own := self._mapper.mapped(routed, bound, self._batch.observer))
-                    self._mapper.forget_keys_left_by_a_crash(own, bound)
+                    records += self._mapper.mapped(routed, bound, self._batch.observer)
                 except DeliveryError as error:
                     self._defer_unmapped([routed], only, error)
+        # A crash may have followed their runs.
+        self._forget_deleted_keys([pending for pending in records if pending.message.has_come_back], bound)
         return self._carry_over(self._mapper.open_ones(records, only), bound)
 
     def _carry_over(self, records: list[PendingRecord], bound: BoundMapping) -> list[PendingRecord]:

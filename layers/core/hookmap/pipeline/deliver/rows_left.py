@@ -114,17 +114,6 @@ class RowsLeft:
 
         return self._children.revise(pending.record.parent or "", with_key)
 
-    def forget_key(self, deletion: PendingRecord, *, is_in_use: bool) -> None:
-        """One that `is_in_use` by events from after the deletion stays among the unwritten keys."""
-        key = deletion.record.key
-
-        def without_key(known: ChildList) -> ChildList:
-            left = {one: by for one, by in known.left.items() if (one, by) != (key, self._routed.event.id)}
-            unwritten_keys = tuple(one for one in known.unwritten_keys if one != key or is_in_use)
-            return structs.replace(known, left=left, unwritten_keys=unwritten_keys)
-
-        self._children.revise(deletion.record.parent or "", without_key)
-
     def let_through(self, pending: PendingRecord) -> None:
         """Call once it has its members. Where it leaves a row to others, the writer has it mapped again."""
         record = pending.record

@@ -68,8 +68,6 @@ class Settler:
             )
         else:
             self._recorder.settle(pending, done, partial(_has_its_key, pending) if _may_go_back(pending) else None)
-        if pending.record.deleted:
-            self._mapper.forget_key(pending, bound)
 
     def _awaited_by(self, pending: PendingRecord) -> list[Wanted]:
         """Not its own row, where only a filter asks for that: the write would overturn itself."""

@@ -36,7 +36,8 @@ def _has_its_row(store: Store, bound: BoundMapping, pending: PendingRecord) -> b
     """Another object or mapping may have made the one under its key. A post updates nothing."""
     if (key := pending.record.key) is None or bound.traits.is_final or bound.joins_by_match:
         return False
-    if pending.record.parent:  # Its row may pass to another, which an event that is held back must not decide.
+    # Its row may pass to another, which an event that is held back must not decide.
+    if pending.record.parent not in (None, key) or pending.record.item_id:
         return False
     state, new = RowIdentity(store, bound).state_of(key), entry_of(pending, bound)
     entries = (one for one in since_deletion(state.entries) if is_run_of(one.token, bound.mapping.id, key))

@@ -22,7 +22,7 @@ class FilterRule:
         self._store = store
         self._mapping = mapping
         self._mappings = mappings
-        self.references = [one for one in mapping.bare.references if one.where[:1] == ("filters",)]
+        self.references = [one for one in mapping.bare.references if one.is_in_a_filter]
         self._versions_since = cache(self._read_versions_since)
         self._each_filter_of = cache(_each_filter_of)
 
