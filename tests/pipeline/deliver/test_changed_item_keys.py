@@ -315,3 +315,9 @@ def test_the_keys_leave_the_list_with_its_deletion(make_world):
     world = shop(make_world)
     send(world, product(world, 1, {1: "sku_1"}), product(world, 2, {1: "sku_2"}), product(world, 3, None))
     assert "CHILDREN" not in where(world, "sku_1") | where(world, "sku_2")
+
+
+def test_and_its_repeat_makes_no_run(make_world):
+    world = shop(make_world)
+    send(world, product(world, 1, {1: "A"}), deletion := product(world, 2, None), deletion)
+    assert world.statuses() == ["delivered"] * 2

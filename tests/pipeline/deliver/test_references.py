@@ -328,3 +328,16 @@ def test_a_hubspot_property_that_only_a_lookup_reads_is_fetched(make_world, toke
     world.deliver("app", {"id": "v", "of": "11"})
     assert column(world, "visits", "City") == {"v": "Rome" if token else None}
     assert [(run.status, codes(run)) for run in world.runs()] == [("delivered", [])] * 2
+
+
+@pytest.mark.parametrize("own", ["properties.phone", "properties.city", "{from: 'properties.*', steps: [join]}"])
+def test_and_as_it_was_at_the_time_of_a_late_event(make_world, own):
+    contacts = mapped("contacts", "connection: hubspot, key: objectId", {"Own": own})
+    city = "{from: customer, steps: [{lookupField: {mapping: contacts, path: properties.city}}]}"
+    world = with_token(
+        make_world(files=CONNECTIONS | contacts | mapped("bills", "connection: stripe", {"City": city})), True
+    )
+    world.deliver("hubspot", change(1, 11, "city", "Rome"), change(9, 11, "city", "Paris"), change(3, 11, "phone", "7"))
+    world.deliver("stripe", bill(5, "11"), bill(10, "11", key="in_2"))
+    assert column(world, "bills", "City") == {"in_1": "Rome", "in_2": "Paris"}
+    assert "Rome" not in column(world, "contacts", "Own")["11"]

@@ -62,6 +62,8 @@ class Event:
     """An erasure has taken items out of its lists."""
     as_sent: "Event | None" = field(default=None, repr=False, compare=False)
     """Where it has only just been shortened. It has the erased values, so nothing of it may be stored."""
+    as_it_was: dict[str, dict[str, Any]] | None = None
+    """For lookups alone: parts of the body's members, as the source says that they were at the event's time."""
     unwanted: Problem | None = None
     """Why the connection's settings keep it from every mapping."""
     unreadable: Problem | None = None

@@ -12,7 +12,7 @@ from hookmap.destinations.hubspot import client
 from hookmap.destinations.hubspot.settings import INFO, VERSION, Connection
 from hookmap.model.event import Event
 from hookmap.model.jsontext import Json
-from hookmap.model.problem import ProblemError
+from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.values import EPOCH
 from hookmap.readers.base import CHANGED_AT, Found, Gap, Interest, Names, Reader, Wanted, Window, no_history
 from hookmap.readers.client import REFUSALS, missing
@@ -24,7 +24,9 @@ BATCH = 50
 _COMPLETED = "hookmap-completed"
 _TYPE_ID = re.compile(r"\d+-\d+", re.ASCII)
 _CREATION, _CHANGE = "creation", "propertyChange"
-_LOOKED_UP = "hookmap-looked-up"
+_AS_OF = "as of"
+_SAME_EDIT_MILLISECONDS = 1000
+"""Allowed between the times of the properties that one edit sets."""
 _COMPLETED_ACTIONS = (_CREATION, _CHANGE, "restore", "merge")
 
 
@@ -60,35 +62,28 @@ class HubSpotReader(Reader):
         held = event.body.get("properties", {})
         if action not in _COMPLETED_ACTIONS or type(held) is not dict:
             return []
-        follows_changes, reads = interest.listens(f"{kind}.{_CHANGE}"), _properties(interest.reads)
-        # Apart, so that what is stored for the mapping itself is found again after a lookup has been edited.
-        wanted = {_COMPLETED: reads, _LOOKED_UP: _properties(interest.looked_up) - reads}
-        lacking = {
-            flag: left for flag, own in wanted.items() if flag not in event.headers and (left := own - set(held))
-        }
-        if not (lacking and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()):
+        follows_changes = interest.listens(f"{kind}.{_CHANGE}")
+        lacking = () if _COMPLETED in event.headers else sorted(_properties(interest.reads) - held.keys())
+        looked_up = _properties(interest.looked_up) - {text_of(event.body.get("propertyName"))}
+        gaps, required = [], not (follows_changes or event.merged_keys)
+        if lacking:
+            gaps.append(Gap((type_id, object_id, *lacking), partial(_fill, event), required=required))
+        if looked_up and event.as_it_was is None:
+            wanted = _AS_OF, type_id, object_id, str(_milliseconds(event.time.isoformat())), *sorted(looked_up)
+            gaps.append(Gap(wanted, partial(_fill_the_past, event), required=False))
+        if not (gaps and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()):
             return []
-        if follows_changes and interest.awaits_another_change(event):
-            return []
-        required = not (follows_changes or event.merged_keys)
-        return [
-            Gap(
-                (type_id, object_id, *sorted(own)),
-                partial(_fill, event, flag),
-                required=required and flag == _COMPLETED,
-            )
-            for flag, own in lacking.items()
-        ]
+        return [] if follows_changes and interest.awaits_another_change(event) else gaps
 
     def fetch(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
-        by_type: defaultdict[str, list[Wanted]] = defaultdict(list)
+        by_type: defaultdict[tuple[str, bool], list[Wanted]] = defaultdict(list)
         for one in wanted:
-            by_type[one[0]].append(one)
-        for type_id, own in by_type.items():
+            by_type[(one[1], True) if one[0] == _AS_OF else (one[0], False)].append(one)
+        for (type_id, is_past), own in by_type.items():
             for start in range(0, len(own), BATCH):
                 batch = own[start : start + BATCH]
                 try:
-                    yield from self._fetch_batch(type_id, batch)
+                    yield from (self._fetch_the_past if is_past else self._fetch_batch)(type_id, batch)
                 except RefusedError as error:
                     yield from ((one, error.failure.problem) for one in batch)
 
@@ -177,9 +172,28 @@ class HubSpotReader(Reader):
         return [
             (one, self._values(type_id, records[one[1]], one[2:]))
             if one[1] in records
-            else (one, missing(f"HubSpot has no record {one[1]} of type {type_id}", self.context.connection))
+            else (one, self._missing(type_id, one[1]))
             for one in batch
         ]
+
+    def _fetch_the_past(self, type_id: str, batch: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
+        ids, names = list(dict.fromkeys(one[2] for one in batch)), {name for one in batch for name in one[4:]}
+        read = self._read(type_id, ids, "propertiesWithHistory", names)
+        histories = {record["id"]: record.get("propertiesWithHistory", {}) for record in read}
+
+        def value_at(time: int, name: str, changes: Sequence[Json]) -> str | None:
+            earlier = (one for one in changes if _milliseconds(one["timestamp"]) < time + _SAME_EDIT_MILLISECONDS)
+            last = max(earlier, key=lambda one: _milliseconds(one["timestamp"]), default={})
+            return self._as_sent(type_id, name, last.get("value") or None)
+
+        for one in batch:
+            if (history := histories.get(one[2])) is None:
+                yield one, self._missing(type_id, one[2])
+            else:
+                yield one, {name: value_at(int(one[3]), name, history[name]) for name in one[4:] if name in history}
+
+    def _missing(self, type_id: str, object_id: str) -> Problem:
+        return missing(f"HubSpot has no record {object_id} of type {type_id}", self.context.connection)
 
     def _read(self, type_id: str, ids: Sequence[str], member: str, names: Collection[str]) -> list[Json]:
         if not ids:
@@ -239,10 +253,14 @@ def _properties(reads: Collection[Names]) -> set[str]:
     return {names[1] for names in reads if len(names) == 2 and names[0] == "properties"}
 
 
-def _fill(event: Event, flag: str, values: Json) -> None:
+def _fill(event: Event, values: Json) -> None:
     event.body["properties"] = values | event.body.get("properties", {})
-    event.partial = event.partial and flag != _COMPLETED
-    event.headers = {**event.headers, flag: "true"}  # A property that HubSpot does not have stays absent.
+    event.partial = False
+    event.headers = {**event.headers, _COMPLETED: "true"}  # A property that HubSpot does not have stays absent.
+
+
+def _fill_the_past(event: Event, values: Json) -> None:
+    event.as_it_was = {"properties": values}
 
 
 def _milliseconds(text: str) -> int:

@@ -43,6 +43,6 @@ def forget_keys(
         def without_keys(known: ChildList) -> ChildList:
             left = {key: by for key, by in known.left.items() if (key, by) not in removed}
             unwritten_keys = tuple(key for key in known.unwritten_keys if key not in unused)
-            return structs.replace(known, left=left, unwritten_keys=unwritten_keys)
+            return structs.replace(known, left=left, unwritten_keys=unwritten_keys, emptied_by=done[-1].routed.event.id)
 
         ChildRows(store, bound, mappings).revise(parent, without_keys)

@@ -156,6 +156,8 @@ class RecordMapper:
         if parent is not None:
             rows_left = RowsLeft(self._store, bound, self._mappings, routed, self._source_now)
             own = rows_left.added_to(own, records, parent)
+            if not own and rows_left.is_a_repeat():
+                return []
             self._wake_namers(rows_left.given_up(), routed, bound)
         if bound.joins_by_match and len(own) == 1:
             own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)

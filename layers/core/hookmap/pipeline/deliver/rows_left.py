@@ -53,6 +53,10 @@ class RowsLeft:
             return listed
         return self._changed_keys(parent).of_items(listed, removes=self._children.removes)
 
+    def is_a_repeat(self) -> bool:
+        """Ask after `added_to`. Of a deletion whose keys have been forgotten."""
+        return self._children.listed.emptied_by == self._routed.event.id and not self._routed.message.redo_runs
+
     def given_up(self) -> list[MarkedKey]:
         """Ask after `added_to`. The keys of the items that the event's list is the first to lack."""
         is_a_list = self._bound.follows_item_keys(self._routed.event)

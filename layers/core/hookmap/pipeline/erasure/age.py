@@ -44,7 +44,7 @@ def time_of(arrival: Arrival, event: Event, order: Entry) -> float:
 
 
 def _words_of(event: Event) -> set[str]:
-    return words_in(jsontext.dumps([event.body, dict(event.headers)]).decode())
+    return words_in(jsontext.dumps([event.body, dict(event.headers), event.as_it_was or {}]).decode())
 
 
 def _last_change(arrival: Arrival, event: Event) -> float:

@@ -49,6 +49,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """The keys that have left it and whose rows stay until the parent is deleted."""
     left: dict[str, str] = {}
     """By key, the id of the event that took it out, until its run is settled: a retry must find the same work."""
+    emptied_by: str = ""
+    """The id of the deletion whose keys have been taken out of `left`. A repeat of it has nothing to do."""
     settings: str = ""
     """A digest of how the mapping finds records and keys."""
     mixed: bool = False

@@ -9,7 +9,7 @@ from hookmap.engine.record.own_members import own_id, tells_of_a_fault
 from hookmap.model.event import Event, Phase
 from hookmap.model.record import Record
 from hookmap.model.references import SourceData
-from hookmap.model.values import ABSENT, is_blank
+from hookmap.model.values import ABSENT, Value, is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, shared_rows, ties
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
@@ -21,6 +21,7 @@ from hookmap.pipeline.deliver.references.copy_pruning import pruned
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.deliver.units import holder_id, subject_of
 from hookmap.sources import source_for
+from hookmap.sources.kit.members import member
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 from hookmap.store.serialize import digest
@@ -105,7 +106,9 @@ class CopyEvents:
         if record.deleted:
             entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
         else:
-            entry = structs.replace(order, token=token, cells=members_of(record.data, self.source.dialect))
+            entry = structs.replace(
+                order, token=token, cells=members_of(_data_then(record, event), self.source.dialect)
+            )
             if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
         if self._mapping.keys_may_change and (own := holder_id(record)) and (record.item_id or not entry.subject):
@@ -117,6 +120,14 @@ class CopyEvents:
     def removal_of(self, removal: Entry, token: str, record: Record, event: Event) -> Entry:
         """An item leaves its list in an update, which another of that second may follow."""
         return structs.replace(self.entry_of(removal, token, record, event), phase=removal.phase)
+
+
+def _data_then(record: Record, event: Event) -> Value:
+    """What was fetched into the body is as of the fetch, which may be long after the event."""
+    if not event.as_it_was:
+        return record.data
+    body = event.body | {name: event.body.get(name, {}) | parts for name, parts in event.as_it_was.items()}
+    return member(body, *record.location) if {*record.location[:1]} <= event.as_it_was.keys() else record.data
 
 
 def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:
