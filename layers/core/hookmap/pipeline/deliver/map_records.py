@@ -169,7 +169,7 @@ class RecordMapper:
         """A late list has no record for an item that it lacks. One that has been woken wakes no others in its turn."""
         mapping = self._mapping
         is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
-        if given_up and self._wakes and mapping.name in self._mappings.referrals and not is_woken:
+        if given_up and self._wakes and not is_woken:
             holders = HolderReader(self._store, bound, self._mappings)
             ChangedHands(self._store, mapping.id, holders, routed.event.id).given_up(given_up, routed.order.time)
 

@@ -58,9 +58,9 @@ class RowsLeft:
         return self._children.listed.emptied_by == self._routed.event.id and not self._routed.message.redo_runs
 
     def given_up(self) -> list[MarkedKey]:
-        """Ask after `added_to`. The keys of the items that the event's list is the first to lack."""
-        is_a_list = self._bound.follows_item_keys(self._routed.event)
-        return list(keys_given_up(self._children.listed, self._routed.order.time)) if is_a_list else []
+        """Ask after `added_to`. The keys that others may name, of the items that the list is the first to lack."""
+        may_be_named = self._is_referred_to and self._bound.follows_item_keys(self._routed.event)
+        return list(keys_given_up(self._children.listed, self._routed.order.time)) if may_be_named else []
 
     def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
         """An object that the filters hold back still has its key, which so no longer means one who has left it."""

@@ -1,5 +1,6 @@
 """Under `keep`, a record whose filter looks up a deleted one still updates the row that it has had since it passed."""
 
+from hookmap.model.record import Record
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.order.ordering import since_deletion
 from hookmap.pipeline.deliver.references.late_changes import note_versions, wake_readers
@@ -14,9 +15,10 @@ from hookmap.store.store import Store
 
 
 def update_or_hold_back(store: Store, bound: BoundMapping, pending: PendingRecord) -> None:
-    record = pending.record
+    record, has_fields = pending.record, pending.record.may_update
+    record.may_update = has_fields and _can_have_a_row_of_its_own(bound, record)
     pending.updates = record.may_update and _has_its_row(store, bound, pending)
-    if record.may_update and not pending.updates:
+    if has_fields and not pending.updates:
         record.drop_fields()
         pending.links = {}
 
@@ -32,13 +34,15 @@ def wake_updates(store: Store, bound: BoundMapping, pending: PendingRecord, done
         wake_readers(store, _row_of(pending), CopyChange(pending.run.id, pending.order.time))
 
 
+def _can_have_a_row_of_its_own(bound: BoundMapping, record: Record) -> bool:
+    """A post updates nothing. An event that is held back must not decide on a row that may pass to another."""
+    may_pass_on = bound.joins_by_match or record.item_id or record.parent not in (None, record.key)
+    return record.key is not None and not (bound.traits.is_final or may_pass_on)
+
+
 def _has_its_row(store: Store, bound: BoundMapping, pending: PendingRecord) -> bool:
-    """Another object or mapping may have made the one under its key. A post updates nothing."""
-    if (key := pending.record.key) is None or bound.traits.is_final or bound.joins_by_match:
-        return False
-    # Its row may pass to another, which an event that is held back must not decide.
-    if pending.record.parent not in (None, key) or pending.record.item_id:
-        return False
+    """Another object or mapping may have made the one under its key."""
+    key = pending.record.key or ""
     state, new = RowIdentity(store, bound).state_of(key), entry_of(pending, bound)
     entries = (one for one in since_deletion(state.entries) if is_run_of(one.token, bound.mapping.id, key))
     own = (one for one in entries if one.subject in ("", new.subject) and not one.deletes)

@@ -55,8 +55,9 @@ class Completer:
         for mapping, routed_events in by_mapping.items():
             connection = mapping.model.source.connection
             if reader := reader_type(connections, connection):
+                looked_up = mappings.paths_read(mapping.name)
                 for routed in (one for one in routed_events if not one.relink):
-                    interest = interest_in(mapping, routed.event.type, mappings.paths_read(mapping.name))
+                    interest = interest_in(mapping, routed.event.type, looked_up)
                     if completion := completion_of(reader, routed.event, interest):
                         by_connection[connection][mapping, routed] = completion
         in_parallel(lambda name: self._try_to_complete(connections, name, by_connection[name]), by_connection)
