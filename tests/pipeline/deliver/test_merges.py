@@ -201,3 +201,17 @@ def test_a_failed_event_of_a_merged_contact_is_not_taken_for_a_deleted_ones(make
     world.deliver("hubspot", change(1, 12, "seats", "4"), change(2, 12, "seats", "five"), merge(3, 11, 12, None))
     world.replay()
     assert world.statuses().count("failed") == 1
+
+
+@pytest.mark.parametrize("token", [False, True])
+@pytest.mark.parametrize("new", [None, 13])
+@pytest.mark.parametrize("source", ["key: objectId", "key: objectId, events: [contact.propertyChange]", "id: objectId"])
+def test_the_survivors_deletion_takes_the_row_whatever_comes_late(make_world, source, new, token):
+    world = with_token(contacts(make_world, f"{source}, deleteOn: [contact.deletion]"), token)
+    world.deliver("hubspot", change(1, 11, "email", "kim@example.com"), change(2, 12, "city", "Oslo"))
+    world.deliver("hubspot", merge(5, 11, 12, new))
+    world.deliver("hubspot", change(3, 12, "phone", "5"))
+    world.deliver("hubspot", happened("deletion", 6, new or 11))
+    assert world.rows("contacts") == []
+    world.deliver("hubspot", change(4, 12, "phone", "6"))
+    assert world.rows("contacts") == []

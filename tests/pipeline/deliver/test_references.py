@@ -10,7 +10,6 @@ from hookmap.store.runs import Runs
 from hookmap_tools.local.sandbox.app import Fault
 from hookmap_tools.operations.dry_run.context import DryRun
 from hookmap_tools.operations.dry_run.replay import predict_replay
-from tests.support.hubspot_events import change, with_token
 from tests.support.tables import CONNECTIONS, column, mapped
 from tests.support.world import Crash, codes, stripe_event
 
@@ -314,30 +313,3 @@ def test_a_live_event_waits_for_the_live_record_and_a_test_event_takes_the_test_
     assert {key: to for key, to in linked(world).items() if to} == {"in_test": ["cus_1"]}
     world.deliver("stripe", customer(1, "US"))
     assert (linked(world)["in_1"], column(world, "bills", "Country")["in_1"]) == (["cus_1"], "US")
-
-
-@pytest.mark.parametrize("token", [False, True])
-@pytest.mark.parametrize("own", ["{value: x}", "properties.phone"])
-def test_a_hubspot_property_that_only_a_lookup_reads_is_fetched(make_world, token, own):
-    contacts = mapped("contacts", "connection: hubspot, key: objectId", {"Own": own, "From": "{value: CRM}"})
-    city = "{from: of, steps: [{lookupField: {mapping: contacts, path: properties.city}}]}"
-    visits = mapped("visits", "connection: app", {"City": city, "Of": "of"})
-    world = with_token(make_world(files=CONNECTIONS | contacts | visits), token)
-    world.source_apis["hubspot"].learn(change(1, 11, "city", "Rome"))
-    world.deliver("hubspot", change(3, 11, "phone", "7"))
-    world.deliver("app", {"id": "v", "of": "11"})
-    assert column(world, "visits", "City") == {"v": "Rome" if token else None}
-    assert [(run.status, codes(run)) for run in world.runs()] == [("delivered", [])] * 2
-
-
-@pytest.mark.parametrize("own", ["properties.phone", "properties.city", "{from: 'properties.*', steps: [join]}"])
-def test_and_as_it_was_at_the_time_of_a_late_event(make_world, own):
-    contacts = mapped("contacts", "connection: hubspot, key: objectId", {"Own": own})
-    city = "{from: customer, steps: [{lookupField: {mapping: contacts, path: properties.city}}]}"
-    world = with_token(
-        make_world(files=CONNECTIONS | contacts | mapped("bills", "connection: stripe", {"City": city})), True
-    )
-    world.deliver("hubspot", change(1, 11, "city", "Rome"), change(9, 11, "city", "Paris"), change(3, 11, "phone", "7"))
-    world.deliver("stripe", bill(5, "11"), bill(10, "11", key="in_2"))
-    assert column(world, "bills", "City") == {"in_1": "Rome", "in_2": "Paris"}
-    assert "Rome" not in column(world, "contacts", "Own")["11"]

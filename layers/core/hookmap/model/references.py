@@ -20,6 +20,12 @@ class SourceData:
     """It was read as of a time, and is known to be what the record held then."""
     is_newer: bool = False
     """It is known to differ from what the record held at the time of the event that reads it."""
+    is_older: bool = False
+    """The source sends no changes of what is read, and could not say what that was at that time."""
+    address: str = ""
+    """By which to ask the source."""
+    times: Mapping[str, int] = field(default_factory=dict)
+    """With an `address`, those of the events that its members are from."""
     tied_events: tuple[str, ...] = ()
     """The ids of two that disagree on what is read, and that only their arrival puts in order."""
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -70,6 +70,14 @@ class Gap:
     """Without it the event's records fail. Otherwise only those fail that the mapping cannot make without it."""
 
 
+class Past(NamedTuple):
+    """What an app's history says of one object at one time."""
+
+    parts: dict[str, Json]
+    """As `Event.as_it_was` has them."""
+    is_whole: bool
+
+
 class Reader(ABC):
     """One connection's API. Methods that are not abstract are optional. Any call may raise `DeliveryError`."""
 
@@ -120,6 +128,15 @@ class Reader(ABC):
     def by_id(self, key: str) -> Found | None:
         """For `lookupField`. None if there is no such object, or its id does not say what it is."""
         return None
+
+    @staticmethod
+    def address_of(event: Event) -> str:
+        """Names its object for `unsent_changes`. Empty where webhooks tell of every change."""
+        return ""
+
+    def unsent_changes(self, address: str, time: float, interest: Interest, body: Json) -> Past:
+        """For `lookupField`: what it reads that no webhook keeps up to date, or that the `body` it has lacks."""
+        return Past({}, is_whole=True)
 
     def as_it_is_now(self, event: Event) -> Json | None:
         """To settle a tie: the event's body, with its subject as the API has it now. None if that cannot be read."""

@@ -14,7 +14,7 @@ from hookmap.model.event import Event
 from hookmap.model.jsontext import Json
 from hookmap.model.problem import Problem, ProblemError
 from hookmap.model.values import EPOCH
-from hookmap.readers.base import CHANGED_AT, Found, Gap, Interest, Names, Reader, Wanted, Window, no_history
+from hookmap.readers.base import CHANGED_AT, Found, Gap, Interest, Names, Past, Reader, Wanted, Window, no_history
 from hookmap.readers.client import REFUSALS, missing
 from hookmap.sources.hubspot.source import OBJECT_TYPES
 from hookmap.sources.kit.members import text_of
@@ -27,6 +27,8 @@ _CREATION, _CHANGE = "creation", "propertyChange"
 _AS_OF = "as of"
 _SAME_EDIT_MILLISECONDS = 1000
 """Allowed between the times of the properties that one edit sets."""
+_CHANGES_KEPT = 20
+"""Of each property, HubSpot keeps so many at least."""
 _COMPLETED_ACTIONS = (_CREATION, _CHANGE, "restore", "merge")
 
 
@@ -57,11 +59,10 @@ class HubSpotReader(Reader):
 
     @staticmethod
     def gaps(event: Event, interest: Interest) -> list[Gap]:
-        kind, _, action = event.type.partition(".")
-        type_id, object_id = (text_of(event.body.get(name)) for name in ("objectTypeId", "objectId"))
         held = event.body.get("properties", {})
-        if action not in _COMPLETED_ACTIONS or type(held) is not dict:
+        if not (address := HubSpotReader.address_of(event)) or type(held) is not dict:
             return []
+        kind, type_id, object_id = address.rsplit(":", 2)
         follows_changes = interest.listens(f"{kind}.{_CHANGE}")
         lacking = () if _COMPLETED in event.headers else sorted(_properties(interest.reads) - held.keys())
         looked_up = _properties(interest.looked_up) - {text_of(event.body.get("propertyName"))}
@@ -71,9 +72,23 @@ class HubSpotReader(Reader):
         if looked_up and event.as_it_was is None:
             wanted = _AS_OF, type_id, object_id, str(_milliseconds(event.time.isoformat())), *sorted(looked_up)
             gaps.append(Gap(wanted, partial(_fill_the_past, event), required=False))
-        if not (gaps and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()):
-            return []
-        return [] if follows_changes and interest.awaits_another_change(event) else gaps
+        return [] if gaps and follows_changes and interest.awaits_another_change(event) else gaps
+
+    @staticmethod
+    def address_of(event: Event) -> str:
+        kind, _, action = event.type.partition(".")
+        type_id, object_id = (text_of(event.body.get(name)) for name in ("objectTypeId", "objectId"))
+        can_be_read = action in _COMPLETED_ACTIONS and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()
+        return f"{kind}:{type_id}:{object_id}" if can_be_read else ""
+
+    def unsent_changes(self, address: str, time: float, interest: Interest, body: Json) -> Past:
+        kind, type_id, object_id = address.rsplit(":", 2)
+        subscribed = self.hinted(f"property:{type_id}:") if interest.listens(f"{kind}.{_CHANGE}") else []
+        names = _properties(interest.looked_up) - set(subscribed).intersection(body.get("properties") or ())
+        wanted = _AS_OF, type_id, object_id, str(round(time * 1000)), *sorted(names)
+        answer = dict(self.fetch([wanted]))[wanted] if names else {}
+        values = {} if isinstance(answer, Problem) else answer
+        return Past({"properties": values} if values else {}, is_whole=names <= values.keys())
 
     def fetch(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
         by_type: defaultdict[tuple[str, bool], list[Wanted]] = defaultdict(list)
@@ -181,16 +196,18 @@ class HubSpotReader(Reader):
         read = self._read(type_id, ids, "propertiesWithHistory", names)
         histories = {record["id"]: record.get("propertiesWithHistory", {}) for record in read}
 
-        def value_at(time: int, name: str, changes: Sequence[Json]) -> str | None:
+        def value_at(time: int, name: str, changes: Sequence[Json]) -> Json:
             earlier = (one for one in changes if _milliseconds(one["timestamp"]) < time + _SAME_EDIT_MILLISECONDS)
             last = max(earlier, key=lambda one: _milliseconds(one["timestamp"]), default={})
-            return self._as_sent(type_id, name, last.get("value") or None)
+            is_known = last or len(changes) < _CHANGES_KEPT
+            return {name: self._as_sent(type_id, name, last.get("value") or None)} if is_known else {}
 
         for one in batch:
             if (history := histories.get(one[2])) is None:
                 yield one, self._missing(type_id, one[2])
             else:
-                yield one, {name: value_at(int(one[3]), name, history[name]) for name in one[4:] if name in history}
+                found = (value_at(int(one[3]), name, history.get(name) or ()) for name in one[4:])
+                yield one, {name: value for own in found for name, value in own.items()}
 
     def _missing(self, type_id: str, object_id: str) -> Problem:
         return missing(f"HubSpot has no record {object_id} of type {type_id}", self.context.connection)

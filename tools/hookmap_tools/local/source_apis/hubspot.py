@@ -120,15 +120,16 @@ class HubSpotApi(SourceApi):
         if len(ids) > (50 if body.get("propertiesWithHistory") else 100):
             raise Refusal(400, "The batch is too large.")
         found = {key: self._records[type_id].get(self._merged.get((type_id, key), key)) for key in ids}
-        results = [self._shown(record, body) for record in found.values() if record]
+        kept = 45 if type_id == _TYPE_IDS["contact"] else 20  # Changes of each property.
+        results = [self._shown(record, body, kept) for record in found.values() if record]
         if not (absent := [key for key, record in found.items() if not record]):
             return answer({"status": "COMPLETE", "results": results})
         errors = [{"status": "error", "category": "OBJECT_NOT_FOUND", "context": {"ids": absent}}]
         return answer({"status": "COMPLETE", "results": results, "numErrors": 1, "errors": errors}, 207)
 
-    def _shown(self, record: _Record, body: Json) -> Json:
+    def _shown(self, record: _Record, body: Json, kept: int) -> Json:
         def history(name: str) -> list[Json]:
-            changes = sorted(record.history.get(name, {}).items(), reverse=True)
+            changes = sorted(record.history.get(name, {}).items(), reverse=True)[:kept]
             return [
                 {"value": self._as_read(name, value), "timestamp": _iso(time), "sourceType": source}
                 for time, (value, source) in changes

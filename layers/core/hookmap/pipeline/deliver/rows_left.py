@@ -12,7 +12,7 @@ from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys,
 from hookmap.pipeline.deliver.child_lists.departures import ChildRows
 from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
-from hookmap.pipeline.deliver.child_lists.timelines import key_taken, keys_given_up, with_held_back
+from hookmap.pipeline.deliver.child_lists.timelines import has_not_ended_by, key_taken, keys_given_up, with_held_back
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -146,18 +146,28 @@ class RowsLeft:
 
     def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
         deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)
+        former_id, former, order = parent, self._children.listed, self._routed.order
+        is_late = bool(former.merged_into) and has_not_ended_by(former, order.time)
         for _ in range(0 if deleted else MOST_HOPS):  # A former record's deletion is not the survivor's.
             if not (survivor := self._children.listed.merged_into):
                 break
             for record in records:
                 record.parent = parent = survivor
-            listed = self._with_departures(own, records, parent)
+            listed = self._with_departures(own, records, parent, is_own=not is_late)
         self._with_other_ids(listed, parent)
-        return listed if deleted or len(listed) != 1 else self._changed_keys(parent).of_object(listed[0])
+        if deleted or len(listed) != 1:
+            return listed
+        following = self._changed_keys(parent).of_object(pending := listed[0])
+        if is_late:
+            pending.merge = replace(pending.merge, former_id=former_id)
+            pending.key_taken = key_taken(former, ITS_OWN, pending.record.key or "", order)
+        return following
 
-    def _with_departures(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
+    def _with_departures(
+        self, own: list[PendingRecord], records: Sequence[Record], parent: str, *, is_own: bool = True
+    ) -> list[PendingRecord]:
         routed, deleted = self._routed, any(record.deleted for record in records)
-        departures = self._children.departures(routed, parent, records, deleted=deleted)
+        departures = self._children.departures(routed, parent, records, deleted=deleted, is_own=is_own)
         return with_departures(own, routed, self._bound.mapping, departures, parent) if departures else own
 
     def _with_other_ids(self, own: Sequence[PendingRecord], parent: str) -> None:

@@ -192,6 +192,8 @@ class MergeRole:
     merged_at: int = 0
     merged_ids: Sequence[str] = ()
     """Under a key that is no id: other ids that count as its object's, such as those of merged objects."""
+    former_id: str = ""
+    """Under such a key: of the object that the event is about, which has been merged since."""
 
 
 @dataclass(eq=False)

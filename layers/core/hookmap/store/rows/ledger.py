@@ -76,6 +76,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Of its object, where objects of several kinds may fill the row."""
     subject: str = ""
     """A digest of that object's id."""
+    address: str = ""
+    """In a copy that lookups read, what the source's reader knows that object by."""
     of_one_object: tuple[str, ...] = ()
     """The fields where it withdraws only what that object wrote."""
     size: int = 0

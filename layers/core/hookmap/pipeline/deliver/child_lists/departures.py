@@ -87,9 +87,12 @@ class ChildRows:
         """As `departures` has left it."""
 
     def departures(
-        self, routed: RoutedEvent, parent: str, records: Sequence[Record], *, deleted: bool
+        self, routed: RoutedEvent, parent: str, records: Sequence[Record], *, deleted: bool, is_own: bool = True
     ) -> Departures | None:
-        """Stores the event's list, or its deletion of the parent. None where no row is affected."""
+        """Stores the event's list, or its deletion of the parent. None where no row is affected.
+
+        An event that is not its own is of an object that it has absorbed since.
+        """
         source = self._source
         if source.on_removed == "keep" and not source.delete_on:
             return None
@@ -118,7 +121,7 @@ class ChildRows:
         removes = source.on_removed == "delete" or (source.on_removed is None and bool(source.delete_on) and sent_whole)
         follows_keys, follows_items = self._follows_keys(routed.event), self._follows_item_keys(routed.event)
         self.removes, items = removes, self._written_keys(records if follows_items else ())
-        own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys else {}
+        own_key = {ITS_OWN: own[0]} if len(own) == 1 and not deleted and follows_keys and is_own else {}
         keys_seen = own_key or _keys_by_item(records if follows_items and not deleted else ()) | items
         is_referred_to = self._mapping.name in self._mappings.referrals
         seen = timelines.Shown(keys_seen, {ITS_OWN, *items}, routed.arrival.is_snapshot, is_referred_to)
@@ -126,7 +129,7 @@ class ChildRows:
 
         def with_event(known: ChildList) -> ChildList:
             if known.merged_into:
-                return known
+                return timelines.with_event_before_merge(known, event, seen)
             are_apart = bool(all_keys and known.members and all_keys.isdisjoint(known.members))
             is_mixed = unsure and (known.mixed or are_apart)
             cells = event.cells | dict.fromkeys(gaps.stored_keys_of(sent, known) if sent else (), True)
@@ -220,8 +223,7 @@ class ChildRows:
         """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
 
         def close(known: ChildList) -> ChildList:
-            ended = timelines.ending_in(known.timelines, {}, time)
-            return structs.replace(known, merged_into=known.merged_into or survivor, timelines=ended)
+            return structs.replace(timelines.merged_at(known, time), merged_into=known.merged_into or survivor)
 
         closed = {former: self.revise(former, close) for former in formers}
         return bool(self.revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)

@@ -69,6 +69,24 @@ def with_held_back(listed: ChildList, event: Entry, key: str, *, from_file: bool
     return structs.replace(listed, timelines=listed.timelines | {ITS_OWN: with_absences(timeline, listed.whole_at)})
 
 
+def merged_at(listed: ChildList, time: int) -> ChildList:
+    """It has no key from then on."""
+    whole_at = listed.whole_at if listed.merged_into else (*listed.whole_at, time)
+    return structs.replace(listed, timelines=ending_in(listed.timelines, {}, time), whole_at=whole_at)
+
+
+def with_event_before_merge(listed: ChildList, event: Entry, shown: Shown) -> ChildList:
+    if not ((key := shown.keys.get(ITS_OWN)) and has_not_ended_by(listed, event.time)):
+        return listed
+    seen = sighting_of(event, key, from_file=False)
+    timeline = with_seen(listed.timelines.get(ITS_OWN, Timeline()), seen, key, event, is_newest=False)
+    return structs.replace(listed, timelines={ITS_OWN: with_absences(timeline, listed.whole_at)})
+
+
+def has_not_ended_by(merged: ChildList, time: int) -> bool:
+    return ordering.TIMELESS <= time < max(merged.whole_at, default=0)
+
+
 def without_deleted_keys(listed: ChildList) -> ChildList:
     """A deletion takes the values along."""
     if not listed.events or (newest := listed.events[-1]).phase != Phase.DELETED:

@@ -60,7 +60,12 @@ def _values_of(state: RowState) -> Sequence[Entry]:
     if state.merged_into is None:
         return state.entries
     entries = [entry for entry in state.entries if not entry.deletes]
-    return gap_fillers(state, state.merged_at) if state.secondary else entries
+    return list(map(_disowned, gap_fillers(state, state.merged_at) if state.secondary else entries))
+
+
+def _disowned(entry: Entry) -> Entry:
+    """Or its object would still hold the row when the survivor is deleted."""
+    return structs.replace(entry, parent=None, is_own_parent=False) if entry.is_own_parent else entry
 
 
 def gap_fillers(state: RowState, merged_at: int) -> list[Entry]:

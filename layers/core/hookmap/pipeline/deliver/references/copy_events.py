@@ -1,6 +1,7 @@
 """Adds events to the copies of one mapping's records, and plays them. They are ordered just as a row's are."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import pairwise, starmap
 
 from msgspec import structs
@@ -9,19 +10,19 @@ from hookmap.engine.record.own_members import own_id, tells_of_a_fault
 from hookmap.model.event import Event, Phase
 from hookmap.model.record import Record
 from hookmap.model.references import SourceData
-from hookmap.model.values import ABSENT, Value, is_blank
+from hookmap.model.values import ABSENT, is_blank
 from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering, shared_rows, ties
 from hookmap.pipeline.deliver.order.contest import withdrawal_by
 from hookmap.pipeline.deliver.order.old_entries import without_future_times
 from hookmap.pipeline.deliver.owners import kind_of, with_source_owner
 from hookmap.pipeline.deliver.references import moved_copies
-from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy
+from hookmap.pipeline.deliver.references.copy_members import assembled, members_of, trimmed_copy, with_parts
 from hookmap.pipeline.deliver.references.copy_pruning import pruned
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.pipeline.deliver.units import holder_id, subject_of
+from hookmap.pipeline.reading.connect import reader_type
 from hookmap.sources import source_for
-from hookmap.sources.kit.members import member
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.rows.source_copies import SourceCopy
 from hookmap.store.serialize import digest
@@ -36,6 +37,7 @@ class CopyEvents:
         self._clock = store.clock
         self._history_seconds = store.history_seconds
         self.source = source_for(mapping.connections[mapping.model.source.connection])
+        self._reader = reader_type(mapping.connections, mapping.model.source.connection)
         self.tells_objects_apart = mapping.keys_may_change and not mapping.bare.can_merge
         """Where records merge, two ids under one key are one record's."""
 
@@ -44,9 +46,13 @@ class CopyEvents:
         return int((self._clock.now() - self._history_seconds) * 10**6)
 
     def data_of(self, copy: SourceCopy) -> SourceData:
-        cells = {name: cell.value for name, cell in ordering.cells_of(copy.events).items()}
-        is_test = any(last.test_mode for last in copy.events[-1:])
-        return SourceData(assembled(cells), copy.location, self.source.dialect, is_test)
+        cells, events = ordering.cells_of(copy.events), copy.events
+        data = assembled({name: cell.value for name, cell in cells.items()})
+        found = SourceData(data, copy.location, self.source.dialect, any(last.test_mode for last in events[-1:]))
+        if not (address := next((one.address for one in reversed(events) if one.address), "")):
+            return found
+        times = {one.token: one.time for one in events}
+        return replace(found, address=address, times={name: times[cell.token] for name, cell in cells.items()})
 
     def readings_of(
         self, copy: SourceCopy, paths: Collection[str], only: Iterable[Entry] | None = None
@@ -106,9 +112,10 @@ class CopyEvents:
         if record.deleted:
             entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
         else:
-            entry = structs.replace(
-                order, token=token, cells=members_of(_data_then(record, event), self.source.dialect)
-            )
+            # What was fetched into the body is as of the fetch, which may be long after the event.
+            cells = members_of(with_parts(record.data, record.location, event.as_it_was or {}), self.source.dialect)
+            address = self._reader.address_of(event) if self._reader else ""
+            entry = structs.replace(order, token=token, cells=cells, address=address)
             if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
         if self._mapping.keys_may_change and (own := holder_id(record)) and (record.item_id or not entry.subject):
@@ -120,14 +127,6 @@ class CopyEvents:
     def removal_of(self, removal: Entry, token: str, record: Record, event: Event) -> Entry:
         """An item leaves its list in an update, which another of that second may follow."""
         return structs.replace(self.entry_of(removal, token, record, event), phase=removal.phase)
-
-
-def _data_then(record: Record, event: Event) -> Value:
-    """What was fetched into the body is as of the fetch, which may be long after the event."""
-    if not event.as_it_was:
-        return record.data
-    body = event.body | {name: event.body.get(name, {}) | parts for name, parts in event.as_it_was.items()}
-    return member(body, *record.location) if {*record.location[:1]} <= event.as_it_was.keys() else record.data
 
 
 def _of_its_kind(entry: Entry, kind: str, object_id: str) -> Entry:

@@ -9,6 +9,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references import copy_ties, copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
 from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
+from hookmap.pipeline.deliver.references.keyless_events import KeylessEvents, has_lost_its_object
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
 from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
@@ -27,24 +28,33 @@ class CopyKeeper:
         self._events = CopyEvents(mapping, paths, store)
 
     def keep(self, pending: PendingRecord) -> None:
-        record, mapping_id = pending.record, self._mapping.id
-        if (
+        record = pending.record
+        if self._mapping.keys_may_change and has_lost_its_object(pending):
+            entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
+            keyless = KeylessEvents(self._store, self._mapping.id, entry.address)
+            keyless.add(entry, record.location, self._events.source.dialect, self._paths)
+        elif not (
             record.key is None
             or pending.merge.is_leftover
             or pending.child.lives_on  # The record under its new key has the former copy say that it has left.
             or (pending.run.departure and pending.merge.survivor)
             or (record.data is None and not record.deleted)
         ):
-            return
+            self._add(pending, record.key)
+
+    def _add(self, pending: PendingRecord, own_key: str) -> None:
+        record, mapping_id = pending.record, self._mapping.id
         removal, event = pending.child.removal, pending.routed.event
         if removal and record.deleted:
             entry = self._events.removal_of(removal, pending.run.id, record, event)
         else:
             entry = self._events.entry_of(pending.order, pending.run.id, record, event)
-        moves = bool(pending.keys) and not pending.has_outrun_its_row
-        key, formers = (pending.newest_key, self._left_copies(pending, entry)) if moves else (record.key, [])
+        if former_id := pending.merge.former_id:  # Until the merge, it was another record than the survivor.
+            entry = structs.replace(entry, subject=subject_of(former_id))
+        moves = bool(pending.keys) and not (pending.has_outrun_its_row or former_id)
+        key, formers = (pending.newest_key, self._left_copies(pending, entry)) if moves else (own_key, [])
         added = [(entry, record)]
-        if removal and not record.deleted and key == record.key:  # That came first, and could not find this key.
+        if removal and not record.deleted and key == own_key:  # That came first, and could not find this key.
             gone = structs.replace(record, deleted=True)
             added.append((self._events.removal_of(removal, removal.token, gone, event), gone))
 
@@ -57,6 +67,7 @@ class CopyKeeper:
                 copy = moved_copies.inheriting(copy, former, entry)
             for one, its_record in added:
                 copy = self._events.added(*self._with_tie_settled(copy, one, pending), its_record)
+            copy = moved_copies.left_by(copy, entry, entry.time) if former_id else copy
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 
         copy = self._store.source_copies.revise(mapping_id, key, with_event)
@@ -64,7 +75,7 @@ class CopyKeeper:
             wake_readers(self._store, copy_key(mapping_id, key), CopyChange(f"{entry.token} doubts", doubted.time))
         # A replay has woken its readers before, unless the copy had taken its record for deleted.
         if not pending.run.replay or (copy.has(entry) and not before.has(entry)):
-            keys = dict.fromkeys([record.key, key, *_former_keys(pending)])
+            keys = dict.fromkeys([own_key, key, *_former_keys(pending)])
             change = self._change(copy, entry) if len(keys) == 1 else CopyChange(entry.token, entry.time)
             if entry.deletes:  # It is the last of its second, so it changes nothing for a reader of that time.
                 change = structs.replace(change, time=change.time + 1)

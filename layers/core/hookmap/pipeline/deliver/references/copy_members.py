@@ -1,6 +1,6 @@
 """A source record's data as the cells of a copy's event, and back. Pure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
@@ -58,3 +58,12 @@ def assembled(members: Json) -> Value:
             whole = data[name] if type(data.get(name)) is dict else {}
             data[name] = {**whole, part: members[name + within + part]}
     return data
+
+
+def with_parts(data: Value, location: tuple[str, ...], parts: Mapping[str, Json]) -> Value:
+    """`parts` are by the members of the body, in which the record lies at `location`."""
+    if not parts or type(data) is not dict:
+        return data
+    if location:
+        return data | parts.get(location[0], {}) if len(location) == 1 else data
+    return data | {name: data.get(name, {}) | own for name, own in parts.items()}

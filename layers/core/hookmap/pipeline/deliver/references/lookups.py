@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from hookmap.api.limits import RateLimiter
 from hookmap.api.outcome import DeliveryError
@@ -23,13 +23,16 @@ from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.references.copy_history import RunsListed
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
+from hookmap.pipeline.deliver.references.keyless_events import Keyless, KeylessEvents, with_keyless
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.merged_data import read_as_merged
 from hookmap.pipeline.deliver.references.source_data import LastTimes, SourceRecords
+from hookmap.pipeline.deliver.references.unsent_changes import UnsentChanges
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meanings, Meant, Occasion
 from hookmap.pipeline.reading.connect import reader_if_any
+from hookmap.readers.base import Reader
 from hookmap.sources import source_for
 from hookmap.sources.kit.sample import sample_events
 from hookmap.store.rows.ledger import Entry, RowState
@@ -78,6 +81,7 @@ class Lookups:
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
         self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, View], Versions] = {}
+        self._keyless: dict[tuple[Wanted, View], Keyless] = {}
         self._ledgers: dict[Wanted, RowState] = {}
         self._had_rows: dict[Wanted, bool] = {}
         self._holders: dict[str, HolderReader] = {}
@@ -86,6 +90,8 @@ class Lookups:
         self._verifying = False
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
+        self._source_reader = cache(self._open_source_reader)
+        self._unsent = UnsentChanges(store, self._source_reader)
 
     def seen_by(self, reader: LiveMapping, *, test_mode: bool) -> References:
         return self if test_mode else _WithoutTestRecords(self, reader)
@@ -168,11 +174,19 @@ class Lookups:
 
     def data_in(self, wanted: Wanted, view: View) -> SourceData | Unavailable | None:
         """Of a record whose newest data has been read."""
-        if (asked := (wanted, self._narrowing(wanted, view)))[1] == NEWEST:
-            return self._data.get(wanted)
-        if asked not in self._viewed:
+        asked = wanted, self._narrowing(wanted, view)
+        if asked[1] != NEWEST and asked not in self._viewed:
             self._viewed[asked], self._versions[asked] = self._stored_data(*asked)
-        return self._viewed[asked]
+        found = self._data.get(wanted) if asked[1] == NEWEST else self._viewed[asked]
+        if not isinstance(found, SourceData):
+            return found
+        mapping = self._mapping(wanted.mapping)
+        if found.address and mapping.keys_may_change:
+            if (wanted, view) not in self._keyless:
+                self._keyless[wanted, view] = KeylessEvents(self._store, mapping.id, found.address).read(view)
+            found = with_keyless(found, self._keyless[wanted, view].events)
+        paths = (self._reader or self._mappings).paths_read(mapping.name)
+        return self._unsent.added_to(found, mapping, paths, view)
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
@@ -184,12 +198,13 @@ class Lookups:
         is_earlier = view.time is not None and (view.arrived is None or view.arrived < last.arrival)
         return view if is_earlier or view.precedes(last.event - 1) or view.subjects else NEWEST
 
-    def copies_read(self, lookups: Iterable[tuple[Wanted, View]]) -> list[CopiesRead]:
+    def copies_read(self, lookups: Sequence[tuple[Wanted, View]]) -> list[CopiesRead]:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
             return self._stored_data(wanted, view.at(time), recalls=False)[1]
 
         asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in lookups)
-        return [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
+        read = [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
+        return read + [self._keyless[one].read for one in lookups if one in self._keyless]
 
     def unresolved_for(self, record: Record, meanings: Meanings) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
@@ -326,16 +341,18 @@ class Lookups:
         is_on_its_way = bool(view.subjects)  # The ledger's deletion is then of an earlier holder.
         return None if is_on_its_way else _deletion(rows().state_of(wanted.key)), {}
 
+    def _open_source_reader(self, mapping: LiveMapping) -> Reader | None:
+        connection, transport = mapping.model.source.connection, self._live_mappings.transport
+        return reader_if_any(self._store, transport, self._limiter, mapping.connections, connection)
+
     def _from_api(self, mapping: LiveMapping, key: str) -> SourceData | None:
-        connection = mapping.model.source.connection
-        transport = self._live_mappings.transport
-        if (reader := reader_if_any(self._store, transport, self._limiter, mapping.connections, connection)) is None:
+        if (reader := self._source_reader(mapping)) is None:
             return None
         try:
             read = reader.by_id(key)
         except RefusedError as error:
             raise ProblemError.of(error.failure.problem) from None
-        source = source_for(mapping.connections[connection])
+        source = source_for(mapping.connections[mapping.model.source.connection])
         events = [] if read is None else sample_events(source, jsontext.dumps(read.body), None)
         records = (record for event in events for record in mapping.bare.map(event))
         found = (SourceData(one.data, one.location, source.dialect) for one in records if one.key == key)

@@ -55,6 +55,8 @@ class MergedRows:
             self._leases.release(lease)
             if pending.record.deleted:  # It names the former record, and not the survivor.
                 return _merged(survivor)
+            if self._bound.plan.can_merge:  # Its object holds no row any more.
+                pending.record.parent = None
             secondary = pending.merge.secondary or lease.state.secondary
             merged_at = lease.state.merged_at if lease.state.secondary else pending.merge.merged_at
             pending.row = self._rows.row_of(survivor)
