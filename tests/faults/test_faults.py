@@ -7,7 +7,7 @@ import pytest
 from hookmap.engine.field import cases
 from hookmap.pipeline.deliver import map_records
 from hookmap.pipeline.deliver.changed_keys import ChangedKeys
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.order import ordering, pruning, shared_rows
 from hookmap.pipeline.deliver.references import copy_keeper
 from hookmap.sources.stripe import source
@@ -76,9 +76,9 @@ def test_it_fails_where_a_filters_deletion_forgets_its_tie(monkeypatch):
 def test_it_fails_with_child_removal_off(monkeypatch):
     departures = ChildRows.departures
 
-    def only_of_deleted_parents(*given, deleted):
-        found = departures(*given, deleted=deleted)
-        return found if deleted else None
+    def only_of_deleted_parents(rows, routed, parent, records, **more):
+        found = departures(rows, routed, parent, records, **more)
+        return found if any(record.deleted for record in records) else None
 
     monkeypatch.setattr(ChildRows, "departures", only_of_deleted_parents)
     assert complains("product", of="wrong row in variants")

@@ -131,3 +131,65 @@ def test_and_another_mappings(make_world):
     world = with_firms(make_world, files)
     world.deliver("app", user(3, "lee", "gone"), user(4, "lee", "gone"))
     assert world.rows("m") == [{"Id": "lee", "Name": "lee"}]
+
+
+def rows_in_any_order(make_world, source, story, *, match=False):
+    """As `key=name`. A name is its event's second."""
+    files = mapped("m", source, {"Name": "name", "Email": "email"}, PAYING)
+    files["m.yaml"] = files["m.yaml"].replace("key: Id", "matchOn: Email" if match else "key: Id")
+    world, orders = with_firms(make_world, files), list(permutations(range(len(story))))
+
+    def event(second, n):
+        who, firm, key = story[second].split()
+        if firm == "-":
+            return happened(second + 3, f"{key}.deleted", id=f"{who}{n}")
+        data = {"id": f"{who}{n}", "email": f"{key}{n}", "sku": f"{key}{n}", "name": str(second), "firm": firm}
+        if "variants" in source:
+            return happened(second + 3, "product.updated", id=f"p{n}", variants=[] if key == "-" else [data])
+        return happened(second + 3, "user.updated", **data)
+
+    for step in range(len(story)):
+        for n, order in enumerate(orders):
+            world.post("app", event(order[step], n))
+        world.settle()
+    rows = [(row["Email"], row["Name"]) for row in world.rows("m")]
+    return {" ".join(sorted(f"{key[0]}={name}" for key, name in rows if key[1:] == str(n))) for n in range(len(orders))}
+
+
+REMOVING = ", onRemoved: delete, deleteOn: [product.deleted]"
+
+
+@pytest.mark.parametrize("source", [VARIANTS + REMOVING, VARIANTS.replace(", key: sku, id: id", "") + REMOVING])
+@pytest.mark.parametrize(
+    ("story", "rows"),
+    [
+        (["x good a", "x gone a"], "a=1"),
+        (["x good a", "x good -", "x gone a"], ""),
+        (["x good a", "p - product", "x gone a"], ""),
+        (["x good a", "x gone a", "x good -"], ""),
+    ],
+)
+def test_an_item_updates_its_own_row(make_world, source, story, rows):
+    assert rows_in_any_order(make_world, source, story) == {rows}
+
+
+@pytest.mark.parametrize("match", [False, True])
+@pytest.mark.parametrize(
+    ("story", "rows"),
+    [
+        (["kim good a", "kim gone a"], "a=1"),
+        (["kim good a", "kim good b", "kim gone b"], "b=2"),
+        (["kim good a", "kim - user", "kim gone a"], ""),
+        (["kim good a", "lee good a", "kim gone a", "lee - user"], "a=2"),
+        (["kim good a", "lee good a", "kim gone a", "kim - user"], "a=1"),
+        (["kim good a", "lee good b", "kim gone b"], "a=0 b=1"),
+    ],
+)
+def test_so_does_one_whose_key_may_change_or_is_shared_unless_it_changes_that(make_world, match, story, rows):
+    assert rows_in_any_order(make_world, USERS if match else f"{USERS}, key: email", story, match=match) == {rows}
+
+
+@pytest.mark.parametrize("source", [f"{USERS}, key: email", VARIANTS + REMOVING])
+def test_a_late_change_of_key_before_it_leaves_one_row(make_world, source):
+    outcomes = rows_in_any_order(make_world, source, ["kim good a", "kim good b", "kim gone a"])
+    assert {len(rows.split()) for rows in outcomes} == {1}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from hookmap.pipeline.deliver.carry_over.copies import MemberHistory, carried_by
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.units import PendingRecord

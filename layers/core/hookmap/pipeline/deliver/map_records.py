@@ -100,6 +100,8 @@ class RecordMapper:
         own = self._records_of(routed, bound)
         for pending in own:
             update_or_hold_back(self._store, bound, pending)
+            if pending.updates and not carried_by(pending, bound):  # Or a late change of key would leave it behind.
+                RowsLeft(self._store, bound, self._mappings, routed).let_through(pending)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own

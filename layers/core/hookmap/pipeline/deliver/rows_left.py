@@ -9,7 +9,7 @@ from msgspec import structs
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys, keys_in
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.child_lists.timelines import has_not_ended_by, key_taken, keys_given_up, with_held_back
@@ -121,7 +121,7 @@ class RowsLeft:
     def let_through(self, pending: PendingRecord) -> None:
         """Call once it has its members. Where it leaves a row to others, the writer has it mapped again."""
         record = pending.record
-        is_done = record.filtered or record.deleted or pending.keys or pending.child.removal
+        is_done = (record.filtered and not pending.updates) or record.deleted or pending.keys or pending.child.removal
         if record.parent and self._bound.follows_keys(self._routed.event) and not is_done:
             self._following([pending], [record], record.parent)
             pending.keys = pending.keys and replace(pending.keys, shared=())
@@ -166,9 +166,8 @@ class RowsLeft:
     def _with_departures(
         self, own: list[PendingRecord], records: Sequence[Record], parent: str, *, is_own: bool = True
     ) -> list[PendingRecord]:
-        routed, deleted = self._routed, any(record.deleted for record in records)
-        departures = self._children.departures(routed, parent, records, deleted=deleted, is_own=is_own)
-        return with_departures(own, routed, self._bound.mapping, departures, parent) if departures else own
+        departures = self._children.departures(self._routed, parent, records, is_own=is_own)
+        return with_departures(own, self._routed, self._bound.mapping, departures, parent) if departures else own
 
     def _with_other_ids(self, own: Sequence[PendingRecord], parent: str) -> None:
         others = (*self._children.listed.merged_ids, self._bound.plan.default_id(self._routed.event))

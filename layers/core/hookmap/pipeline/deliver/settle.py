@@ -82,7 +82,7 @@ class Settler:
         return (
             note_reads(self._store, pending.run, pending.order.time, read)
             and self._has_the_rows_tested(pending, bound)
-            and (pending.updates or not pending.record.may_update or still_lacks_its_row(self._store, bound, pending))
+            and still_lacks_its_row(self._store, pending)
             and not self._has_changed_hands(pending)
             and not has_named_earlier(self._store, bound.scope, pending.record.key or "", pending.named_since)
         )

@@ -153,6 +153,8 @@ class ListRole:
     """The id of the run that writes that object under its new key."""
     if_written: bool = False
     """The row may be another's, so `removal` counts only where its ledger has an event of the parent."""
+    stayed_until: int = 0
+    """Its row has been kept from its event up to that time, though a list that came earlier had it removed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +227,8 @@ class PendingRecord:
     """Its event with the members that were carried over from earlier ones."""
     updates: bool = False
     """Its record `may_update`, and has a row from an event that passed."""
+    has_its_row: Callable[[], bool] | None = None
+    """Asks that anew, where it could."""
     taking_back: Literal["cells", "row"] | None = None
     """The filters should have held it back. With `cells`, an event that the ledger has dropped holds its row."""
 

@@ -61,6 +61,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """By the same id, or `ITS_OWN`, the times at which it had each key."""
     whole_at: tuple[int, ...] = ()
     """The times of the last lists that named every item, so that one which comes late is known to have been absent."""
+    held_back: dict[str, int] = {}
+    """By the mark of each listed key that is held back and not followed, when a whole list last lacked it, or 0."""
     parted: dict[str, str] = {}
     """By each key whose row has parted from its item, the id of the event that did it, until its run has said so."""
     unwritten_keys: tuple[str, ...] = ()

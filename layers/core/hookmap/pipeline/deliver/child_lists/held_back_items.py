@@ -1,26 +1,75 @@
-"""An item that the filters hold back keeps the row of its last written key, for as long as it stays listed. Pure."""
+"""Which rows a list has while the filters hold some of its items back, in any order of arrival. Pure.
 
+A row stays for as long as the list has its key, or the item that was last written to it is held back.
+"""
+
+from collections import Counter
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import groupby
+from typing import NamedTuple
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.child_lists.item_keys import MOST_KEYS, ItemKeys
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of, written_keys
-from hookmap.store.rows.child_lists import ITS_OWN, ChildList, Sighting, Timeline
+from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Sighting, Timeline
+
+
+class Rows(NamedTuple):
+    """Had the events come in order. All are by the mark of a key."""
+
+    owners: dict[str, str | None]
+    """Those that there are, with their items. None where only the key is still listed."""
+    written_at: dict[str, int]
+    ended: dict[str, int]
+    """When each of the others was removed, or took another key."""
+
+
+def rows_of(timelines: Mapping[str, Timeline]) -> Rows:
+    if ITS_OWN in timelines or not any(one.sightings[-1].is_held_back for one in timelines.values()):
+        return Rows({}, {}, {})
+    every = sorted(((one, item) for item, own in timelines.items() for one in own.sightings), key=_time_of)
+    (owners, written_at, ended), listed = Rows({}, {}, {}), Counter[str]()
+    keys, rows = dict[str, str](), dict[str, str]()
+    for time, at_once in groupby(every, _time_of):
+        given_up = set[str]()
+        for seen, item in at_once:
+            given_up.add(was := keys.get(item, NO_KEY))
+            keys[item] = seen.mark
+            listed[was] -= 1
+            listed[seen.mark] += 1
+            if not seen.is_held_back and owners.get(row := rows.pop(item, NO_KEY)) == item:
+                owners[row] = None
+                given_up.add(row)
+            if not seen.is_held_back and seen.mark != NO_KEY:
+                owners[seen.mark], written_at[seen.mark], rows[item] = item, time, seen.mark
+        for mark in (one for one in given_up if one in owners and owners[one] is None and not listed[one]):
+            del owners[mark], written_at[mark]
+            ended[mark] = time
+    return Rows(owners, written_at, {mark: time for mark, time in ended.items() if mark not in owners})
+
+
+def _time_of(pair: tuple[Sighting, str]) -> int:
+    return pair[0].time
 
 
 def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[str, str]) -> ChildList:
     """`listed` has taken an event's keys alone for its rows. `written` are the keys of that event's items that pass."""
-    if before.settings not in ("", listed.settings) or not (held_back := _held_back(before, listed, written)):
+    rows = rows_of(listed.timelines)
+    if before.settings not in ("", listed.settings) or not (rows.owners or rows.ended):
         return listed
-    others = {item: keys for item, keys in listed.item_keys.items() if item not in held_back}
-    rows, in_use = {keys[0] for keys in others.values()}, {key for keys in others.values() for key in keys}
-    held_back = {item: keys for item, keys in held_back.items() if keys[0] not in rows}
+    held_back = _keys_of_rows(before, listed, written, rows)
     own_rows = dict.fromkeys(keys[0] for keys in held_back.values())
-    in_use.update(listed.members, own_rows)
+    others = {
+        item: keys
+        for item, keys in listed.item_keys.items()
+        if not (item in held_back or keys[0] in own_rows or mark_of(keys[0]) in rows.ended)
+    }
     history = {item: tuple(key for key in keys if key not in own_rows) for item, keys in others.items()}
-    history |= {item: (row, *(key for key in keys if key not in in_use)) for item, (row, *keys) in held_back.items()}
+    in_use = {*own_rows, *(key for keys in history.values() for key in keys)}
+    for item, (row, *formers) in held_back.items():
+        history[item] = row, *(key for key in formers if key not in in_use and mark_of(key) not in rows.owners)
+        in_use.update(history[item])
     alive = {key for item in held_back for key in history[item]}
     return structs.replace(
         listed,
@@ -31,23 +80,15 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
     )
 
 
-def _held_back(before: ChildList, listed: ChildList, written: Mapping[str, str]) -> ItemKeys:
-    """Without those whose rows have passed to another."""
-    if not any(timeline.sightings[-1].is_held_back for item, timeline in listed.timelines.items() if item != ITS_OWN):
-        return {}
+def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, str], rows: Rows) -> ItemKeys:
+    """Of the items that are held back and have one, its key first."""
     members, found = set(map(mark_of, listed.members)), {}
-    last_written = {one.mark: item for one, item in _written_in_order(listed.timelines)}
-    for item, timeline in listed.timelines.items():
+    for item, timeline in listed.timelines.items() if rows.owners else ():
+        last, keys = timeline.sightings[-1], written_keys(timeline)
         followed = {*before.item_keys.get(item, ()), written.get(item)}
-        since = list(takewhile(lambda one: one.is_held_back, reversed(timeline.sightings)))
-        if since and since[0].mark in members and (keys := written_keys(timeline)) and keys[0] in followed:
-            is_still_its_row = timeline.sightings[-len(since) - 1].mark == mark_of(keys[0])
-            if is_still_its_row and last_written[mark_of(keys[0])] == item:
-                found[item] = tuple(key for key in keys if key in followed)[:MOST_KEYS]
+        has_a_row = (
+            keys and rows.owners.get(mark_of(keys[0])) == item and (keys[0] in followed or keys[0] in before.members)
+        )
+        if last.is_held_back and last.mark in members and has_a_row:
+            found[item] = (keys[0], *(key for key in keys[1:] if key in followed))[:MOST_KEYS]
     return found
-
-
-def _written_in_order(timelines: Mapping[str, Timeline]) -> list[tuple[Sighting, str]]:
-    """Each with its item."""
-    every = ((one, item) for item, timeline in timelines.items() for one in timeline.sightings)
-    return sorted(pair for pair in every if not pair[0].is_held_back)

@@ -30,11 +30,18 @@ def with_departures(
         if pending.record.key in gone and not pending.record.deleted:
             pending.child = replace(listed, removal=departures.removal, may_create=departures.adds_back)
             pending.record.problems += warnings if departures.adds_back else []
+        elif removal := departures.late.removals.get(pending.record.key or ""):
+            pending.child = replace(listed, removal=removal, may_create=False)
+        elif time := departures.late.stayed_until.get(pending.record.key or ""):
+            pending.child = replace(listed, stayed_until=time)
 
     removes, in_event = departures.removal is not None, {pending.record.key for pending in own}
     left = [key for key in gone if key not in in_event] if removes or warnings else []
     records = (Record(key, {}, list(warnings), deleted=removes, filtered=not removes, parent=parent) for key in left)
     own = own + not_in_event(records, replace(listed, removal=departures.removal, warning_only=not removes))
+    for key, removal in departures.late.removals.items():
+        if key not in in_event and key not in gone:
+            own += not_in_event([Record(key, {}, [], deleted=True, parent=parent)], replace(listed, removal=removal))
     for pending in (one for one in own if one.run.departure and one.record.key in departures.if_written):
         pending.child = replace(pending.child, if_written=True)
 

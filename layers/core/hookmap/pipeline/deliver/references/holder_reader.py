@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of, written_keys
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.changed_keys import keys_in
-from hookmap.pipeline.deliver.child_lists.departures import ChildRows
+from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order import ordering, pruning

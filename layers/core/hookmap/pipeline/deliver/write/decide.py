@@ -101,8 +101,13 @@ class WriteDecision:
 
     @property
     def _removes_row(self) -> bool:
-        """A deletion that comes after a newer event has made the record again only takes away the older values."""
-        if self._played.should_exist or self._other_parents or self._played.is_barred:
+        """A deletion that comes after a newer event has made the record again only takes away the older values.
+
+        Newer events of its own parent that only updated the row do not keep it.
+        """
+        is_new = not self._played.is_repeat and self.settings.mode != "update"
+        holders = [one for one in self._other_parents if not (is_new and one == self.entry.parent)]
+        if self._played.should_exist or holders or self._played.is_barred:
             return False
         if self.state.made and self._played.takes_over and not self.settings.traits.own_rows:
             return True  # Only test mode would have made it.

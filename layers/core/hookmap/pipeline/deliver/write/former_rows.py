@@ -217,7 +217,8 @@ def _may_have_written(lease: Lease, deletion: Entry) -> bool:
     """Whether the deleted object has."""
     if not lease.state.entries:
         return bool(lease.unconfirmed) and of_its_object(lease.unconfirmed, deletion) == lease.unconfirmed
-    return any(one.parent == deletion.parent and deletion.kind in (one.kind, ANY_KIND) for one in lease.state.entries)
+    kinds = {one.kind for one in lease.state.entries if one.parent == deletion.parent}
+    return bool(kinds) and (deletion.kind in (*kinds, ANY_KIND) or not deletion.is_own_parent)
 
 
 def _standing(lease: Lease, removal: Entry) -> Standing:

@@ -20,6 +20,7 @@ from hookmap.api.outcome import (
 from hookmap.destinations.base import Change, Row
 from hookmap.model.problem import Problem
 from hookmap.pipeline.bugs import may_pass, problem_or_raise
+from hookmap.pipeline.deliver.child_lists.late_lists import without_removals
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.merge.entries import absorbing
 from hookmap.pipeline.deliver.order.former_keys import held_by
@@ -135,7 +136,8 @@ class Writer:
                 entry = placed
             if not isinstance(lease := self._former_rows.spare(pending, lease, entry), Lease):
                 return lease
-            entries = completed(self._store, self._bound.mapping, lease.state.entries, entry)
+            entries = without_removals(lease.state.entries, entry, pending.child.stayed_until)
+            entries = completed(self._store, self._bound.mapping, entries, entry)
             if entry.choices and not self._bound.plan.dialect.partial:
                 entries = kept_apart(entries, self._bound.mapping, pending.record.key or "")
             state = structs.replace(lease.state, entries=entries)

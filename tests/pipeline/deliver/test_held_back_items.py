@@ -1,0 +1,68 @@
+"""A row stays while its list has its key, or holds its item back, whatever the order of arrival."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.support.tables import DATED, dated, mapped
+
+ITEMS = "connection: app, record: '$.items[*]', parent: $.id, onRemoved: delete"
+PASSING = "filters: [{field: passes, op: equals, value: true}]"
+
+
+def outcomes(make_world, source, story):
+    """A list is written as `xa yb!`: the item x has the key a, and y, which is held back, has b."""
+    world = make_world(files=DATED | mapped("items", f"{ITEMS}, {source}", {"Name": "name"}, PASSING))
+    orders = list(permutations(range(len(story))))
+
+    def listing(second, n):
+        items = [
+            {"id": f"{one[0]}{n}", "code": f"{one[1]}{n}", "name": f"{one[0]}{second}", "passes": "!" not in one}
+            for one in story[second].split()
+        ]
+        return dated(second, id=n, items=items)
+
+    for step in range(len(story)):
+        for n, order in enumerate(orders):
+            world.post("app", listing(order[step], n))
+        world.settle()
+    rows = world.rows("items")
+    own = (
+        sorted(f"{row['Id'][0]}={row['Name']}" for row in rows if row["Id"][1:] == str(n)) for n in range(len(orders))
+    )
+    return set(map(" ".join, own))
+
+
+@pytest.mark.parametrize("source", ["key: code", "key: code, id: id"])
+@pytest.mark.parametrize(
+    ("story", "rows"),
+    [
+        (["xa", "", "xa!"], ""),
+        (["xa yb", "yb", "xa! yb!", "xa!"], ""),
+        (["xa", "", "xa", "xa!"], "a=x2"),
+        (["", "xa", "xa!"], "a=x1"),
+        (["xa", "", "ya!"], ""),
+    ],
+)
+def test_one_that_left_and_came_back_held_back_has_none(make_world, source, story, rows):
+    assert outcomes(make_world, source, story) == {rows}
+
+
+@pytest.mark.parametrize(
+    ("story", "rows"),
+    [
+        (["xa!", "xa", "xb!"], "a=x1"),
+        (["xa", "xa!", "xb!"], "a=x0"),
+        (["xa", "xb!", "xa!"], "a=x0"),
+        (["xa", "xb", "xa!"], "b=x1"),
+        (["xa", "xb", "ya!"], ""),
+        (["xa", "xb! ya!", "xb!"], "a=x0"),
+        (["xa yb", "xb! ya!", "xb!"], "a=x0 b=y0"),
+        (["xa yb", "xb! ya!", "xb!", "xc!"], "a=x0"),
+        (["xa yb", "xb! ya!", "xb"], "b=x2"),
+        (["xb! yc!", "ya xc", "xa!"], "a=y1 c=x1"),
+        (["ya", "xb", "yc xa", "xa!"], "a=x2"),
+    ],
+)
+def test_keys_that_are_held_back_take_no_row_along(make_world, story, rows):
+    assert outcomes(make_world, "key: code, id: id", story) == {rows}
