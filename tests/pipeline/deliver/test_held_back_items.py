@@ -4,7 +4,9 @@ from itertools import permutations
 
 import pytest
 
-from tests.support.tables import DATED, dated, mapped
+from tests.pipeline.deliver.test_updates_in_doubt import PAYING, happened, with_firms
+from tests.support.tables import DATED, column, dated, mapped
+from tests.support.world import codes
 
 ITEMS = "connection: app, record: '$.items[*]', parent: $.id, onRemoved: delete"
 PASSING = "filters: [{field: passes, op: equals, value: true}]"
@@ -66,3 +68,39 @@ def test_one_that_left_and_came_back_held_back_has_none(make_world, source, stor
 )
 def test_keys_that_are_held_back_take_no_row_along(make_world, story, rows):
     assert outcomes(make_world, "key: code, id: id", story) == {rows}
+
+
+def renamed_on_a_lookup(make_world):
+    """With x's list under the key a, a late change that holds back the next, and that list, in which x has b."""
+    world = with_firms(
+        make_world, mapped("items", f"{ITEMS}, key: code, id: id, events: [list]", {"Name": "name"}, PAYING)
+    )
+
+    def story(n):
+        def listing(second, key, firm):
+            items = [{"id": f"x{n}", "code": f"{key}{n}", "name": str(second), "firm": firm}]
+            return dated(second, type="list", id=n, items=items)
+
+        plans = (happened(second, "firm.updated", id=f"f{n}", plan=plan) for second, plan in ((3, "paid"), (5, "free")))
+        return [listing(4, "a", "good"), *plans, listing(6, "b", f"f{n}"), listing(7, "c", "good")]
+
+    return world, story
+
+
+def test_a_change_of_key_that_is_taken_back_is_undone_in_any_order(make_world):
+    (world, story), orders = renamed_on_a_lookup(make_world), list(permutations(range(4)))
+    for step in range(4):
+        world.deliver("app", *(story(n)[order[step]] for n, order in enumerate(orders)))
+    assert column(world, "items", "Name") == {f"a{n}": "4" for n in range(len(orders))}
+    assert "not_taken_back" not in [code for run in world.runs() for code in codes(run)]
+
+
+def test_and_it_is_the_same_row_which_goes_on_to_its_next_key(make_world):
+    world, story = renamed_on_a_lookup(make_world)
+    first, paid, free, renamed, last = story(1)
+    world.deliver("app", first, paid, renamed)
+    (row,) = world.rows_by_id("items")
+    world.deliver("app", free)
+    assert world.rows_by_id("items") == {row: {"Id": "a1", "Name": "4"}}
+    world.deliver("app", last)
+    assert world.rows_by_id("items") == {row: {"Id": "c1", "Name": "7"}}

@@ -142,9 +142,9 @@ def test_a_row_that_was_kept_under_a_former_key_is_left_as_it_is(make_world):
 
 @pytest.mark.parametrize(
     ("skus", "off", "expected", "warnings"),
-    [("ABB", 5, {"B": "at 4"}, set()), ("AAB", 5, {"B": "at 4"}, {KEPT}), ("ABB", 1, {}, set())],
+    [("ABB", 5, {"B": "at 4"}, set()), ("AAB", 5, {"A": "at 4"}, set()), ("ABB", 1, {}, set())],
 )
-def test_an_item_of_a_list_keeps_the_key_that_the_list_has(make_world, skus, off, expected, warnings):
+def test_an_item_of_a_list_has_the_key_of_its_last_event_that_counts(make_world, skus, off, expected, warnings):
     source = "connection: app, events: [saved], record: '$.variants[*]', key: sku, parent: $.id, onRemoved: delete"
     world = make_world(files=DATED | TEAMS | mapped("variants", source, {"Price": "price"}, IS_ON % "$.team"))
     world.deliver("app", team(0, True))

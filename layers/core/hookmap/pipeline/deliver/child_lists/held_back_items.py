@@ -80,6 +80,15 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
     )
 
 
+def taken_back(listed: ChildList, item: str, time: int) -> ChildList:
+    """The item's event of that time should have been held back."""
+    if (timeline := listed.timelines.get(item)) is None:
+        return listed
+    flipped = (one._replace(is_held_back=True) if one.time == time and one.mark else one for one in timeline.sightings)
+    timeline = structs.replace(timeline, sightings=tuple(one for one, _ in groupby(flipped)))
+    return with_rows_held_back(listed, structs.replace(listed, timelines=listed.timelines | {item: timeline}), {})
+
+
 def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, str], rows: Rows) -> ItemKeys:
     """Of the items that are held back and have one, its key first."""
     members, found = set(map(mark_of, listed.members)), {}
@@ -90,5 +99,6 @@ def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, st
             keys and rows.owners.get(mark_of(keys[0])) == item and (keys[0] in followed or keys[0] in before.members)
         )
         if last.is_held_back and last.mark in members and has_a_row:
-            found[item] = (keys[0], *(key for key in keys[1:] if key in followed))[:MOST_KEYS]
+            formers = *(key for key in keys if key in followed), *before.item_keys.get(item, ())
+            found[item] = tuple(dict.fromkeys([keys[0], *formers]))[:MOST_KEYS]
     return found

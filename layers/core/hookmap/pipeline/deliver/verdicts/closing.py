@@ -63,4 +63,6 @@ def _has_only_changed_the_key(batch: Batch, bound: BoundMapping, pending: Pendin
     run, is_held_back = pending.run, pending.record.filtered and bound.mapping.model.on_filtered == "keep"
     if not (is_held_back and (run.revision or pending.message.has_come_back)) or run.has_been_written:
         return False
+    if pending.record.item_id:
+        return pending.keys is not None and pending.keys.every[0] == pending.record.key
     return RowsLeft(batch.store, bound, batch.mappings, pending.routed).lead_to_its_row(pending)

@@ -8,6 +8,7 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.changed_keys import keys_in
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
+from hookmap.pipeline.deliver.child_lists.held_back_items import taken_back
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order import ordering, pruning
@@ -52,10 +53,9 @@ class EarlierKey:
         pending, runs = self._pending, self._history.of_its_object()
         if pending.keys is None:
             return KeyChange.NONE
-        if pending.record.item_id:  # With its earlier key it would count as having left its list, and lose its row.
-            keys = {run.key for run in runs}.union(*(entry.cells for entry in self._in_ledger()))
-            return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
         counting = [*self._newest_of(runs), *self._in_ledger()]
+        if item := pending.record.item_id:
+            return self._restore_item(item, runs, counting)
         withdrawn = {pending.order.event_id, *self._history.events_taken_back} - {one.event_id for one in counting}
         change = KeyChange.NONE
 
@@ -67,6 +67,24 @@ class EarlierKey:
             else:
                 change = KeyChange.UNDONE if self._can_go_back(newest[0], listed.events[-1]) else KeyChange.STAYS
             return known if change is KeyChange.STAYS else listed
+
+        self._children.revise(pending.record.parent or "", revised)
+        return change
+
+    def _restore_item(self, item: str, runs: Sequence[Run], counting: Sequence[Entry]) -> KeyChange:
+        pending, change = self._pending, KeyChange.NONE
+        keys = {run.key for run in runs}.union(*(entry.cells for entry in counting))
+
+        def revised(known: ChildList) -> ChildList:
+            nonlocal change
+            listed = taken_back(known, item, pending.order.time)
+            was, key = (next(iter(one.item_keys.get(item, ())), "") for one in (known, listed))
+            last = next((one for one in counting if key in one.cells), None)
+            if key != was and last and self._can_go_back(key, last):
+                change = KeyChange.UNDONE
+            else:
+                change = KeyChange.STAYS if keys and was not in keys else KeyChange.NONE
+            return listed if key == was or change is KeyChange.UNDONE else known
 
         self._children.revise(pending.record.parent or "", revised)
         return change
