@@ -142,7 +142,7 @@ def test_a_run_says_that_its_row_left_its_list(make_world):
         world.deliver(
             "shop", {"type": "order", "id": number, "cart": {"id": 1, "lines": [order(n, "1") for n in lines]}}
         )
-    assert accounts(world)["8"] == "Its parent was deleted, or no longer lists it. Its row was deleted."
+    assert accounts(world)["8"] == "Its record or its parent was deleted, or it has left its list. Its row was deleted."
 
 
 def test_a_run_says_that_it_is_from_test_mode(make_world):

@@ -447,3 +447,21 @@ def test_an_id_of_the_mappings_own_is_not_looked_for_in_the_source(make_world, c
     happen(world, "customer.created", customer("cus_2", email="b@example.com", metadata={"user": "cus_8"}))
     happen(world, "customer.updated", customer("cus_1", email="c@example.com", metadata={}), sent=False)
     assert found(cli, world, "things") == {"c@example.com": ("missing",)}
+
+
+def test_a_lookup_keeps_the_value_of_its_time_unless_it_names_another_record(make_world, cli):
+    fields = {"Plan": "{from: description, steps: [{lookupField: {mapping: firms, path: plan}}]}", "Name": "name"}
+    files = mapped("customers", "connection: stripe, events: [customer.created, customer.updated]", fields)
+    world = make_world(files=CONNECTIONS | files | mapped("firms", "connection: app", {"Plan": "plan"}))
+    world.deliver("app", {"id": "a", "plan": "small"}, {"id": "b", "plan": "other"})
+    world.clock.sleep(2)
+    for key in ("cus_1", "cus_2"):
+        happen(world, "customer.created", customer(key, description="a"))
+    world.deliver("app", {"id": "a", "plan": "large"})
+    world.clock.sleep(2)
+    assert found(cli, world, "customers") == {}
+    damage(world, "customers", "cus_1", {"Name": "typo"})
+    happen(world, "customer.updated", customer("cus_2", description="b"), sent=False)
+    assert found(cli, world, "customers", "--fix") == {"cus_1": ("differs", "Name"), "cus_2": ("differs", "Plan")}
+    assert column(world, "customers", "Plan") == {"cus_1": "small", "cus_2": "other"}
+    assert found(cli, world, "customers") == {}

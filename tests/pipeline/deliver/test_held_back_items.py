@@ -104,3 +104,15 @@ def test_and_it_is_the_same_row_which_goes_on_to_its_next_key(make_world):
     assert world.rows_by_id("items") == {row: {"Id": "a1", "Name": "4"}}
     world.deliver("app", last)
     assert world.rows_by_id("items") == {row: {"Id": "c1", "Name": "7"}}
+
+
+@pytest.mark.parametrize("how", ["late", "repeated", "replayed"])
+def test_an_old_list_deletes_no_row_that_was_made_by_hand(make_world, how):
+    world = make_world(files=DATED | mapped("items", f"{ITEMS}, key: code", {"Name": "name"}, PASSING))
+    world.by_hand("items", None, {"Id": "a", "Name": "typed"})
+    a, b = {"code": "a", "name": "held", "passes": False}, {"code": "b", "name": "sent", "passes": True}
+    old, new = dated(1, items=[b]), dated(2, items=[a, b])
+    world.deliver("app", *{"late": [new, old], "repeated": [old, new, old], "replayed": [old, new]}[how])
+    if how == "replayed":
+        world.replay(runs=[run.id for run in world.runs()])
+    assert (column(world, "items", "Name"), world.statuses(key="a")) == ({"a": "typed", "b": "sent"}, ["filtered"])

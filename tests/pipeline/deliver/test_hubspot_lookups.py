@@ -4,12 +4,11 @@ from itertools import permutations
 
 import pytest
 
-from hookmap.store.formats import DAY
-from tests.operations.test_erase import erase
+from tests.operations.test_erase import erase, where
 from tests.pipeline.deliver.test_lookups_of_late_events import warnings
 from tests.pipeline.deliver.test_references import bill
 from tests.support.hubspot_events import change, happened, merge, with_token
-from tests.support.tables import CONNECTIONS, column, mapped
+from tests.support.tables import CONNECTIONS, column, mapped, stored_kinds
 from tests.support.world import codes
 
 A, B = "a@example.com", "b@example.com"
@@ -150,6 +149,72 @@ def test_such_changes_are_kept_no_longer_than_history(make_world):
     world, api = cities(make_world, "key: properties.email")
     api.learn(merge(20, 11, 12))
     world.deliver("hubspot", change(5, 12, "city", "Paris"))
-    items = world.store.aws.dynamodb.scan(TableName=world.env["TABLE"])["Items"]
-    (kept,) = (item for item in items if item["pk"]["S"].startswith("SOURCE#"))
-    assert int(kept["expires"]["N"]) <= world.clock.now() + 32 * DAY
+    assert "SOURCE" in stored_kinds(world)
+    world.edit("bills", "properties.city", "properties.phone")
+    world.pass_days(33)
+    assert "SOURCE" not in stored_kinds(world)
+
+
+@pytest.mark.parametrize("end", ["merged", "deleted"])
+def test_a_plain_replay_keeps_a_looked_up_value(make_world, end):
+    world, api = cities(make_world, "key: objectId, deleteOn: [contact.deletion]")
+    moved_unheard(world, api)
+    world.deliver("stripe", bill(15, "11"))
+    before = column(world, "bills", "City")
+    world.deliver("hubspot", merge(20, 12, 11, 13) if end == "merged" else happened("deletion", 20, 11))
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert column(world, "bills", "City") == before == {"in_1": "Paris"}
+
+
+def test_a_late_change_of_another_property_keeps_it_too(make_world):
+    step = "{from: customer, steps: [{lookupField: {mapping: contacts, path: properties.%s}}]}"
+    contacts = mapped("contacts", "connection: hubspot, key: objectId", {"Own": "{value: x}"})
+    bills = mapped("bills", "connection: stripe", {"City": step % "city", "Phone": step % "phone"})
+    world = with_token(make_world(files=CONNECTIONS | contacts | bills), True)
+    moved_unheard(world, world.source_apis["hubspot"])
+    world.deliver("hubspot", change(3, 11, "phone", "1"))
+    world.deliver("stripe", bill(15, "11"))
+    before = column(world, "bills", "City")
+    world.deliver("hubspot", merge(20, 11, 12, 13), change(12, 11, "phone", "2"))
+    assert column(world, "bills", "City") == before == {"in_1": "Paris"}
+
+
+def test_an_old_event_gets_no_erased_value(make_world):
+    world, api = cities(make_world)
+    api.learn(change(1, 11, "city", B))
+    world.deliver("hubspot", change(2, 11, "phone", "1"))
+    erase(world, B)
+    erased_at = int(world.clock.now()) - 1_750_000_000
+    world.clock.sleep(100)
+    world.deliver("hubspot", change(erased_at + 10, 11, "phone", "2"))
+    api.learn(change(erased_at + 20, 11, "city", "Bonn"))
+    world.deliver("stripe", bill(15, "11"))
+    assert B not in str(world.rows("bills"))
+
+
+def test_an_old_event_that_reads_nothing_erased_is_delivered(make_world):
+    world, api = cities(make_world)
+    moved_unheard(world, api)
+    api.learn(change(20, 11, "city", B))
+    erase(world, B)
+    world.deliver("stripe", bill(5, "11"))
+    assert column(world, "bills", "City") == {"in_1": "Rome"}
+
+
+def test_a_batch_asks_for_one_contacts_history_about_once(make_world):
+    world, api = cities(make_world)
+    moved_unheard(world, api)
+    api.calls.clear()
+    for n in range(60):
+        world.post("stripe", bill(15 + n, "11", key=f"in_{n}"))
+    world.settle()
+    assert (set(column(world, "bills", "City").values()), len(api.calls) <= 2) == ({"Paris"}, True)
+
+
+def test_what_history_told_is_erased_with_its_contact(make_world):
+    world, api = cities(make_world, "key: properties.email, events: [contact.propertyChange]")
+    moved_unheard(world, api)
+    world.deliver("stripe", bill(15, A))
+    assert column(world, "bills", "City") == {"in_1": "Paris"}
+    erase(world, A)
+    assert where(world, "Paris") == set()

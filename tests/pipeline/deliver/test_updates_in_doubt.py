@@ -8,6 +8,7 @@ from tests.pipeline.deliver.test_late_sending import sending
 from tests.pipeline.deliver.test_references import customer
 from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, GERMAN, bill, bills
 from tests.support.tables import DATED, column, dated, mapped
+from tests.support.world import codes
 
 USERS = "connection: app, events: [user.*], record: $.data, deleteOn: [user.deleted]"
 VARIANTS = "connection: app, events: [product.*], record: '$.data.variants[*]', parent: $.data.id, key: sku, id: id"
@@ -190,6 +191,27 @@ def test_so_does_one_whose_key_may_change_or_is_shared_unless_it_changes_that(ma
 
 
 @pytest.mark.parametrize("source", [f"{USERS}, key: email", VARIANTS + REMOVING])
-def test_a_late_change_of_key_before_it_leaves_one_row(make_world, source):
-    outcomes = rows_in_any_order(make_world, source, ["kim good a", "kim good b", "kim gone a"])
-    assert {len(rows.split()) for rows in outcomes} == {1}
+def test_a_change_of_key_that_comes_after_it_does_not_take_it_back(make_world, source):
+    assert rows_in_any_order(make_world, source, ["kim good a", "kim good b", "kim gone a"]) == {"b=1", "a=2"}
+
+
+@pytest.mark.parametrize("source", [f"{USERS}, key: email", VARIANTS])
+def test_one_that_changes_its_key_is_held_back_and_warns(make_world, source):
+    world = with_firms(make_world, mapped("m", source, {"Name": "name"}, PAYING))
+    for second, firm, key in ((3, "good", "a"), (4, "gone", "b")):
+        listing = happened(
+            second, "product.updated", id="p", variants=[{"id": 1, "sku": key, "name": "kim", "firm": firm}]
+        )
+        world.deliver("app", listing if source == VARIANTS else user(second, "kim", firm, key))
+    assert column(world, "m", "Name") == {"a": "kim"}
+    assert [codes(run).count("filter_in_doubt") for run in world.runs(mapping="m")] == [0, 1]
+
+
+@pytest.mark.parametrize("on_filtered", ["keep", "update", "delete"])
+@pytest.mark.parametrize(("firm", "warns"), [("gone", True), ("good", False)])
+def test_one_that_passes_for_want_of_the_deleted_records_value_warns(make_world, on_filtered, firm, warns):
+    more = f"{PAYING.replace('equals, value: paid', 'notEquals, value: test')}\nonFiltered: {on_filtered}"
+    world = with_firms(make_world, mapped("m", USERS, {"Name": "name"}, more))
+    world.deliver("app", user(3, "kim", firm))
+    (run,) = world.runs(mapping="m")
+    assert (run.action, "filter_in_doubt" in codes(run)) == ("created", warns)

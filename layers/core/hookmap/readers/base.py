@@ -73,8 +73,8 @@ class Gap:
 class Past(NamedTuple):
     """What an app's history says of one object at one time."""
 
-    parts: dict[str, Json]
-    """As `Event.as_it_was` has them."""
+    parts: Mapping[int, dict[str, Json]]
+    """As `Event.as_it_was` has them, by the microsecond at which they got their values."""
     is_whole: bool
 
 

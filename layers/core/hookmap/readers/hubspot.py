@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 from hookmap.api.statuses import Refused, RefusedError
@@ -85,10 +86,17 @@ class HubSpotReader(Reader):
         kind, type_id, object_id = address.rsplit(":", 2)
         subscribed = self.hinted(f"property:{type_id}:") if interest.listens(f"{kind}.{_CHANGE}") else []
         names = _properties(interest.looked_up) - set(subscribed).intersection(body.get("properties") or ())
-        wanted = _AS_OF, type_id, object_id, str(round(time * 1000)), *sorted(names)
-        answer = dict(self.fetch([wanted]))[wanted] if names else {}
-        values = {} if isinstance(answer, Problem) else answer
-        return Past({"properties": values} if values else {}, is_whole=names <= values.keys())
+        if (asked := (type_id, object_id, *sorted(names))) not in self._histories:
+            try:
+                self._histories[asked] = self._histories_of(type_id, [object_id], names).get(object_id) if names else {}
+            except RefusedError:
+                self._histories[asked] = None
+        if (history := self._histories[asked]) is None:
+            return Past({}, is_whole=False)
+        known, parts = self._as_of(type_id, history, names, round(time * 1000)), dict[int, dict[str, Json]]()
+        for name, (since, value) in known.items():
+            parts.setdefault(since * 1000, {"properties": {}})["properties"][name] = value
+        return Past(parts, is_whole=len(known) == len(names))
 
     def fetch(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
         by_type: defaultdict[tuple[str, bool], list[Wanted]] = defaultdict(list)
@@ -193,21 +201,30 @@ class HubSpotReader(Reader):
 
     def _fetch_the_past(self, type_id: str, batch: Sequence[Wanted]) -> Iterator[tuple[Wanted, Any]]:
         ids, names = list(dict.fromkeys(one[2] for one in batch)), {name for one in batch for name in one[4:]}
-        read = self._read(type_id, ids, "propertiesWithHistory", names)
-        histories = {record["id"]: record.get("propertiesWithHistory", {}) for record in read}
-
-        def value_at(time: int, name: str, changes: Sequence[Json]) -> Json:
-            earlier = (one for one in changes if _milliseconds(one["timestamp"]) < time + _SAME_EDIT_MILLISECONDS)
-            last = max(earlier, key=lambda one: _milliseconds(one["timestamp"]), default={})
-            is_known = last or len(changes) < _CHANGES_KEPT
-            return {name: self._as_sent(type_id, name, last.get("value") or None)} if is_known else {}
-
+        histories = self._histories_of(type_id, ids, names)
         for one in batch:
             if (history := histories.get(one[2])) is None:
                 yield one, self._missing(type_id, one[2])
             else:
-                found = (value_at(int(one[3]), name, history.get(name) or ()) for name in one[4:])
-                yield one, {name: value for own in found for name, value in own.items()}
+                known = self._as_of(type_id, history, one[4:], int(one[3]))
+                yield one, {name: value for name, (_, value) in known.items()}
+
+    def _histories_of(self, type_id: str, ids: Sequence[str], names: Collection[str]) -> dict[str, Json]:
+        read = self._read(type_id, ids, "propertiesWithHistory", names)
+        return {record["id"]: record.get("propertiesWithHistory") or {} for record in read}
+
+    def _as_of(
+        self, type_id: str, history: Json, names: Collection[str], time: int
+    ) -> dict[str, tuple[int, str | None]]:
+        """Each value, and since when it had stood. Without those that the history may no longer have."""
+        known = {}
+        for name in names:
+            changes = [(_milliseconds(one["timestamp"]), one.get("value") or None) for one in history.get(name) or ()]
+            earlier = [change for change in changes if change[0] < time + _SAME_EDIT_MILLISECONDS]
+            if earlier or len(changes) < _CHANGES_KEPT:
+                since, value = max(earlier, key=itemgetter(0), default=(0, None))
+                known[name] = min(since, time), self._as_sent(type_id, name, value)
+        return known
 
     def _missing(self, type_id: str, object_id: str) -> Problem:
         return missing(f"HubSpot has no record {object_id} of type {type_id}", self.context.connection)
@@ -254,6 +271,10 @@ class HubSpotReader(Reader):
             listed = self._client.read(f"crm/properties/{VERSION}/{type_id}?archived=false")["results"]
             self._types[type_id] = {one["name"]: one["type"] for one in listed}
         return self._types[type_id]
+
+    @cached_property
+    def _histories(self) -> dict[tuple[str, ...], Json | None]:
+        return {}
 
     @cached_property
     def _types(self) -> dict[str, dict[str, str]]:

@@ -41,7 +41,13 @@ class Documents:
             self._remove([item], kept=error.current or {})
 
     def revise(
-        self, key: Key, read: Callable[[Item | None], Shape], change: Callable[[Shape], Shape], *, save: bool = True
+        self,
+        key: Key,
+        read: Callable[[Item | None], Shape],
+        change: Callable[[Shape], Shape],
+        *,
+        save: bool = True,
+        expires: int = 0,
     ) -> Shape:
         items: list[Item] = []
 
@@ -50,7 +56,7 @@ class Documents:
             return read(item)
 
         def writing(document: Shape) -> Item:
-            items.append(self._item(key, pack(document)))
+            items.append(self._item(key, pack(document)) | ({"expires": expires} if expires else {}))
             return items[-1]
 
         stored = self._table.get(key)

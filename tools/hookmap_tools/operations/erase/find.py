@@ -28,6 +28,7 @@ from hookmap.store.aws.table import ONLY, Item, Key
 from hookmap.store.messages import Arrival
 from hookmap.store.rows.carried_copies import CARRIED
 from hookmap.store.rows.ledger import FIRST_LOAD, FORGOTTEN, RowState, state_in, unfolded
+from hookmap.store.rows.source_copies import copy_key, side_name
 from hookmap.store.runs import NO_MAPPING, RECORD_DIGITS, Run
 from hookmap.store.serialize import unpack
 from hookmap.store.store import Store
@@ -292,3 +293,15 @@ def _add_what_runs_wrote(store: Store, found: Found, progress: Callable[[int], N
             found.rows |= dict.fromkeys(writers if state.record_id else (), state)
         if is_theirs:
             found.items[item["pk"], item["sk"]] = item
+    _add_side_copies(store, found)
+
+
+def _add_side_copies(store: Store, found: Found) -> None:
+    """They are named after the objects of the copies that have been found, and may have nothing else of theirs."""
+    copies = (item for (name, sort), item in found.items.items() if name.startswith("SOURCE#") and sort != CARRIED)
+    addresses = {
+        one.address for item in copies for one in store.source_copies.open(item).events if one.token in found.runs
+    }
+    mappings = {run.mapping_id for run in found.runs.values()}
+    sides = (copy_key(mapping, side_name(address)) for mapping in mappings for address in addresses - {""})
+    found.items |= store.table.get_many(sides)

@@ -53,9 +53,14 @@ def _occasion(run: Run, event: Event | None) -> str | None:
     elif run.relink:
         said.append("No event caused this run: a record that its row links to got a row, or another one.")
     elif run.departure and run.action == "deleted":
-        said.append("Its parent was deleted, or no longer lists it.")
+        said.append("Its record or its parent was deleted, or it has left its list.")
     if run.status == "filtered" and run.held_back_by and run.held_back_by.startswith("its filter"):
-        said.append(f"The mapping held it back by {run.held_back_by}.")
+        is_in_doubt = run.action == "updated" and any(one.code == "filter_in_doubt" for one in run.problems)
+        said.append(
+            f"Nothing shows whether it passes {run.held_back_by}."
+            if is_in_doubt
+            else f"The mapping held it back by {run.held_back_by}."
+        )
     return " ".join(said)
 
 

@@ -300,7 +300,15 @@ class RecordPlan:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
-                    may_be_doubted = scope.event.partial or self._on_filtered == "delete" or (may_update and not result)
+                    reads_the_deleted = self._filters_look_up and any(
+                        one.code == "deleted_reference" for one in scope.reported
+                    )
+                    may_be_doubted = (
+                        scope.event.partial
+                        or self._on_filtered == "delete"
+                        or (may_update and not result)
+                        or (result and reads_the_deleted)
+                    )
                     verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
@@ -310,7 +318,7 @@ class RecordPlan:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
         record.in_doubt = None in verdicts and False not in verdicts
-        record.may_update = may_update and record.in_doubt and not record.failed
+        record.may_update = may_update and record.filtered and record.in_doubt and not record.failed
         if record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False

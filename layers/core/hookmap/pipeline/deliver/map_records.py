@@ -39,6 +39,7 @@ from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import MarkedKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.deliver.updates_in_doubt import update_or_hold_back
+from hookmap.pipeline.deliver.write.notes import lookup_in_doubt
 from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
 from hookmap.store.runs import Run, run_id
@@ -99,12 +100,20 @@ class RecordMapper:
             return [replace(relink, meanings=rekeyed.meanings(linked_by(relink.links)), named_since=since)]
         own = self._records_of(routed, bound)
         for pending in own:
-            update_or_hold_back(self._store, bound, pending)
-            if pending.updates and not carried_by(pending, bound):  # Or a late change of key would leave it behind.
-                RowsLeft(self._store, bound, self._mappings, routed).let_through(pending)
+            self._update_or_hold_back(pending, bound)
         in_event = [pending.record for pending in own if not pending.run.departure]
         observer.warn_of_misspelt_paths(self._mapping, routed.event, in_event)
         return own
+
+    def _update_or_hold_back(self, pending: PendingRecord, bound: BoundMapping) -> None:
+        update_or_hold_back(self._store, bound, pending)
+        if pending.has_its_row is None:
+            return
+        rows_left = RowsLeft(self._store, bound, self._mappings, pending.routed)
+        if pending.updates and not carried_by(pending, bound):  # Or a late change of key would leave it behind.
+            rows_left.let_through(pending)
+        elif not pending.updates and rows_left.has_another_key(pending):
+            pending.record.problems += filter(None, [lookup_in_doubt(pending.record)])
 
     def references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
         newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)
@@ -200,7 +209,7 @@ class RecordMapper:
             references = self.references_for(pending.routed, pending.meanings)
             pending.meanings = references.meanings(named_by(pending.record, pending.links))
             pending.run = structs.replace(pending.run, held_back_by=held_back_by(pending.record, self._mapping.model))
-            update_or_hold_back(self._store, bound, pending)
+            self._update_or_hold_back(pending, bound)
         if earlier.rival_id:
             pending.record.problems.append(by_arrival(earlier.rival_id, "what later events leave out"))
 

@@ -10,6 +10,7 @@ from hookmap.model.record import Record
 from hookmap.pipeline.deliver.carry_over.copies import carried_by
 from hookmap.pipeline.deliver.changed_keys import MOST_FORMER_KEYS, ChangedKeys, keys_in
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
+from hookmap.pipeline.deliver.child_lists.late_lists import has_written_before
 from hookmap.pipeline.deliver.child_lists.parent_deletion import deletion_since
 from hookmap.pipeline.deliver.child_lists.records import with_departures
 from hookmap.pipeline.deliver.child_lists.timelines import has_not_ended_by, key_taken, keys_given_up, with_held_back
@@ -126,6 +127,13 @@ class RowsLeft:
             self._following([pending], [record], record.parent)
             pending.keys = pending.keys and replace(pending.keys, shared=())
 
+    def has_another_key(self, pending: PendingRecord) -> bool:
+        """Whether its object has been written, last under another key than this record's."""
+        record = pending.record
+        if record.parent and self._bound.follows_keys(self._routed.event):
+            return keys_in(self._children.list_of(record.parent))[:1] not in ([], [record.key])
+        return pending.keys is not None and pending.keys.every[0] != record.key
+
     def lead_to_its_row(self, pending: PendingRecord) -> bool:
         """For a record that is held back now, and may have passed before. True if its row may have a key of its own."""
         record, children = pending.record, self._children
@@ -167,7 +175,17 @@ class RowsLeft:
         self, own: list[PendingRecord], records: Sequence[Record], parent: str, *, is_own: bool = True
     ) -> list[PendingRecord]:
         departures = self._children.departures(self._routed, parent, records, is_own=is_own)
-        return with_departures(own, self._routed, self._bound.mapping, departures, parent) if departures else own
+        if departures is None:
+            return own
+        if removals := departures.late.removals:  # A row that was never written from the list is not its to remove.
+            in_event, states = {record.key for record in records}, self._rows.states_of(list(removals))
+            due = {
+                key: removal
+                for (key, removal), state in zip(removals.items(), states, strict=True)
+                if key in in_event or has_written_before(state, removal)
+            }
+            departures = replace(departures, late=departures.late._replace(removals=due))
+        return with_departures(own, self._routed, self._bound.mapping, departures, parent)
 
     def _with_other_ids(self, own: Sequence[PendingRecord], parent: str) -> None:
         others = (*self._children.listed.merged_ids, self._bound.plan.default_id(self._routed.event))

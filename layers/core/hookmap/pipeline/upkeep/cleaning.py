@@ -77,7 +77,7 @@ class _Cleaner:
             copy = store.carried_copies.open(item)
             if copy.mapping_id not in (self._live_ids if copy.has_amounts else self._carrying):
                 store.documents.delete(item)
-        elif kind == "SOURCE":
+        elif kind == "SOURCE" and "expires" not in item:  # Trimming would make a side copy last.
             store.source_copies.revise_item(
                 key, lambda copy: trimmed_copy(copy, *self._lookups) if copy.events else copy
             )

@@ -58,6 +58,11 @@ def copy_key(mapping_id: str, key: str) -> Key:
     return f"SOURCE#{digest(mapping_id, key, length=32)}", ONLY
 
 
+def side_name(address: str) -> str:
+    """In the place of a key, for what is kept by an `Entry.address`."""
+    return f"side {address}"
+
+
 class SourceCopies:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
@@ -72,6 +77,9 @@ class SourceCopies:
 
     def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
         return self._documents.revise(key, self.open, change, save=save)
+
+    def revise_for_a_time(self, key: Key, change: Callable[[SourceCopy], SourceCopy], expires: int) -> None:
+        self._documents.revise(key, self.open, change, expires=expires)
 
     def open(self, item: Item | None) -> SourceCopy:
         if item is None or "rank" not in item:

@@ -10,7 +10,7 @@ from hookmap.pipeline.deliver.child_lists.held_back_items import rows_of
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.store.rows.child_lists import ChildList
-from hookmap.store.rows.ledger import Entry
+from hookmap.store.rows.ledger import Entry, RowState
 
 
 class LateList(NamedTuple):
@@ -45,6 +45,11 @@ def of_late_list(listed: ChildList, event: Entry, written: Collection[str], pare
         {key: removal_at(time) for key, time in times.items() if bears_on(key, time)},
         {key: newest for key in written if rows.owners and rows.written_at.get(mark_of(key)) == event.time},
     )
+
+
+def has_written_before(state: RowState, removal: Entry) -> bool:
+    """Whether its list has."""
+    return any(one.parent == removal.parent and one.time < removal.time and not one.deletes for one in state.entries)
 
 
 def without_removals(ledger: tuple[Entry, ...], entry: Entry, until: int) -> tuple[Entry, ...]:

@@ -51,7 +51,14 @@ def with_lookups_screened(
         return list(routed_events)
     limiter = SharedRateLimiter(batch.store, batch.deadline)
     lookups = Lookups(
-        batch.store, batch.live_mappings, batch.mappings, batch.revision, limiter, share=False, reader=mapping
+        batch.store,
+        batch.live_mappings,
+        batch.mappings,
+        batch.revision,
+        limiter,
+        share=False,
+        reader=mapping,
+        asks_for_history=False,  # That is screened as of each event's own time.
     )
 
     def erased_keys(routed: RoutedEvent) -> set[str]:

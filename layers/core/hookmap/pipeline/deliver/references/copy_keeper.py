@@ -8,9 +8,10 @@ from hookmap.pipeline.deliver.compiled_mapping import LiveMapping
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.references import copy_ties, copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
+from hookmap.pipeline.deliver.references.copy_members import trimmed_copy
 from hookmap.pipeline.deliver.references.copy_pruning import noting_dropped
-from hookmap.pipeline.deliver.references.keyless_events import KeylessEvents, has_lost_its_object
 from hookmap.pipeline.deliver.references.late_changes import wake_readers
+from hookmap.pipeline.deliver.references.side_copies import SideCopy, has_lost_its_object
 from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import PendingRecord, subject_of
 from hookmap.store.rows.copy_reads import CopyChange
@@ -31,8 +32,10 @@ class CopyKeeper:
         record = pending.record
         if self._mapping.keys_may_change and has_lost_its_object(pending):
             entry = self._events.entry_of(pending.order, pending.run.id, record, pending.routed.event)
-            keyless = KeylessEvents(self._store, self._mapping.id, entry.address)
-            keyless.add(entry, record.location, self._events.source.dialect, self._paths)
+            kept = trimmed_copy(SourceCopy((entry,), record.location), self._paths, [self._events.source.dialect])
+            side = SideCopy(self._store, self._mapping.id, entry.address)
+            side.add(kept.events, record.location)
+            side.wake_readers(entry)
         elif not (
             record.key is None
             or pending.merge.is_leftover

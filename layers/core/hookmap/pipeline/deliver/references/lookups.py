@@ -23,7 +23,6 @@ from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.references.copy_history import RunsListed
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
-from hookmap.pipeline.deliver.references.keyless_events import Keyless, KeylessEvents, with_keyless
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
 from hookmap.pipeline.deliver.references.merged_data import read_as_merged
@@ -68,6 +67,7 @@ class Lookups:
         *,
         share: bool = True,
         reader: LiveMapping | None = None,
+        asks_for_history: bool = True,
     ) -> None:
         """Without the `reader`, as for a draft, any path may be asked for, so whole records are read from history."""
         self._reader = reader
@@ -81,7 +81,6 @@ class Lookups:
         self._data: dict[Wanted, SourceData | Unavailable | None] = {}
         self._viewed: dict[tuple[Wanted, View], SourceData | Unavailable | None] = {}
         self._versions: dict[tuple[Wanted, View], Versions] = {}
-        self._keyless: dict[tuple[Wanted, View], Keyless] = {}
         self._ledgers: dict[Wanted, RowState] = {}
         self._had_rows: dict[Wanted, bool] = {}
         self._holders: dict[str, HolderReader] = {}
@@ -91,7 +90,9 @@ class Lookups:
         self._dead_ids: set[str] = set()
         self._test_rows: set[Wanted] = set()
         self._source_reader = cache(self._open_source_reader)
-        self._unsent = UnsentChanges(store, self._source_reader)
+        self._unsent = UnsentChanges(
+            store, self._source_reader if asks_for_history else lambda mapping: None, save=share
+        )
 
     def seen_by(self, reader: LiveMapping, *, test_mode: bool) -> References:
         return self if test_mode else _WithoutTestRecords(self, reader)
@@ -180,13 +181,8 @@ class Lookups:
         found = self._data.get(wanted) if asked[1] == NEWEST else self._viewed[asked]
         if not isinstance(found, SourceData):
             return found
-        mapping = self._mapping(wanted.mapping)
-        if found.address and mapping.keys_may_change:
-            if (wanted, view) not in self._keyless:
-                self._keyless[wanted, view] = KeylessEvents(self._store, mapping.id, found.address).read(view)
-            found = with_keyless(found, self._keyless[wanted, view].events)
-        paths = (self._reader or self._mappings).paths_read(mapping.name)
-        return self._unsent.added_to(found, mapping, paths, view)
+        paths = (self._reader or self._mappings).paths_read(wanted.mapping)
+        return self._unsent.added_to(found, (wanted, view), self._mapping(wanted.mapping), paths)
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
@@ -204,7 +200,7 @@ class Lookups:
 
         asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in lookups)
         read = [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
-        return read + [self._keyless[one].read for one in lookups if one in self._keyless]
+        return read + self._unsent.copies_read(lookups)
 
     def unresolved_for(self, record: Record, meanings: Meanings) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""

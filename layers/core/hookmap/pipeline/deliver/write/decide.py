@@ -103,10 +103,10 @@ class WriteDecision:
     def _removes_row(self) -> bool:
         """A deletion that comes after a newer event has made the record again only takes away the older values.
 
-        Newer events of its own parent that only updated the row do not keep it.
+        Newer events of its own parent that updated the row in doubt do not keep it.
         """
-        is_new = not self._played.is_repeat and self.settings.mode != "update"
-        holders = [one for one in self._other_parents if not (is_new and one == self.entry.parent)]
+        only_updated = self.facts.updates_in_doubt and self.settings.mode != "update" and not self._played.is_repeat
+        holders = [one for one in self._other_parents if not (only_updated and one == self.entry.parent)]
         if self._played.should_exist or holders or self._played.is_barred:
             return False
         if self.state.made and self._played.takes_over and not self.settings.traits.own_rows:

@@ -34,6 +34,8 @@ class RecordFacts:
     only_key: bool = False
     is_own_token: Callable[[str], bool] = lambda token: True
     """Whether an entry is of this record, and not of another that shares its row."""
+    updates_in_doubt: bool = False
+    """Its mapping does."""
     in_doubt: bool = False
     """Of its filters, where nothing else says so."""
     replay: bool = False

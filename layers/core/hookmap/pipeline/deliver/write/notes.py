@@ -84,5 +84,12 @@ def shared_match(
 
 
 def lookup_in_doubt(record: Record) -> Problem | None:
-    of_filters = (one for one in record.problems if one.field is None and one.step == "lookupField")
-    return _LOOKUP_IN_DOUBT if any(one.code in UNRESOLVED_CODES for one in of_filters) else None
+    return None if _said_by_filters_lookups(record).isdisjoint(UNRESOLVED_CODES) else _LOOKUP_IN_DOUBT
+
+
+def reads_the_deleted(record: Record) -> bool:
+    return "deleted_reference" in _said_by_filters_lookups(record)
+
+
+def _said_by_filters_lookups(record: Record) -> set[str]:
+    return {one.code for one in record.problems if one.field is None and one.step == "lookupField"}

@@ -45,7 +45,9 @@ def skipped_outcome(pending: PendingRecord, state: RowState | None, model: Mappi
     elif record.failed:
         return None
     if state and state.record_id:
-        is_explained = pending.child.warning_only or any(one.code == "not_taken_back" for one in record.problems)
+        is_explained = pending.child.warning_only or any(
+            one.code in ("not_taken_back", "filter_in_doubt") for one in record.problems
+        )
         notes = () if is_explained else (lookup_in_doubt(record) or _WRITTEN_BEFORE,)
         return Done("filtered", None, state.record_id, state.url, notes=notes)
     return Done("filtered")

@@ -13,7 +13,8 @@ def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, 
     entry, living = played.entry, played.living
     kept_as_it_is = has_row if facts.record.filtered else not played.should_exist
     doubt = facts.in_doubt and kept_as_it_is
-    found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt else None]
+    is_let_in = facts.in_doubt and not facts.record.filtered and notes.reads_the_deleted(facts.record)
+    found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt or is_let_in else None]
     found.append(position_clash_of(played, facts, settings))
     if _is_ordered(played, settings):
         found.append(ties.time_warning_for(played.ordered, entry))
