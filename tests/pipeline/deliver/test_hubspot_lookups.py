@@ -67,7 +67,7 @@ def test_a_property_with_no_subscription_is_read_as_of_the_lookups_event(make_wo
     world, api = cities(make_world, source, path)
     moved_unheard(world, api)
     api.learn(change(20, 11, "city", "Bonn"))
-    world.deliver("stripe", *(bill(second, key, key=str(second)) for second in (5, 15, 25)))
+    world.deliver("stripe", *(bill(second, key, key=str(second)) for second in (25, 5, 15)))
     assert (column(world, "bills", "City"), warnings(world)) == ({"5": "Rome", "15": "Paris", "25": "Bonn"}, [])
 
 
@@ -218,3 +218,11 @@ def test_what_history_told_is_erased_with_its_contact(make_world):
     assert column(world, "bills", "City") == {"in_1": "Paris"}
     erase(world, A)
     assert where(world, "Paris") == set()
+
+
+def test_a_lookup_that_read_the_survivor_for_want_of_its_own_contact_is_corrected(make_world):
+    world = with_token(cities(make_world)[0], token=False)
+    world.deliver("hubspot", change(1, 11, "city", "Oslo"), merge(20, 11, 12))
+    world.deliver("stripe", bill(10, "12"))
+    world.deliver("hubspot", change(2, 12, "city", "Paris"))
+    assert column(world, "bills", "City") == {"in_1": "Paris"}

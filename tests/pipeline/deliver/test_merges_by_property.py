@@ -191,3 +191,17 @@ def test_a_lookup_by_the_other_address_reads_the_survivor(make_world):
     world.deliver("hubspot", merge(4, 11, 12, None), change(5, 11, "phone", "6"))
     world.deliver("app", {"id": "v", "contact": B})
     assert column(world, "visits", "Phone") == {"v": "6"}
+
+
+@pytest.mark.parametrize("order", [(1, 2, 0), (2, 1, 0)])
+def test_a_merge_that_comes_after_the_survivor_took_the_other_address_and_left_it(make_world, order):
+    world = contacts(make_world)
+    two_contacts(world)
+    story, api = [merge(4, 11, 12, 13), change(5, 13, "email", B), change(6, 13, "email", C)], world.let_read("hubspot")
+    for event in story:
+        api.learn(event)
+    for step in order:
+        world.receiver.receive("hubspot", world.signed("hubspot", story[step]))
+        world.settle()
+    assert column(world, "contacts", "Typed") == {B: "call back", C: None}
+    assert "key_changed" in [code for run in world.runs() if run.event_type == "contact.merge" for code in codes(run)]

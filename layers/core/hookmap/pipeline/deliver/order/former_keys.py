@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from msgspec import structs
 
+from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.store.rows.ledger import Entry, RowState
 from hookmap.store.runs import is_run_of
@@ -65,8 +66,17 @@ def held_by(state: RowState, ids: Collection[str | None]) -> RowState:
 def as_one_object(state: RowState, survivor: str | None, merged_ids: Collection[str]) -> RowState:
     """What was of the merged objects is now the survivor's. One that had left the key before stays out."""
     holders = set(merged_ids) - state.left.keys()
-    entries = (structs.replace(one, parent=survivor) if one.parent in holders else one for one in state.entries)
-    return structs.replace(state, entries=tuple(entries)) if holders else state
+    if holders.intersection(ordering.parents_of(state.entries)) and _has_only_passed_through(state, survivor):
+        entries = tuple(one for one in state.entries if one.parent != survivor)
+        state = held_by(structs.replace(state, entries=entries), [survivor])
+    entries = tuple(structs.replace(one, parent=survivor) if one.parent in holders else one for one in state.entries)
+    return structs.replace(state, entries=entries) if holders else state
+
+
+def _has_only_passed_through(state: RowState, survivor: str | None) -> bool:
+    """It left the row to an object that was not yet known to have been merged into it."""
+    own = [one for one in state.entries if one.parent == survivor]
+    return own[-1].deletes and own[-1].phase != Phase.DELETED if own else survivor in state.left
 
 
 def outlasts_deletion(state: RowState, deletion: Entry) -> bool:

@@ -19,7 +19,8 @@ def read_as_merged(
     """With those that had become one with it by the view's time."""
     keys = rows.merged_with(key)
     read = {one: records.read(one, view, recalls=recalls) for one in keys}
-    named = read.get(key)
+    if (named := read.get(key)) is None and any(read.values()):
+        records.note_missing(key)
     if len(read) > 1 and view.time is not None and isinstance(named, SourceData) and named.is_as_it_was:
         read = {one: read[one] for one in rows.one_with(key, keys, view.latest)}
     survivor, *formers = read

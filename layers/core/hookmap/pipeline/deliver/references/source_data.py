@@ -102,6 +102,10 @@ class SourceRecords:
                 return found or (DELETED if deletion.time == view.time else DELETED_SINCE)
         return DELETED if is_deleted else self._of_the_living(key, stored, copy, view, recalls=recalls)
 
+    def note_missing(self, key: str) -> None:
+        """Another record was read in its place, which its own events may yet outdate."""
+        self.versions[copy_key(self._mapping.id, key)] = CopyVersion(dict.fromkeys(self.needed, "missing"), {})
+
     def told_since(self, key: str, time: int) -> set[str]:
         """Of the needed paths of a record that has been read."""
         version = self.versions.get(copy_key(self._mapping.id, key))

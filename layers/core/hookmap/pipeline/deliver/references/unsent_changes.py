@@ -61,7 +61,7 @@ class UnsentChanges:
             lambda data, parts: with_parts(data, found.location, parts), past.parts.values(), found.data
         )
         if self._saves and data != found.data:
-            side.add(_entries_of(past, found), found.location)
+            side.add(_entries_of(past, found, self._store.clock.now()), found.location)
         return replace(found, data=data)
 
     def _time_of(self, view: View, found: SourceData) -> float:
@@ -77,8 +77,11 @@ class UnsentChanges:
         return erased_since(erased, view.time / 10**6, words)
 
 
-def _entries_of(past: Past, found: SourceData) -> list[Entry]:
+def _entries_of(past: Past, found: SourceData, now: float) -> list[Entry]:
     told = (
         (time, members_of(with_parts({}, found.location, parts), found.dialect)) for time, parts in past.parts.items()
     )
-    return [Entry(digest(time, sorted(cells)), time, Phase.UPDATED, "", cells) for time, cells in told]
+    return [
+        Entry(digest(time, sorted(cells)), time, Phase.UPDATED, "", cells, arrived=(round(now * 10**6), 0))
+        for time, cells in told
+    ]
