@@ -116,3 +116,40 @@ def test_an_old_list_deletes_no_row_that_was_made_by_hand(make_world, how):
     if how == "replayed":
         world.replay(runs=[run.id for run in world.runs()])
     assert (column(world, "items", "Name"), world.statuses(key="a")) == ({"a": "typed", "b": "sent"}, ["filtered"])
+
+
+def lists(make_world, *story):
+    """`xa yb!`: x has the key a, and y has b. `LATE` shows that those with `!` should have been held back."""
+    files = mapped("items", f"{ITEMS}, key: code, id: id, events: [list]", {"Name": "name"}, PAYING)
+    files["schemas/items.json"]["fields"].append({"id": "fldNote0000000000", "name": "Note", "type": "text"})
+    world = with_firms(make_world, files)
+    world.deliver("app", happened(3, "firm.updated", id="f", plan="paid"))
+    for n, text in enumerate(story):
+        if text == "LATE":
+            world.deliver("app", happened(4, "firm.updated", id="f", plan="free"))
+            continue
+        items = [
+            {"id": w[0], "code": w[1], "name": f"{w[0]}{n}", "firm": "f" if "!" in w else "good"} for w in text.split()
+        ]
+        world.deliver("app", dated(10 + n, type="list", items=items))
+        for row_id, row in world.rows_by_id("items").items() if n == 0 else ():
+            world.by_hand("items", row_id, {"Note": f"about {row['Name'][0]}"})
+    return world
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        "xa yb | xd yb! | xd! ya! | LATE | ya",
+        "xa yb | xa yc! | xd yc | xd! ya! | LATE",
+        "xa yb | xd yb | xd! ya! | LATE",
+    ],
+)
+def test_a_taken_back_key_loses_no_typed_cell(make_world, story):
+    world = lists(make_world, *story.split(" | "))
+    assert "about y" in column(world, "items", "Note").values()
+
+
+@pytest.mark.parametrize("story", ["xa yb | xc! yb | xc ya! | LATE", "xa yb | xa yc! | xb! yc | LATE"])
+def test_a_taken_back_key_leaves_no_blank_row(make_world, story):
+    assert None not in column(lists(make_world, *story.split(" | ")), "items", "Name").values()

@@ -226,3 +226,44 @@ def test_a_lookup_that_read_the_survivor_for_want_of_its_own_contact_is_correcte
     world.deliver("stripe", bill(10, "12"))
     world.deliver("hubspot", change(2, 12, "city", "Paris"))
     assert column(world, "bills", "City") == {"in_1": "Paris"}
+
+
+@pytest.mark.parametrize("end", ["merged", "deleted", "refused"])
+def test_a_value_that_changed_back_survives_a_replay(make_world, end):
+    world, api = cities(make_world, "key: objectId, deleteOn: [contact.deletion]")
+    moved_unheard(world, api)
+    api.learn(change(20, 11, "city", "Rome"))
+    world.deliver("stripe", bill(15, "11", key="early"), bill(25, "11", key="late"))
+    assert column(world, "bills", "City")["late"] == "Rome"
+    if end == "refused":
+        api.fail(403, 99)
+    else:
+        world.deliver("hubspot", merge(30, 12, 11, 13) if end == "merged" else happened("deletion", 30, 11))
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")])
+    assert column(world, "bills", "City")["late"] == "Rome"
+
+
+def test_an_old_event_gets_no_erased_value_from_the_side_copy(make_world):
+    world, api = cities(make_world)
+    moved_unheard(world, api)
+    api.learn(change(12, 11, "city", B))
+    erase(world, B)
+    erased_at = int(world.clock.now()) - 1_750_000_000
+    world.clock.sleep(100)
+    world.deliver("stripe", bill(erased_at + 50, "11", key="new"))
+    world.deliver("stripe", bill(15, "11", key="old"))
+    assert column(world, "bills", "City") == {"new": B, "old": "Rome"}
+
+
+@pytest.mark.parametrize("key", ["objectId", "properties.email"])
+@pytest.mark.parametrize("end", ["deletion", "privacyDeletion"])
+def test_erasing_a_deleted_contact_takes_the_side_copy(make_world, key, end):
+    world, api = cities(make_world, f"key: {key}, deleteOn: [contact.deletion, contact.privacyDeletion]")
+    api.learn(change(1, 123456789, "city", "Rome"))
+    world.deliver("hubspot", happened("creation", 0, 123456789), change(2, 123456789, "email", A))
+    api.learn(change(10, 123456789, "city", "Paris"))
+    world.deliver("stripe", bill(15, "123456789" if key == "objectId" else A))
+    world.deliver("hubspot", happened(end, 30, 123456789))
+    assert "SOURCE" in where(world, "Paris")
+    erase(world, A)
+    assert "SOURCE" not in where(world, "Paris")

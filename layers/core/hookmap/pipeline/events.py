@@ -29,6 +29,8 @@ FOUND_GONE = "hookmap-found-gone"
 """The header of a deletion that was made because the source no longer has the object."""
 CORRECTION = "hookmap-correction"
 """The header that names a run of `verify --fix`. It makes a new event of an object that has been written before."""
+LOOKED_UP_AT = "hookmap-looked-up-at"
+"""The header of a correction whose object has not changed: the microsecond that its row's lookups are of."""
 CREATED = "hookmap-created"
 """The header of a backfilled object that shares its row: when it was made, in seconds."""
 _AFTER_ANY_LOAD = 10**10

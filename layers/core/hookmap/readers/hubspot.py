@@ -31,6 +31,7 @@ _SAME_EDIT_MILLISECONDS = 1000
 _CHANGES_KEPT = 20
 """Of each property, HubSpot keeps so many at least."""
 _COMPLETED_ACTIONS = (_CREATION, _CHANGE, "restore", "merge")
+_DELETIONS = ("deletion", "privacyDeletion")
 
 
 class Client(client.Client):
@@ -61,7 +62,8 @@ class HubSpotReader(Reader):
     @staticmethod
     def gaps(event: Event, interest: Interest) -> list[Gap]:
         held = event.body.get("properties", {})
-        if not (address := HubSpotReader.address_of(event)) or type(held) is not dict:
+        is_completed = event.type.partition(".")[2] in _COMPLETED_ACTIONS
+        if not (is_completed and type(held) is dict and (address := HubSpotReader.address_of(event))):
             return []
         kind, type_id, object_id = address.rsplit(":", 2)
         follows_changes = interest.listens(f"{kind}.{_CHANGE}")
@@ -79,7 +81,9 @@ class HubSpotReader(Reader):
     def address_of(event: Event) -> str:
         kind, _, action = event.type.partition(".")
         type_id, object_id = (text_of(event.body.get(name)) for name in ("objectTypeId", "objectId"))
-        can_be_read = action in _COMPLETED_ACTIONS and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()
+        can_be_read = (
+            action in (*_COMPLETED_ACTIONS, *_DELETIONS) and _TYPE_ID.fullmatch(type_id) and object_id.isdecimal()
+        )
         return f"{kind}:{type_id}:{object_id}" if can_be_read else ""
 
     def unsent_changes(self, address: str, time: float, interest: Interest, body: Json) -> Past:

@@ -299,9 +299,7 @@ def _add_what_runs_wrote(store: Store, found: Found, progress: Callable[[int], N
 def _add_side_copies(store: Store, found: Found) -> None:
     """They are named after the objects of the copies that have been found, and may have nothing else of theirs."""
     copies = (item for (name, sort), item in found.items.items() if name.startswith("SOURCE#") and sort != CARRIED)
-    addresses = {
-        one.address for item in copies for one in store.source_copies.open(item).events if one.token in found.runs
-    }
+    addresses = {one.address for item in copies for one in store.source_copies.open(item).events}
     mappings = {run.mapping_id for run in found.runs.values()}
     sides = (copy_key(mapping, side_name(address)) for mapping in mappings for address in addresses - {""})
     found.items |= store.table.get_many(sides)

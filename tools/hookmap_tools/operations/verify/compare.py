@@ -6,6 +6,7 @@ what `--fix` would write.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from hookmap.api.outcome import Delivered, Gone, Outcome, Rejected
@@ -35,6 +36,7 @@ from hookmap.transforms.value_types import items_of
 from hookmap_tools.operations.dry_run.context import problem_of
 from hookmap_tools.operations.dry_run.same_value import holds
 from hookmap_tools.operations.dry_run.scratch import NEW_ROW, scratch_store
+from hookmap_tools.operations.verify.lookup_times import mapped_as_of_its_rows
 from hookmap_tools.operations.verify.report import Difference, FieldDifference, Totals
 from hookmap_tools.operations.verify.table_copy import TableCopy
 
@@ -102,9 +104,11 @@ class Comparison:
         """Each record of the page, and each that has left a list in it. Raises `DeliveryError`."""
         store = scratch_store(self._store)
         mapper = RecordMapper(store, self._bound.mapping, self._mappings, lookups)
-        observer, doubtful = SchemaObserver(store), []
+        mapped, doubtful = partial(self._records_of, mapper=mapper, observer=SchemaObserver(store)), []
         for snapshot in page:
-            for pending in self._records_of(snapshot, mapper, observer):
+            for pending in mapped_as_of_its_rows(
+                snapshot, mapped, RowIdentity(store, self._bound), self._bound, self._names
+            ):
                 record, rows = pending.record, self._rows_with_key(pending.record)
                 self._table.claim(() if pending.child.warning_only else rows)
                 if len(rows) > 1:

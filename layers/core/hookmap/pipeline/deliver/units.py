@@ -14,7 +14,7 @@ from hookmap.destinations.base import FileCopy
 from hookmap.model.event import Event
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.pipeline.events import time_of_run
+from hookmap.pipeline.events import LOOKED_UP_AT, time_of_run
 from hookmap.store.aws.queue import Received
 from hookmap.store.messages import Arrival, ReadSchema
 from hookmap.store.rows.ledger import Entry
@@ -118,6 +118,11 @@ class RoutedEvent:
     @property
     def is_dated_by_arrival(self) -> bool:
         return abs(self.order.time - self.order.arrived[0]) <= 1
+
+    @property
+    def looked_up_at(self) -> int:
+        """0 where that is its own time. A webhook's headers are the sender's, and have no say."""
+        return int(self.arrival.headers.get(LOOKED_UP_AT, 0)) if self.arrival.backfill else 0
 
     def first_arrived(self, time: int) -> Entry:
         """Its order, where this is a repeat of an event that came at that time."""

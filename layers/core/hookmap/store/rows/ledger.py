@@ -100,6 +100,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """By field id, a digest of the id that a lookup followed, or of the object that the value is a member of."""
     looked_up: dict[str, tuple[str, ...]] = {}
     """By mapping, digests of the keys that its fields and filters looked up."""
+    looked_up_at: int = 0
+    """Of a correction, where they were read as of an earlier event."""
     unread: tuple[str, ...] = ()
     """The fields where that is deleted, or lacks the member. They clear only what was read for another id."""
     is_revocable: bool = False

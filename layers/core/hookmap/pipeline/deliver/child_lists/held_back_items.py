@@ -81,8 +81,12 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
 
 
 def taken_back(listed: ChildList, item: str, time: int) -> ChildList:
-    """The item's event of that time should have been held back."""
-    if (timeline := listed.timelines.get(item)) is None:
+    """The item's event of that time should have been held back.
+
+    Where keys have passed between items, their rows could not go back one by one, and so stay.
+    """
+    others = {one.mark for other, own in listed.timelines.items() if other != item for one in own.sightings} - {NO_KEY}
+    if (timeline := listed.timelines.get(item)) is None or any(one.mark in others for one in timeline.sightings):
         return listed
     flipped = (one._replace(is_held_back=True) if one.time == time and one.mark else one for one in timeline.sightings)
     timeline = structs.replace(timeline, sightings=tuple(one for one, _ in groupby(flipped)))

@@ -49,7 +49,7 @@ class CopyEvents:
         cells, events = ordering.cells_of(copy.events), copy.events
         data = assembled({name: cell.value for name, cell in cells.items()})
         found = SourceData(data, copy.location, self.source.dialect, any(last.test_mode for last in events[-1:]))
-        if not (address := next((one.address for one in reversed(events) if one.address), "")):
+        if not (address := next((one.address for one in reversed(events) if one.address and not one.deletes), "")):
             return found
         times = {one.token: one.time for one in events}
         return replace(found, address=address, times={name: times[cell.token] for name, cell in cells.items()})
@@ -109,13 +109,14 @@ class CopyEvents:
         return copy if self.paths is None else trimmed_copy(copy, self.paths, [self.source.dialect])
 
     def entry_of(self, order: Entry, token: str, record: Record, event: Event) -> Entry:
+        if self._reader and (address := self._reader.address_of(event)):
+            order = structs.replace(order, address=address)
         if record.deleted:
             entry = structs.replace(order, token=token, phase=Phase.DELETED, creates=False, deletes=True)
         else:
             # What was fetched into the body is as of the fetch, which may be long after the event.
             cells = members_of(with_parts(record.data, record.location, event.as_it_was or {}), self.source.dialect)
-            address = self._reader.address_of(event) if self._reader else ""
-            entry = structs.replace(order, token=token, cells=cells, address=address)
+            entry = structs.replace(order, token=token, cells=cells)
             if self.source.dialect.sends_whole and (kind := kind_of(event, self._mapping)):
                 entry = _of_its_kind(entry, kind, own_id(record, event))
         if self._mapping.keys_may_change and (own := holder_id(record)) and (record.item_id or not entry.subject):

@@ -70,6 +70,8 @@ def has_another_view(pending: PendingRecord) -> bool:
 
 
 def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
+    if time_of_row := routed.looked_up_at:
+        return View(time_of_row)
     started = min([round(routed.arrival.received, 3), *(run.started for run in runs)])
     time = min([routed.order.time, *(routed.order_for(run).time for run in runs)])
     if runs and all(run.is_correction for run in runs):

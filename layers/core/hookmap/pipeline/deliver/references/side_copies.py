@@ -28,13 +28,13 @@ class SideEvents(NamedTuple):
     events: tuple[Entry, ...]
     read: CopiesRead
 
-    def added_to(self, found: SourceData) -> SourceData:
-        """Their members count where they are newer."""
-        newer = [(one, name) for one in self.events for name in one.cells if one.time > found.times.get(name, -1)]
-        if not newer:
-            return found
-        members = members_of(found.data, found.dialect) | {name: one.cells[name] for one, name in newer}
-        return replace(found, data=assembled(members), times={**found.times, **{name: one.time for one, name in newer}})
+
+def with_newer(found: SourceData, events: Sequence[Entry]) -> SourceData:
+    """The members of these, which are in order, count where they are newer."""
+    if not (newer := [(one, name) for one in events for name in one.cells if one.time > found.times.get(name, -1)]):
+        return found
+    members = members_of(found.data, found.dialect) | {name: one.cells[name] for one, name in newer}
+    return replace(found, data=assembled(members), times={**found.times, **{name: one.time for one, name in newer}})
 
 
 def has_lost_its_object(pending: PendingRecord) -> bool:

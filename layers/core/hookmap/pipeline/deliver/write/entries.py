@@ -16,7 +16,6 @@ from hookmap.pipeline.deliver.references.linked_keys import id_read, marks_of_lo
 from hookmap.pipeline.deliver.units import PendingRecord
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
 from hookmap.pipeline.deliver.write.provenance import with_provenance
-from hookmap.pipeline.events import CORRECTION
 from hookmap.project.write_rules import fields_that_gain_options, holds_only_its_key
 from hookmap.store.rows.ledger import Entry
 from hookmap.store.runs import is_run_of
@@ -57,6 +56,7 @@ def _without_values(pending: PendingRecord, bound: BoundMapping) -> Entry:
         deletes=deletes,
         in_doubt=record.in_doubt and model.on_filtered == "delete",
         looked_up=marks_of_lookups(record),
+        looked_up_at=pending.routed.looked_up_at,
         is_revocable=pending.run.verdict is not None and not bound.traits.own_rows,
         confirmed=_has_the_key_that_the_source_has(pending),
         is_numbered=record.item_fields is not None,
@@ -84,8 +84,6 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
     of_deleted = (one for one in record.problems if one.code == "deleted_reference" and one.step in looking_up)
     deleted = {one.field for one in of_deleted if not _may_have_read_another(pending, str(one.value))}
     read_for = holders | {name: id_read(record, name) for name in bound.mapping.lookup_fields}
-    # A correction's lookups are of today, and those of the row's own events were of their time.
-    of_now = bound.mapping.lookup_fields if CORRECTION in pending.routed.arrival.headers else ()
     defaults = {name: Rule.REPLACE_OWN for name in unread if rules.get(name) is Rule.FALLBACK}
     rules = rules | defaults | dict.fromkeys(cleared, Rule.CLEAR_OWN)
     return structs.replace(
@@ -94,9 +92,7 @@ def _with_values(entry: Entry, pending: PendingRecord, bound: BoundMapping) -> E
         rules={ids[name]: rule for name, rule in rules.items() if name in cells},
         made_from_empty={ids[name]: was for name, was in made_from_empty(record, cells, event, bound.plan).items()},
         read_for={ids[name]: read for name, read in read_for.items() if name in cells},
-        unread=tuple(
-            ids[name] for name in cells if name in (*unread, *of_now) or (name in cleared and name in deleted)
-        ),
+        unread=tuple(ids[name] for name in cells if name in unread or (name in cleared and name in deleted)),
         links={ids[name]: links for name, links in pending.links.items()},
     )
 
