@@ -267,3 +267,30 @@ def test_erasing_a_deleted_contact_takes_the_side_copy(make_world, key, end):
     assert "SOURCE" in where(world, "Paris")
     erase(world, A)
     assert "SOURCE" not in where(world, "Paris")
+
+
+def heard_late(world, api, story, order):
+    """HubSpot's API is ahead of its webhooks."""
+    for event in story:
+        api.learn(event)
+    for step in order:
+        world.receiver.receive("hubspot", world.signed("hubspot", story[step]))
+        world.settle()
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (2, 1, 0)])
+def test_an_address_that_the_survivor_takes_still_means_the_other_before_the_merge(make_world, order):
+    world, api = cities(make_world, "key: properties.email")
+    world.deliver("hubspot", change(1, 11, "email", A), change(2, 12, "email", B), change(3, 12, "city", "Paris"))
+    heard_late(world, api, [change(5, 11, "city", "Oslo"), merge(20, 11, 12), change(30, 11, "email", B)], order)
+    world.deliver("stripe", bill(10, A, key=A), bill(10, B, key=B))
+    assert column(world, "bills", "City") == {A: "Oslo", B: "Paris"}
+
+
+def test_and_a_merge_whose_survivor_is_gone_already_does_not_end_its_address(make_world):
+    world, api = cities(make_world, "key: properties.email")
+    for contact, address, city in ((11, A, "Oslo"), (12, B, "Paris"), (13, "c@example.com", "Rome")):
+        world.deliver("hubspot", change(1, contact, "email", address), change(2, contact, "city", city))
+    heard_late(world, api, [merge(10, 12, 13), merge(30, 11, 12, 14), change(40, 14, "email", B)], range(3))
+    world.deliver("stripe", bill(20, B))
+    assert column(world, "bills", "City") == {"in_1": "Paris"}

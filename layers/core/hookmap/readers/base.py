@@ -38,6 +38,8 @@ class Interest:
     """Whether the mapping's filters pick out the changes of some members, and this event has none of those."""
     looked_up: frozenset[Names] = frozenset()
     """What other mappings' lookups read of its records."""
+    names_looked_up_by: frozenset[Names] = frozenset()
+    """What they find those by, where that is a key that may change."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,13 +68,14 @@ class HubSpotReader(Reader):
         kind, type_id, object_id = address.rsplit(":", 2)
         follows_changes = interest.listens(f"{kind}.{_CHANGE}")
         lacking = () if _COMPLETED in event.headers else sorted(_properties(interest.reads) - held.keys())
-        looked_up = _properties(interest.looked_up) - {text_of(event.body.get("propertyName"))}
+        keys = _properties(interest.names_looked_up_by)
+        looked_up = (_properties(interest.looked_up) | keys) - {text_of(event.body.get("propertyName"))}
         gaps, required = [], not (follows_changes or event.merged_keys)
         if lacking:
             gaps.append(Gap((type_id, object_id, *lacking), partial(_fill, event), required=required))
         if looked_up and event.as_it_was is None:
             wanted = _AS_OF, type_id, object_id, str(_milliseconds(event.time.isoformat())), *sorted(looked_up)
-            gaps.append(Gap(wanted, partial(_fill_the_past, event), required=False))
+            gaps.append(Gap(wanted, partial(_fill_the_past, event, keys), required=False))
         return [] if gaps and follows_changes and interest.awaits_another_change(event) else gaps
 
     @staticmethod
@@ -301,7 +302,10 @@ def _fill(event: Event, values: Json) -> None:
     event.headers = {**event.headers, _COMPLETED: "true"}  # A property that HubSpot does not have stays absent.
 
 
-def _fill_the_past(event: Event, values: Json) -> None:
+def _fill_the_past(event: Event, keys: Collection[str], values: Json) -> None:
+    """Under the key that it has now, a late event would show its record to have had that while another did."""
+    if earlier_keys := {name: values[name] for name in keys if values.get(name)}:
+        event.body["properties"] = event.body.get("properties", {}) | earlier_keys
     event.as_it_was = {"properties": values}
 
 

@@ -8,6 +8,7 @@ from hookmap.api.context import AdapterContext
 from hookmap.api.limits import RateLimiter
 from hookmap.api.outcome import DeliveryError, DeliveryFailure, Rejected
 from hookmap.engine.plan import Plan
+from hookmap.engine.record.changing_keys import names_in_key
 from hookmap.mapping.model import MappingFile
 from hookmap.model.problem import Problem, ProblemError, sentence
 from hookmap.net.http import Transport
@@ -15,7 +16,7 @@ from hookmap.paths import compile_path
 from hookmap.pipeline.reading.property_filters import awaits_another_change
 from hookmap.project.compile import Connections
 from hookmap.readers import READER_TYPES, reader_class
-from hookmap.readers.base import Interest, Reader
+from hookmap.readers.base import Interest, Names, Reader
 from hookmap.store.aws.secrets import CACHE_SECONDS
 from hookmap.store.store import Store
 
@@ -68,8 +69,13 @@ def interest_in(mapping: Compiled, event_type: str, looked_up: Collection[str] =
     plan = mapping.bare
     awaits = partial(awaits_another_change, plan, mapping.model, mapping.connections)
     record = compile_path(mapping.model.source.record or plan.dialect.record(event_type)).pattern if looked_up else ()
-    routes = frozenset((*(record or ()), *(compile_path(path).pattern or ())) for path in looked_up)
-    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), awaits, routes)
+    source = mapping.model.source
+    keys = source.key.from_ if looked_up and source.key and (source.id or names_in_key(source)) else ()
+
+    def routes(paths: Collection[str]) -> frozenset[Names]:
+        return frozenset((*(record or ()), *(compile_path(path).pattern or ())) for path in paths)
+
+    return Interest(plan.listens, frozenset(), plan.all_reads(event_type), awaits, routes(looked_up), routes(keys))
 
 
 def interest_of(store: Store, connection: str, mappings: Collection[Compiled]) -> Interest:

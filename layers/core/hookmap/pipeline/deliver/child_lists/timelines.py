@@ -16,6 +16,7 @@ from hookmap.pipeline.deliver.child_lists.sightings import (
     with_absences,
     with_seen,
     with_sighting,
+    written_keys,
 )
 from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.units import KeyTaken, MarkedKey
@@ -140,8 +141,10 @@ def _former(timeline: Timeline, mark: str) -> MarkedKey:
 def _keys_now(listed: ChildList, timelines: Mapping[str, Timeline]) -> dict[str, str]:
     """The keys that the objects have as of the newest event. An item's is its row's, unless another is known."""
     if ITS_OWN in timelines:
-        cells = listed.events[-1].cells
-        return {ITS_OWN: next(iter(cells))} if cells else {}
+        # A merge has none where its survivor could no longer be read.
+        newest = listed.events[-1]
+        keys = [*newest.cells] or ([] if newest.deletes else written_keys(timelines[ITS_OWN]))
+        return {ITS_OWN: keys[0]} if keys else {}
     last = {item: timeline.sightings[-1] for item, timeline in timelines.items()}
     members, taken = {mark_of(key): key for key in listed.members}, {one.mark for one in last.values()}
     now = {}

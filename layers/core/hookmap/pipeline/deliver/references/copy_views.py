@@ -128,6 +128,8 @@ def of_objects(copy: SourceCopy, subjects: Collection[str]) -> SourceCopy:
 
 def since_merge(copy: SourceCopy, view: View) -> SourceCopy:
     """Until then, the events of the other ids were another record's."""
+    if not view.since:
+        return of_objects(copy, view.subjects) if view.subjects else copy
     return _only(copy, lambda one: one.time >= view.since or one.subject in ("", *view.subjects))
 
 
