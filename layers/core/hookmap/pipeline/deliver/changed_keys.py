@@ -9,6 +9,7 @@ from msgspec import structs
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
+from hookmap.pipeline.deliver.child_lists.held_back_items import may_have_set_its_key
 from hookmap.pipeline.deliver.child_lists.timelines import key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
@@ -78,6 +79,7 @@ class ChangedKeys:
         for pending in (one for one in own if one.record.item_id):
             item, key = pending.record.item_id or "", pending.record.key or ""
             pending.key_taken = key_taken(listed, item, key, pending.order)
+            pending.may_have_set_its_key = may_have_set_its_key(listed, item, pending.order.time)
             pending.has_outrun_its_row = history.get(item, ())[:1] != listed.timelines.get(item, Timeline()).keys[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 

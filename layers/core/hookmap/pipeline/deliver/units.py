@@ -221,6 +221,8 @@ class PendingRecord:
     """Where this event is the first that shows its object to have come to its key."""
     has_outrun_its_row: bool = False
     """Its item's newest key is one that no row has taken, as the filters held that event back."""
+    may_have_set_its_key: bool = False
+    """Its list has this event for one in which its item was written."""
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)

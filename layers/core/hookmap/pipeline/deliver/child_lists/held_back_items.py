@@ -14,6 +14,9 @@ from hookmap.pipeline.deliver.child_lists.item_keys import MOST_KEYS, ItemKeys
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of, written_keys
 from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Sighting, Timeline
 
+_MOST_TAKEN_BACK = 100
+"""Each stores its list anew. In a longer one, only those do that are known to have had another key."""
+
 
 class Rows(NamedTuple):
     """Had the events come in order. All are by the mark of a key."""
@@ -78,6 +81,13 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
         kept=tuple(key for key in listed.kept if key not in own_rows),
         left={key: event_id for key, event_id in listed.left.items() if key not in alive},
     )
+
+
+def may_have_set_its_key(listed: ChildList, item: str, time: int) -> bool:
+    """Whether its event of that time counts as written, and so has to be `taken_back` if it is held back after all."""
+    sightings = listed.timelines.get(item, Timeline()).sightings
+    matters = len(listed.timelines) <= _MOST_TAKEN_BACK or len({one.mark for one in sightings} - {NO_KEY}) > 1
+    return matters and any(one.time == time and one.mark and not one.is_held_back for one in sightings)
 
 
 def taken_back(listed: ChildList, item: str, time: int) -> ChildList:

@@ -64,5 +64,5 @@ def _has_only_changed_the_key(batch: Batch, bound: BoundMapping, pending: Pendin
     if not (is_held_back and (run.revision or pending.message.has_come_back)) or run.has_been_written:
         return False
     if pending.record.item_id:
-        return pending.keys is not None and pending.keys.every[0] == pending.record.key
+        return pending.may_have_set_its_key
     return RowsLeft(batch.store, bound, batch.mappings, pending.routed).lead_to_its_row(pending)

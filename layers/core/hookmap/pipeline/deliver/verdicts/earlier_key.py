@@ -74,6 +74,8 @@ class EarlierKey:
     def _restore_item(self, item: str, runs: Sequence[Run], counting: Sequence[Entry]) -> KeyChange:
         pending, change = self._pending, KeyChange.NONE
         keys = {run.key for run in runs}.union(*(entry.cells for entry in counting))
+        if not pending.may_have_set_its_key:
+            return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
 
         def revised(known: ChildList) -> ChildList:
             nonlocal change
