@@ -107,6 +107,9 @@ def test_a_dry_run_predicts_each_runs_status_written_fields_and_problems(make_wo
             )
             for run in world.store.runs.get_many([*(run.id for run in chosen), *new]).values()
         }
-        runs = world.store.runs.get_many(before).values()
-        corrected = dict.fromkeys(run.id for run in runs if run.corrections > before[run.id].corrections)
+        runs, were = (
+            world.store.runs.get_many([*before, *new]).values(),
+            {run.id: run.corrections for run in before.values()},
+        )
+        corrected = dict.fromkeys(run.id for run in runs if run.corrections > were.get(run.id, 0))
         assert predicted | corrected == replayed | corrected
