@@ -8,9 +8,10 @@ from playwright.sync_api import expect
 from hookmap.model.schema import Field, Option, Schema
 from hookmap_tools.operations.authoring.profile import chosen_timezone, set_timezone
 from tests.support.console import example_body
+from tests.support.marks import runs_the_stack
 from tests.support.page import add_step, button, paste_sample, source, target
 
-pytestmark = pytest.mark.xdist_group("console-browser")
+pytestmark = [runs_the_stack, pytest.mark.xdist_group("console-browser")]
 
 TABLE = {"base": "appExample0000001", "table": "Variants"}
 VARIANTS = Schema(

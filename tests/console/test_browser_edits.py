@@ -7,9 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from hookmap_tools.console.server import serve_console
+from tests.support.marks import runs_the_stack
 from tests.support.page import add_step, button, paste_sample, source, target
 
-pytestmark = pytest.mark.xdist_group("console-browser")
+pytestmark = [runs_the_stack, pytest.mark.xdist_group("console-browser")]
 
 ORDERS = """\
 source: {connection: shop}

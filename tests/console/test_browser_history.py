@@ -1,9 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.marks import runs_the_stack
 from tests.support.page import button
 
-pytestmark = pytest.mark.xdist_group("console-browser-history")
+pytestmark = [runs_the_stack, pytest.mark.xdist_group("console-browser-history")]
 
 ORDERS = """\
 source: {connection: shop, events: [order]}

@@ -4,10 +4,11 @@ from playwright.sync_api import expect
 from hookmap.model.problem import Problem
 from hookmap.store.reading import CatchUp
 from tests.console.conftest import CONNECTIONS
+from tests.support.marks import runs_the_stack
 from tests.support.page import button
 from tests.support.world import charge
 
-pytestmark = pytest.mark.xdist_group("console-browser")
+pytestmark = [runs_the_stack, pytest.mark.xdist_group("console-browser")]
 
 TABLE = {"base": "appExample0000001", "table": "Paid"}
 PAID = """\
