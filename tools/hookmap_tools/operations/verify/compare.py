@@ -105,10 +105,9 @@ class Comparison:
         store = scratch_store(self._store)
         mapper = RecordMapper(store, self._bound.mapping, self._mappings, lookups)
         mapped, doubtful = partial(self._records_of, mapper=mapper, observer=SchemaObserver(store)), []
+        ledger = RowIdentity(store, self._bound)
         for snapshot in page:
-            for pending in mapped_as_of_its_rows(
-                snapshot, mapped, RowIdentity(store, self._bound), self._bound, self._names
-            ):
+            for pending in mapped_as_of_its_rows(snapshot, mapped, ledger, self._bound, self._names):
                 record, rows = pending.record, self._rows_with_key(pending.record)
                 self._table.claim(() if pending.child.warning_only else rows)
                 if len(rows) > 1:
@@ -117,7 +116,7 @@ class Comparison:
                     yield record, None
                 else:
                     doubtful.append(pending)
-        states = self._states_of(doubtful, RowIdentity(store, self._bound))
+        states = self._states_of(doubtful, ledger)
         self._read_again_if_just_written(states)
         for pending in doubtful:
             if state := states.get(pending):

@@ -300,15 +300,8 @@ class RecordPlan:
                 if holds is not None:
                     result = holds(scope)
                     record.filtered = record.filtered or not result
-                    reads_the_deleted = self._filters_look_up and any(
-                        one.code == "deleted_reference" for one in scope.reported
-                    )
-                    may_be_doubted = (
-                        scope.event.partial
-                        or self._on_filtered == "delete"
-                        or (may_update and not result)
-                        or (result and reads_the_deleted)
-                    )
+                    by_a_lookup = (self._filters_look_up and _reads_the_deleted(scope)) if result else may_update
+                    may_be_doubted = by_a_lookup or scope.event.partial or self._on_filtered == "delete"
                     verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
@@ -348,6 +341,10 @@ class RecordPlan:
             if counts[record.key] > 1:
                 record.problems.append(_DUPLICATE_KEY.at(value=record.key))
                 record.failed = True
+
+
+def _reads_the_deleted(scope: RecordScope) -> bool:
+    return any(one.code == "deleted_reference" for one in scope.reported)
 
 
 def _are_numbered(records: Sequence[Record]) -> bool:

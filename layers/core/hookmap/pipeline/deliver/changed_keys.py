@@ -79,7 +79,8 @@ class ChangedKeys:
         for pending in (one for one in own if one.record.item_id):
             item, key = pending.record.item_id or "", pending.record.key or ""
             pending.key_taken = key_taken(listed, item, key, pending.order)
-            pending.may_have_set_its_key = may_have_set_its_key(listed, item, pending.order.time)
+            if self.bound.mapping.model.filters:
+                pending.may_have_set_its_key = may_have_set_its_key(listed, item, pending.order.time)
             pending.has_outrun_its_row = history.get(item, ())[:1] != listed.timelines.get(item, Timeline()).keys[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 

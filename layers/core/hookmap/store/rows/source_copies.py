@@ -75,11 +75,10 @@ class SourceCopies:
     ) -> SourceCopy:
         return self.revise_item(copy_key(mapping_id, key), change, save=save)
 
-    def revise_item(self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True) -> SourceCopy:
-        return self._documents.revise(key, self.open, change, save=save)
-
-    def revise_for_a_time(self, key: Key, change: Callable[[SourceCopy], SourceCopy], expires: int) -> None:
-        self._documents.revise(key, self.open, change, expires=expires)
+    def revise_item(
+        self, key: Key, change: Callable[[SourceCopy], SourceCopy], *, save: bool = True, expires: int = 0
+    ) -> SourceCopy:
+        return self._documents.revise(key, self.open, change, save=save, expires=expires)
 
     def open(self, item: Item | None) -> SourceCopy:
         if item is None or "rank" not in item:

@@ -58,7 +58,7 @@ class SideCopy:
             return SourceCopy(tuple(events[-_MOST_EVENTS:]), location)
 
         store = self._store
-        store.source_copies.revise_for_a_time(self._key, with_events, int(store.clock.now() + store.history_seconds))
+        store.source_copies.revise_item(self._key, with_events, expires=int(store.clock.now() + store.history_seconds))
 
     def wake_readers(self, late: Entry) -> None:
         wake_readers(self._store, self._key, CopyChange(late.token, late.time))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import chain
 
 from msgspec import structs
 
@@ -53,9 +54,9 @@ class EarlierKey:
         pending, runs = self._pending, self._history.of_its_object()
         if pending.keys is None:
             return KeyChange.NONE
-        counting = [*self._newest_of(runs), *self._in_ledger()]
         if item := pending.record.item_id:
-            return self._restore_item(item, runs, counting)
+            return self._restore_item(item, runs)
+        counting = [*self._newest_of(runs), *self._in_ledger()]
         withdrawn = {pending.order.event_id, *self._history.events_taken_back} - {one.event_id for one in counting}
         change = KeyChange.NONE
 
@@ -71,9 +72,9 @@ class EarlierKey:
         self._children.revise(pending.record.parent or "", revised)
         return change
 
-    def _restore_item(self, item: str, runs: Sequence[Run], counting: Sequence[Entry]) -> KeyChange:
+    def _restore_item(self, item: str, runs: Sequence[Run]) -> KeyChange:
         pending, change = self._pending, KeyChange.NONE
-        keys = {run.key for run in runs}.union(*(entry.cells for entry in counting))
+        keys = {run.key for run in runs}.union(*(entry.cells for entry in self._in_ledger()))
         if not pending.may_have_set_its_key:
             return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
 
@@ -81,8 +82,9 @@ class EarlierKey:
             nonlocal change
             listed = taken_back(known, item, pending.order.time)
             was, key = (next(iter(one.item_keys.get(item, ())), "") for one in (known, listed))
-            last = next((one for one in counting if key in one.cells), None)
-            if key != was and last and self._can_go_back(key, last):
+            counting = chain(self._newest_of(runs), self._in_ledger())
+            last = next((one for one in counting if key in one.cells), None) if key != was else None
+            if last and self._can_go_back(key, last):
                 change = KeyChange.UNDONE
             else:
                 change = KeyChange.STAYS if keys and was not in keys else KeyChange.NONE
