@@ -18,6 +18,7 @@ from tests.pipeline.deliver.test_taking_back import (
     bill,
     said,
     until_the_correction_is_due,
+    with_an_old_customer,
 )
 from tests.pipeline.deliver.test_taking_back_members import OFF
 from tests.pipeline.deliver.test_ties_under_a_filter import deliver_with_a_lost_answer
@@ -50,9 +51,9 @@ def test_what_was_sent_stays_and_its_run_warns(make_world, way):
 
 
 @pytest.mark.parametrize(("way", "count"), [("POST", 1), ("post", 1), ("thread", 1), ("PUT", 2), ("edit", 2)])
-def test_after_the_looked_up_records_deletion_only_an_update_is_sent(make_world, way, count):
-    world = sending(make_world, way)
-    world.deliver("stripe", customer(1, "DE"), bill(), customer(8, "DE", verb="deleted"), bill(9, status="refunded"))
+def test_once_the_looked_up_record_is_gone_from_history_too_only_an_update_is_sent(make_world, way, count):
+    world = with_an_old_customer(sending(make_world, way))
+    world.deliver("stripe", bill(), customer(8, "DE", verb="deleted"), bill(9, status="refunded"))
     assert len(sent(world)) == count
 
 

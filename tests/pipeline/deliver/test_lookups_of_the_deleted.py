@@ -17,7 +17,7 @@ from tests.pipeline.deliver.test_late_changes import CUSTOMERS
 from tests.pipeline.deliver.test_lookups_from_history import resume, with_a_held_order
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, bill, billing, customer
-from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills
+from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, backfill_with_no_time, bills, with_an_old_customer
 from tests.pipeline.deliver.test_taking_back import bill as bill_with
 from tests.support.tables import CONNECTIONS, DATED, column, dated, mapped
 from tests.support.world import SECRET, URL, stripe_event
@@ -305,14 +305,14 @@ def test_and_once_it_is_back_in_the_second_that_it_left(make_world):
     ],
     ids=["left", "right"],
 )
-def test_a_filter_on_a_record_that_was_deleted_before_updates_a_row_and_makes_none(make_world, filters, on_filtered):
+def test_a_filter_on_a_deleted_record_with_no_history_updates_a_row_and_makes_none(make_world, filters, on_filtered):
     world = bills(make_world, f"{filters}onFiltered: {on_filtered}\n")
     to_germany = partial(bill_with, to="DE")
-    world.deliver(
-        "stripe", customer(1, "DE"), to_germany(2), customer(3, "DE", verb="deleted"), to_germany(4, "refunded")
+    with_an_old_customer(world).deliver(
+        "stripe", to_germany(2), customer(3, "DE", verb="deleted"), to_germany(4, "refunded")
     )
     world.deliver("stripe", to_germany(5, key="in_2"))
     assert (column(world, "bills", "Status"), said(world).count(("filter_in_doubt", "warning"))) == (
         {"in_1": "refunded"},
-        1,
+        2,
     )

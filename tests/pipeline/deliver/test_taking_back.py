@@ -42,6 +42,13 @@ def written(make_world, filters=GERMAN):
     return world
 
 
+def with_an_old_customer(world):
+    """A German, whose event has left history. Once it is deleted, nothing shows what it was."""
+    world.deliver("stripe", customer(1, "DE"))
+    world.pass_days(45)
+    return world
+
+
 def said(world):
     return [code for run in world.runs(mapping="bills") for code in codes(run)]
 

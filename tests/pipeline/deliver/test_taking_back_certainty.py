@@ -15,6 +15,7 @@ from tests.pipeline.deliver.test_taking_back import (
     bill,
     bills,
     said,
+    with_an_old_customer,
     written,
 )
 from tests.pipeline.deliver.test_taking_back_members import OFF, ON, START, said_by_people
@@ -161,9 +162,9 @@ def test_and_lets_a_post_go(make_world):
     assert len(sent(world)) == 1
 
 
-def test_one_that_was_deleted_before_shows_nothing(make_world):
-    world = written(make_world)
-    world.deliver("stripe", customer(2, "DE", verb="deleted"))
+def test_one_that_was_deleted_before_and_has_no_history_shows_nothing(make_world):
+    world = with_an_old_customer(bills(make_world))
+    world.deliver("stripe", bill(), customer(2, "DE", verb="deleted"))
     assert (world.rows("bills"), "filter_in_doubt" in said(world)) == (OPEN, True)
 
 

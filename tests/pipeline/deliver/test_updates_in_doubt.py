@@ -1,4 +1,4 @@
-"""Under `keep`, a record whose filter looks up a deleted one updates its own row, and no other."""
+"""Under `keep`, a record whose filter looks up a deleted one with no history updates its own row, and no other."""
 
 from itertools import permutations
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.pipeline.deliver.test_late_sending import sending
 from tests.pipeline.deliver.test_references import customer
-from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, GERMAN, bill, bills
+from tests.pipeline.deliver.test_taking_back import BILLS, CUSTOMERS, GERMAN, bill, bills, with_an_old_customer
 from tests.support.tables import DATED, column, dated, mapped
 from tests.support.world import codes
 
@@ -36,26 +36,10 @@ def with_firms(make_world, files):
     return world
 
 
-def test_a_refund_lands_in_any_order_of_arrival(make_world):
-    world, orders = bills(make_world, GERMAN), list(permutations(range(4)))
-    for step in range(4):
-        for number, order in enumerate(orders):
-            who, key = f"cus_{number}", f"in_{number}"
-            story = [
-                customer(1, "DE", who),
-                bill(2, key=key, of=who),
-                customer(3, "DE", who, "deleted"),
-                bill(4, "refunded", key, who),
-            ]
-            world.post("stripe", story[order[step]])
-        world.settle()
-    assert list(column(world, "bills", "Status").values()) == ["refunded"] * len(orders)
-
-
 @pytest.mark.parametrize("more", ["key: id", "deleteOn: [bill.deleted]", "key: id, deleteOn: [bill.deleted]"])
-def test_also_where_the_mapping_names_the_id_or_deletes(make_world, more):
+def test_a_refund_lands_where_the_mapping_names_the_id_or_deletes(make_world, more):
     world = make_world(files=CUSTOMERS | mapped("bills", f"{BILLS}, {more}", {"Status": "status"}, GERMAN))
-    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(4, "refunded"))
+    with_an_old_customer(world).deliver("stripe", bill(2), customer(3, "DE", verb="deleted"), bill(4, "refunded"))
     assert column(world, "bills", "Status") == {"in_1": "refunded"}
     world.deliver("stripe", bill(3, verb="bill.deleted"))
     assert (world.rows("bills") == []) == ("deleteOn" in more)
@@ -63,21 +47,21 @@ def test_also_where_the_mapping_names_the_id_or_deletes(make_world, more):
 
 def test_it_is_taken_back_if_the_customer_had_been_restored(make_world):
     world = bills(make_world, GERMAN)
-    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"), bill(5, "refunded"))
+    with_an_old_customer(world).deliver("stripe", bill(2), customer(3, "DE", verb="deleted"), bill(5, "refunded"))
     world.deliver("stripe", customer(4, "US"))
     assert column(world, "bills", "Status") == {"in_1": "open"}
 
 
 def test_a_bad_value_fails_it_only_where_there_is_a_row(make_world):
     world = bills(make_world, GERMAN, {"Status": "{from: status, steps: [toNumber]}"})
-    world.deliver("stripe", customer(1, "DE"), bill(2, "1"), customer(3, "DE", verb="deleted"))
+    with_an_old_customer(world).deliver("stripe", bill(2, "1"), customer(3, "DE", verb="deleted"))
     world.deliver("stripe", bill(4, "x"), bill(4, "x", "in_2"))
     assert [run.key for run in world.runs(status="failed")] == ["in_1"]
 
 
 def test_it_makes_no_row_again_that_was_deleted_by_hand(make_world):
     world = bills(make_world, GERMAN)
-    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"))
+    with_an_old_customer(world).deliver("stripe", bill(2), customer(3, "DE", verb="deleted"))
     (row,) = world.rows_by_id("bills")
     world.by_hand("bills", row, None)
     world.deliver("stripe", bill(4, "refunded"))
@@ -86,7 +70,7 @@ def test_it_makes_no_row_again_that_was_deleted_by_hand(make_world):
 
 def test_nor_a_slack_message(make_world):
     world = sending(make_world, "edit")
-    world.deliver("stripe", customer(1, "DE"), bill(2), customer(3, "DE", verb="deleted"))
+    with_an_old_customer(world).deliver("stripe", bill(2), customer(3, "DE", verb="deleted"))
     (row,) = world.rows_by_id("bills")
     world.by_hand("bills", row, None)
     world.deliver("stripe", bill(4, "refunded"))
@@ -208,10 +192,19 @@ def test_one_that_changes_its_key_is_held_back_and_warns(make_world, source):
 
 
 @pytest.mark.parametrize("on_filtered", ["keep", "update", "delete"])
-@pytest.mark.parametrize(("firm", "warns"), [("gone", True), ("good", False)])
-def test_one_that_passes_for_want_of_the_deleted_records_value_warns(make_world, on_filtered, firm, warns):
-    more = f"{PAYING.replace('equals, value: paid', 'notEquals, value: test')}\nonFiltered: {on_filtered}"
-    world = with_firms(make_world, mapped("m", USERS, {"Name": "name"}, more))
-    world.deliver("app", user(3, "kim", firm))
+@pytest.mark.parametrize("test", ["equals, value: paid", "notEquals, value: test", "notIn, value: [test]"])
+def test_whatever_the_test_it_makes_no_row_and_warns(make_world, on_filtered, test):
+    more = f"{PAYING.replace('equals, value: paid', test)}\nonFiltered: {on_filtered}"
+    world = with_firms(make_world, mapped("m", USERS, {"Name": "firm"}, more))
+    world.deliver("app", user(3, "kim", "good"), user(4, "kim", "gone"), user(5, "lee", "gone"))
+    assert column(world, "m", "Name") == {"kim": "gone"}
+    assert sorted(codes(run).count("filter_in_doubt") for run in world.runs(mapping="m")) == [0, 1, 1]
+
+
+@pytest.mark.parametrize(("group", "name", "rows"), [("any", "kim", ["kim"]), ("all", "lee", [])])
+def test_a_filter_that_its_other_members_settle_is_in_no_doubt(make_world, group, name, rows):
+    members = f"[{{field: name, op: equals, value: {name}}}, {PAYING.removeprefix('filters: [')}"
+    world = with_firms(make_world, mapped("m", USERS, {"Name": "name"}, f"filters: [{{{group}: {members}}}]"))
+    world.deliver("app", user(3, "kim", "gone"))
     (run,) = world.runs(mapping="m")
-    assert (run.action, "filter_in_doubt" in codes(run)) == ("created", warns)
+    assert (list(column(world, "m", "Name")), "filter_in_doubt" in codes(run)) == (rows, False)

@@ -83,7 +83,7 @@ class Record(Struct):
     in_doubt: bool = False
     """Whether the filters hold depends on members that the event leaves out."""
     may_update: bool = False
-    """Under `keep`, a filter fails only for want of a deleted record. It has `fields`, for a row that is its own."""
+    """Under `keep`, a filter is in doubt for want of a deleted record. It has `fields`, for a row of its own."""
     deleted: bool = False
     """The event is one of `deleteOn`."""
     parent: str | None = None

@@ -1,10 +1,11 @@
 """How the two reference steps see other mappings' records, with the looking done by whoever calls the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from hookmap.model.event import Dialect
+from hookmap.model.problem import Problem
 from hookmap.model.values import Value
 
 
@@ -22,6 +23,8 @@ class SourceData:
     """It is known to differ from what the record held at the time of the event that reads it."""
     is_older: bool = False
     """The source sends no changes of what is read, and could not say what that was at that time."""
+    is_deleted: bool = False
+    """The record was deleted before the event, and these are its last values. Only a filter reads them."""
     address: str = ""
     """By which to ask the source."""
     times: Mapping[str, int] = field(default_factory=dict)
@@ -38,11 +41,21 @@ class Unavailable:
     """What keeps it from having a row, such as a filter. None where it was deleted."""
     was_there: bool = False
     """It was deleted after the event that refers to it. Its row is gone, or what it held then is no longer stored."""
+    last_values: Callable[[], SourceData | None] = field(default=lambda: None, compare=False)
+    """Of a record that was deleted before the event. They are read from history, so only on demand."""
 
 
 DELETED = Unavailable(None)
 DELETED_SINCE = Unavailable(None, was_there=True)
 UNRESOLVED_CODES = ("missing_reference", "filtered_reference", "deleted_reference")
+AWAITED_CODES = (*UNRESOLVED_CODES, "last_values")
+"""A run with one of these is played again when that record has an event."""
+LOOKUP_IN_DOUBT = Problem(
+    "filter_in_doubt",
+    "A filter looks up a record that is missing or deleted, so nothing shows whether this event passes.",
+    "compare the row with the source",
+    "warning",
+)
 
 
 class References(Protocol):

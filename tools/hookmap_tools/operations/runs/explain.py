@@ -55,7 +55,7 @@ def _occasion(run: Run, event: Event | None) -> str | None:
     elif run.departure and run.action == "deleted":
         said.append("Its record or its parent was deleted, or it has left its list.")
     if run.status == "filtered" and run.held_back_by and run.held_back_by.startswith("its filter"):
-        is_in_doubt = run.action == "updated" and any(one.code == "filter_in_doubt" for one in run.problems)
+        is_in_doubt = any(one.code == "filter_in_doubt" for one in run.problems)
         said.append(
             f"Nothing shows whether it passes {run.held_back_by}."
             if is_in_doubt

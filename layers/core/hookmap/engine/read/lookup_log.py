@@ -32,7 +32,9 @@ class LookupLog:
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         self.looked_up.add(mapping, key, is_shared=self.sharing)
-        return self._references.source_data(mapping, key)
+        found = self._references.source_data(mapping, key)
+        # A deleted record's values are written nowhere, but they still say whether its events are wanted.
+        return (found.last_values() or found) if self._is_filtering and isinstance(found, Unavailable) else found
 
 
 class _Asked:

@@ -112,17 +112,21 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
 
     lacks_input = reads_unsent(condition, context.setting)
     looks_up = not all(one.links_rows for one in findings.references[references:])
-    if not (in_case or lacks_input) and (unknown := _unknown_test(holds, reader, chain, context.setting, looks_up)):
+    if not in_case and (unknown := _unknown_test(holds, reader, chain, context.setting, lacks_input, looks_up)):
         lacks_input = once_an_event(unknown) if is_shared else unknown
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
 
 
-def _unknown_test(holds: Holds, reader: Reader, chain: Chain, setting: Setting, looks_up: bool) -> Holds | None:
+def _unknown_test(
+    holds: Holds, reader: Reader, chain: Chain, setting: Setting, is_unsent: Holds | None, looks_up: bool
+) -> Holds | None:
     """Even a whole object says nothing of a looked-up record that is missing or deleted."""
-    if not setting.filters_delete:  # The event is tested again when a missing one lands.
-        return _reports(["deleted_reference"], holds) if looks_up else None
-    is_absent, is_unresolved = _absence_test(reader, chain, setting), _reports(UNRESOLVED_CODES, holds)
-    return (lambda scope: is_unresolved(scope) or is_absent(scope)) if looks_up else is_absent
+    is_left_out = is_unsent or (_absence_test(reader, chain, setting) if setting.filters_delete else None)
+    if not looks_up:
+        return is_left_out
+    # Unless a row is at stake, a missing one leaves no doubt: the event is tested again when it lands.
+    is_unresolved = _reports(UNRESOLVED_CODES if setting.filters_delete else ["deleted_reference"], holds)
+    return lambda scope: is_unresolved(scope) or bool(is_left_out and is_left_out(scope))
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:

@@ -27,6 +27,7 @@ from hookmap.model.gaps import ERASED, is_gap
 from hookmap.model.meaning import Extent
 from hookmap.model.problem import Problem, ProblemError, errors
 from hookmap.model.record import Record
+from hookmap.model.references import LOOKUP_IN_DOUBT
 from hookmap.model.values import ABSENT
 
 OnError = Callable[[Exception], Problem]
@@ -293,16 +294,18 @@ class RecordPlan:
 
     def _filter(self, record: Record, scope: RecordScope) -> None:
         verdicts = set[bool | None]()
-        may_update = self._filters_look_up and self._on_filtered == "keep" and not scope.event.partial
+        lacks_the_deleted = False
         for holds in self._filters:
             result = False
             try:
                 if holds is not None:
                     result = holds(scope)
+                    reads_the_deleted = self._filters_look_up and _reads_the_deleted(scope)
+                    may_be_doubted = reads_the_deleted or scope.event.partial or self._on_filtered == "delete"
+                    verdicts.add(known := verdict(holds, scope) if may_be_doubted else result)
+                    if known is None and reads_the_deleted:  # `notEquals` must not pass for want of a value.
+                        result, lacks_the_deleted = False, True
                     record.filtered = record.filtered or not result
-                    by_a_lookup = (self._filters_look_up and _reads_the_deleted(scope)) if result else may_update
-                    may_be_doubted = by_a_lookup or scope.event.partial or self._on_filtered == "delete"
-                    verdicts.add(verdict(holds, scope) if may_be_doubted else result)
             except ProblemError as error:
                 scope.report(error.problem)
                 record.failed = True
@@ -311,7 +314,9 @@ class RecordPlan:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
         record.in_doubt = None in verdicts and False not in verdicts
-        record.may_update = may_update and record.filtered and record.in_doubt and not record.failed
+        if lacks_the_deleted and record.in_doubt:
+            record.problems.append(LOOKUP_IN_DOUBT)
+            record.may_update = self._on_filtered == "keep" and not record.failed
         if record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False

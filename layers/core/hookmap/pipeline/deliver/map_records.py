@@ -39,7 +39,6 @@ from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import MarkedKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.deliver.updates_in_doubt import update_or_hold_back
-from hookmap.pipeline.deliver.write.notes import lookup_in_doubt
 from hookmap.pipeline.events import CORRECTION, dated_ahead
 from hookmap.pipeline.reading.corrections import spare_event_fields
 from hookmap.store.runs import Run, run_id
@@ -107,13 +106,8 @@ class RecordMapper:
 
     def _update_or_hold_back(self, pending: PendingRecord, bound: BoundMapping) -> None:
         update_or_hold_back(self._store, bound, pending)
-        if pending.has_its_row is None:
-            return
-        rows_left = RowsLeft(self._store, bound, self._mappings, pending.routed)
         if pending.updates and not carried_by(pending, bound):  # Or a late change of key would leave it behind.
-            rows_left.let_through(pending)
-        elif not pending.updates and rows_left.has_another_key(pending):
-            pending.record.problems += filter(None, [lookup_in_doubt(pending.record)])
+            RowsLeft(self._store, bound, self._mappings, pending.routed).let_through(pending)
 
     def references_for(self, routed: RoutedEvent, given: Meanings) -> Rekeyed:
         newest = self._lookups.seen_by(self._mapping, test_mode=routed.event.test_mode)

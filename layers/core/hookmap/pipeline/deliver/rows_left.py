@@ -127,13 +127,6 @@ class RowsLeft:
             self._following([pending], [record], record.parent)
             pending.keys = pending.keys and replace(pending.keys, shared=())
 
-    def has_another_key(self, pending: PendingRecord) -> bool:
-        """Whether its object has been written, last under another key than this record's."""
-        record = pending.record
-        if record.parent and self._bound.follows_keys(self._routed.event):
-            return keys_in(self._children.list_of(record.parent))[:1] not in ([], [record.key])
-        return pending.keys is not None and pending.keys.every[0] != record.key
-
     def lead_to_its_row(self, pending: PendingRecord) -> bool:
         """For a record that is held back now, and may have passed before. True if its row may have a key of its own."""
         record, children = pending.record, self._children

@@ -58,6 +58,9 @@ def _follow(
 
 def _doubts(mapping: str, key: str, found: SourceData) -> Iterator[Problem]:
     record = f"The record {shown(key)} of {mapping}"
+    if found.is_deleted:
+        message = f"{record} has been deleted, so the filter tested its last values."
+        yield Problem("last_values", message, level="note", value=key)
     if found.is_newer:
         message = f"{record} has changed since this event, and was read as it is now."
         yield Problem("newer_reference", message, "check the cell", "warning", value=key)

@@ -34,6 +34,8 @@ class View(NamedTuple):
     """As `Meant` has them."""
     is_of_the_deleted: bool = False
     """What it means has been deleted since, and the copy may be another's by now."""
+    takes_last_values: bool = False
+    """What it means was deleted before its time, and is read as it was then."""
 
     def includes(self, time: int, arrived: int) -> bool:
         if self.time is None or time <= self.time:

@@ -14,7 +14,7 @@ from hookmap.model import jsontext
 from hookmap.model.event import Event, Phase
 from hookmap.model.problem import ProblemError
 from hookmap.model.record import Record
-from hookmap.model.references import DELETED, UNRESOLVED_CODES, References, SourceData, Unavailable
+from hookmap.model.references import AWAITED_CODES, DELETED, References, SourceData, Unavailable
 from hookmap.pipeline.bugs import problem_or_raise
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
@@ -187,7 +187,7 @@ class Lookups:
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
         last = self._last.get(wanted, LastTimes())
-        if view.is_of_the_deleted or view.precedes(last.deletion):
+        if view.is_of_the_deleted or view.takes_last_values or view.precedes(last.deletion):
             return view
         if not self._versions.get((wanted, NEWEST)):
             return NEWEST
@@ -204,7 +204,7 @@ class Lookups:
 
     def unresolved_for(self, record: Record, meanings: Meanings) -> list[Wanted]:
         """The records that this one refers to and that are missing, filtered or deleted."""
-        keys = {str(problem.value) for problem in record.problems if problem.code in UNRESOLVED_CODES}
+        keys = {str(problem.value) for problem in record.problems if problem.code in AWAITED_CODES}
         if not keys:
             return []
         meant = {Wanted(*named): one for named, one in meanings.items() if one and named[1] in keys}

@@ -1,7 +1,8 @@
 """References as one event means them: to the keys that their records have changed to, and as of its time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import starmap
 
 from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
@@ -44,8 +45,18 @@ class Rekeyed:
             return DELETED_SINCE if meant.was_there else DELETED
         newest = DELETED if view.is_of_the_deleted else self.newest.source_data(*now)
         found = newest and self.lookups.data_in(now, view)
-        is_test_record = isinstance(found, SourceData) and found.test_mode and not self.occasion.test_mode
-        return DELETED if is_test_record and self.lookups.shares_the_readers_modes(now) else found
+        if found is DELETED:
+            return replace(DELETED, last_values=partial(self._last_values, now, view))
+        return DELETED if isinstance(found, SourceData) and self._is_of_another_mode(now, found) else found
+
+    def _last_values(self, deleted: Wanted, view: View) -> SourceData | None:
+        found = self.lookups.data_in(deleted, view._replace(takes_last_values=True))
+        if not isinstance(found, SourceData) or self._is_of_another_mode(deleted, found):
+            return None
+        return replace(found, is_deleted=True)
+
+    def _is_of_another_mode(self, wanted: Wanted, found: SourceData) -> bool:
+        return found.test_mode and not self.occasion.test_mode and self.lookups.shares_the_readers_modes(wanted)
 
     def meant(self, wanted: Wanted) -> Meant | None:
         if wanted in self.given:
@@ -84,8 +95,10 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
+    """All that it may have made. Only a filter reads last values, and only of a deleted record."""
     view, named = view_for(pending.routed, pending.run.mapping_id), starmap(Wanted, pending.record.looked_up)
-    return [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
+    made = [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
+    return made + [(wanted, one._replace(takes_last_values=True)) for wanted, one in made]
 
 
 def _row_meant(wanted: Wanted, meant: Meant | None) -> Wanted:

@@ -83,6 +83,8 @@ class SourceRecords:
         """
         stored = self._copy_of(key)
         self.last = self.last.including(stored.events)
+        if view.takes_last_values and (deletion := self._deletion_of(stored, view)):
+            return self._last_values(key, stored, view, deletion, recalls=recalls) or DELETED
         if view.is_of_the_deleted:
             return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
         known = {one.subject for one in stored.events if one.creates} if self._events.tells_objects_apart else set()
@@ -141,6 +143,19 @@ class SourceRecords:
         version = self.versions[name := copy_key(self._mapping.id, key)]
         events = version.events | {one.token: one.time for one in read.events}
         self.versions[name] = structs.replace(version, events=events, first_values_at=time)
+
+    def _deletion_of(self, stored: SourceCopy, view: View) -> Entry | None:
+        """The one that has ended the record, unless that has been made again."""
+        events = self._of_those_meant(stored, view).events
+        living = ordering.since_deletion(events) if events else ()
+        return living[-1] if living and all(entry.deletes for entry in living) else None
+
+    def _last_values(
+        self, key: str, stored: SourceCopy, view: View, deletion: Entry, *, recalls: bool
+    ) -> SourceData | None:
+        if deletion.subject and self._events.has_namesakes(stored):
+            view = view._replace(subjects=(deletion.subject,))
+        return self._before_deletion(key, stored, view.at(deletion.time), recalls=recalls)
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
         """As it was at the event's time. The copy has let go of its values, so they come from history.

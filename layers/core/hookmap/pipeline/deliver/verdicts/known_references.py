@@ -34,8 +34,9 @@ class KnownReferences:
 
     def source_data(self, mapping: str, key: str) -> SourceData:
         references, wanted = self.references, Wanted(mapping, key)
-        data = references.source_data(mapping, key)
-        if isinstance(data, SourceData) and data.is_as_it_was:
+        found = references.source_data(mapping, key)
+        data = found.last_values() if isinstance(found, Unavailable) else found
+        if data and data.is_as_it_was:
             stored_under = (meant.key if (meant := references.meant(wanted)) else "") or key
             runs = self.store.runs.of_key(self.mappings[mapping].id, stored_under)
             if not ((data.test_mode and not references.occasion.test_mode) or any(run.is_erased for run in runs)):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.model.references import UNRESOLVED_CODES
+from hookmap.model.references import LOOKUP_IN_DOUBT, UNRESOLVED_CODES
 from hookmap.model.schema import Schema
 from hookmap.model.wording import first_few
 from hookmap.pipeline.deliver.order.contest import taken_back
@@ -21,12 +21,6 @@ FILTER_IN_DOUBT = Problem(
     "filter_in_doubt",
     "The event leaves out what a filter tests, so it neither deletes a row nor brings one back.",
     "if the sender leaves out what is empty or false, give its connection `wholeRecords: true`",
-    "warning",
-)
-_LOOKUP_IN_DOUBT = Problem(
-    "filter_in_doubt",
-    "A filter looks up a record that is missing or deleted, so nothing shows whether this event passes.",
-    "compare the row with the source",
     "warning",
 )
 ROW_MAY_REMAIN = Problem(
@@ -84,12 +78,5 @@ def shared_match(
 
 
 def lookup_in_doubt(record: Record) -> Problem | None:
-    return None if _said_by_filters_lookups(record).isdisjoint(UNRESOLVED_CODES) else _LOOKUP_IN_DOUBT
-
-
-def reads_the_deleted(record: Record) -> bool:
-    return "deleted_reference" in _said_by_filters_lookups(record)
-
-
-def _said_by_filters_lookups(record: Record) -> set[str]:
-    return {one.code for one in record.problems if one.field is None and one.step == "lookupField"}
+    of_filters = {one.code for one in record.problems if one.field is None and one.step == "lookupField"}
+    return None if of_filters.isdisjoint(UNRESOLVED_CODES) else LOOKUP_IN_DOUBT

@@ -1,6 +1,7 @@
 """What a run warns of, once its event has been played among its row's others. Pure."""
 
 from hookmap.model.problem import Problem
+from hookmap.model.references import LOOKUP_IN_DOUBT
 from hookmap.pipeline.deliver.order import shared_rows, ties
 from hookmap.pipeline.deliver.write import notes
 from hookmap.pipeline.deliver.write.facts import RecordFacts, WriteSettings
@@ -12,9 +13,8 @@ from hookmap.pipeline.deliver.write.unplaced import order_unknown
 def warnings_of(played: Played, facts: RecordFacts, settings: WriteSettings, *, has_row: bool) -> tuple[Problem, ...]:
     entry, living = played.entry, played.living
     kept_as_it_is = has_row if facts.record.filtered else not played.should_exist
-    doubt = facts.in_doubt and kept_as_it_is
-    is_let_in = facts.in_doubt and not facts.record.filtered and notes.reads_the_deleted(facts.record)
-    found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt or is_let_in else None]
+    doubt = facts.in_doubt and kept_as_it_is and LOOKUP_IN_DOUBT not in facts.record.problems
+    found = [notes.lookup_in_doubt(facts.record) or notes.FILTER_IN_DOUBT if doubt else None]
     found.append(position_clash_of(played, facts, settings))
     if _is_ordered(played, settings):
         found.append(ties.time_warning_for(played.ordered, entry))
