@@ -22,7 +22,7 @@ class SourceData:
     is_newer: bool = False
     """It is known to differ from what the record held at the time of the event that reads it."""
     is_older: bool = False
-    """The source sends no changes of what is read, and could not say what that was at that time."""
+    """No event has told what it held at that time, and the source could not say."""
     is_deleted: bool = False
     """The record was deleted before the event, and these are its last values. Only a filter reads them."""
     address: str = ""

@@ -36,7 +36,7 @@ from hookmap.pipeline.deliver.renumbered import Renumbering
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.rows_left import RowsLeft
 from hookmap.pipeline.deliver.source_now import SourceNow
-from hookmap.pipeline.deliver.units import MarkedKey, Meanings, Occasion, PendingRecord, RoutedEvent, Since
+from hookmap.pipeline.deliver.units import Meanings, Occasion, PendingRecord, RoutedEvent, Since
 from hookmap.pipeline.deliver.unmapped_events import REMAINDER
 from hookmap.pipeline.deliver.updates_in_doubt import update_or_hold_back
 from hookmap.pipeline.events import CORRECTION, dated_ahead
@@ -163,20 +163,26 @@ class RecordMapper:
             own = rows_left.added_to(own, records, parent)
             if not own and rows_left.is_a_repeat():
                 return []
-            self._wake_namers(rows_left.given_up(), routed, bound)
+            self._wake_namers(rows_left, routed, bound)
         if bound.joins_by_match and len(own) == 1:
             own += for_rows_left(own[0], RowIdentity(self._store, bound), bound)
         if merges:
             own = with_merge(own, routed, self._mapping, plan.merged_keys(event), may_create=bool(listens))
         return own or pending_records_of(routed, self._mapping, [_placeholder(deleted=deleted)])
 
-    def _wake_namers(self, given_up: Sequence[MarkedKey], routed: RoutedEvent, bound: BoundMapping) -> None:
-        """A late list has no record for an item that it lacks. One that has been woken wakes no others in its turn."""
+    def _wake_namers(self, rows_left: RowsLeft, routed: RoutedEvent, bound: BoundMapping) -> None:
+        """A late list has no record for an item that it lacks, and a merge none for those that it ends.
+
+        One that has been woken wakes no others in its turn.
+        """
         mapping = self._mapping
         is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
-        if given_up and self._wakes and not is_woken:
+        given_up, merged_away = rows_left.given_up(), rows_left.merged_away()
+        if (given_up or merged_away) and self._wakes and not is_woken:
             holders = HolderReader(self._store, bound, self._mappings)
-            ChangedHands(self._store, mapping.id, holders, routed.event.id).given_up(given_up, routed.order.time)
+            changed_hands = ChangedHands(self._store, mapping.id, holders, routed.event.id)
+            changed_hands.given_up(given_up, routed.order.time)
+            changed_hands.merged(merged_away, routed.order.time)
 
     def carry_over(self, pending: PendingRecord, bound: BoundMapping, in_batch: Collection[str] = ()) -> None:
         """Raises `DeliveryError`. Call for a record's open runs in order. `in_batch` are their ids."""

@@ -22,7 +22,7 @@ from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.source_now import SourceNow
 from hookmap.pipeline.deliver.units import MarkedKey, PendingRecord, RoutedEvent
-from hookmap.store.rows.child_lists import ITS_OWN, ChildList
+from hookmap.store.rows.child_lists import ITS_OWN, ChildList, Timeline
 from hookmap.store.store import Store
 
 
@@ -63,6 +63,15 @@ class RowsLeft:
         may_be_named = self._is_referred_to and self._bound.follows_item_keys(self._routed.event)
         return list(keys_given_up(self._children.listed, self._routed.order.time)) if may_be_named else []
 
+    def merged_away(self) -> list[str]:
+        """Ask after `added_to`. The keys that others may name, of the objects that the event merges into another."""
+        event = self._routed.event
+        if not (event.merged_keys and self._is_referred_to and self._bound.follows_keys(event)):
+            return []
+        lists = map(self._children.list_of, self._bound.plan.merged_ids(event))
+        keys = (key for one in lists for key in (*keys_in(one), *one.timelines.get(ITS_OWN, Timeline()).keys))
+        return list(dict.fromkeys(keys))
+
     def _with_unwritten_noted(self, own: list[PendingRecord]) -> list[PendingRecord]:
         """An object that the filters hold back still has its key, which so no longer means one who has left it."""
         routed = self._routed
@@ -79,8 +88,8 @@ class RowsLeft:
         plan, event = self._bound.plan, self._routed.event
         is_held_back = self._bound.mapping.model.on_filtered == "keep" and all(record.filtered for record in records)
         if event.merged_keys and len(keys := plan.merged_keys(event)) < 2:
+            had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
             last = self._children.survivor_of(parent)  # A later merge may have come first.
-            had_keys = self._children.merge(plan.merged_ids(event), last, self._routed.order.time)
             keys = keys if last == parent else keys_in(self._children.list_of(last))
             if had_keys and keys and (is_held_back or not any(record.key for record in records)):
                 survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], last)

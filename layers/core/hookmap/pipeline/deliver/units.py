@@ -39,6 +39,8 @@ class Meant(NamedTuple):
     """When they last came to `key` from one of those, or when it was merged."""
     was_there: bool = False
     """It was deleted only after the event."""
+    is_stand_in: bool = False
+    """It is the primary of a merge before the event, whose survivor could not be read."""
 
 
 Meanings = dict[tuple[str, str], Meant | None]

@@ -69,6 +69,8 @@ class ChildList(Struct, frozen=True, omit_defaults=True):
     """An object's keys that have no row, as the filters held it back. Its members and lookup data may be under them."""
     merged_into: str | None = None
     """The id of the object that has taken over these keys."""
+    primary: str | None = None
+    """The id of the first of those that were merged into that one, which may be its own."""
     merged_ids: tuple[str, ...] = ()
     """Of the objects whose keys this one has taken over."""
     merged_at: int = 0

@@ -65,7 +65,7 @@ def _doubts(mapping: str, key: str, found: SourceData) -> Iterator[Problem]:
         message = f"{record} has changed since this event, and was read as it is now."
         yield Problem("newer_reference", message, "check the cell", "warning", value=key)
     if found.is_older:
-        message = f"{record} was read as it was last known: the source sends no changes of this, and gave no history."
+        message = f"{record} was read as it was last known: the source could not say what it held at the event's time."
         fix = "check the cell, and the token; subscribe to the changes of what is looked up"
         yield Problem("older_reference", message, fix, "warning", value=key)
     if found.tied_events:

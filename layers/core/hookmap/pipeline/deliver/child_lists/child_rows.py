@@ -129,13 +129,15 @@ class ChildRows:
         return parent
 
     def merge(self, formers: Sequence[str], survivor: str, time: int) -> bool:
-        """Hands the survivor the keys of the objects that it has absorbed. False where none of them has had one."""
+        """Hands on the keys of the objects that the survivor has absorbed. False where none of them has had one."""
 
         def close(known: ChildList) -> ChildList:
-            return structs.replace(timelines.merged_at(known, time), merged_into=known.merged_into or survivor)
+            ended = timelines.merged_at(known, time)
+            return ended if known.merged_into else structs.replace(ended, merged_into=survivor, primary=formers[0])
 
         closed = {former: self.revise(former, close) for former in formers}
-        return bool(self.revise(survivor, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
+        last = self.survivor_of(survivor)
+        return bool(self.revise(last, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
 
     def _order_of(self, routed: RoutedEvent) -> Entry:
         """A list is stored before its runs show it to be a repeat, and may have none."""

@@ -23,7 +23,9 @@ class HolderIndex:
     def update(self, parent: str, before: ChildList, after: ChildList) -> None:
         """Call before the list is stored, which would hide from a second try what is new."""
         new = sorted(set(_facts_in(after)) - set(_facts_in(before)))
-        self._store.key_holders.add((self._name(mark), Holding(self._id(parent, item), how)) for mark, item, how in new)
+        self._store.key_holders.add(
+            (self._name(mark), Holding(self.id_of(parent, item), how)) for mark, item, how in new
+        )
 
     def of(self, mark: str) -> list[Holding] | None:
         """None for a placeholder."""
@@ -34,7 +36,7 @@ class HolderIndex:
     def _name(self, mark: str) -> str:
         return digest(self._scope, self._mapping_id, mark, length=32)
 
-    def _id(self, parent: str, item: str) -> ObjectId:
+    def id_of(self, parent: str, item: str) -> ObjectId:
         name = list_name(self._scope, self._mapping_id, parent)
         return ObjectId(name, item, subject_of(holder_id_of(parent, item)), subject_of(parent))
 

@@ -42,11 +42,19 @@ class ChangedHands:
             if len(self.holders.subjects_of(one.mark)) > 1:
                 self._wake(one, time, has_left_one=True)
 
+    def merged(self, keys: Iterable[str], time: int) -> None:
+        """From then on they mean the survivor, though that may have had no event to say so."""
+        for key in keys:
+            self._wake_readers(MarkedKey(mark_of(key), key), time)
+
+    def _wake_readers(self, changed: MarkedKey, since: int) -> None:
+        change = CopyChange(f"{self.cause} {changed.mark}", max(TIMELESS, since))
+        for key in filter(None, (changed.key, next_holder_of(changed.mark))):
+            wake_readers(self.store, copy_key(self.mapping_id, key), change)
+
     def _wake(self, changed: MarkedKey, time: int, *, has_left_one: bool) -> None:
         store, mapping_id, tenancy = self.store, self.mapping_id, self.holders.tenancy(changed.mark)
-        change = CopyChange(f"{self.cause} {changed.mark}", max(TIMELESS, tenancy.vacant_before(time)))
-        for key in filter(None, (changed.key, next_holder_of(changed.mark))):
-            wake_readers(store, copy_key(mapping_id, key), change)
+        self._wake_readers(changed, tenancy.vacant_before(time))
         if has_left_one or tenancy.may_move_links(time):
             keys = (key for one in tenancy.holders for key in (changed.key, *one.keys) if key)
             for key in dict.fromkeys(keys):

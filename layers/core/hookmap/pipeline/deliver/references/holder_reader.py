@@ -5,6 +5,7 @@ from functools import cache
 
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
 from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of, written_keys
+from hookmap.pipeline.deliver.child_lists.timelines import has_not_ended_by
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.merge.entries import MOST_HOPS
@@ -12,7 +13,7 @@ from hookmap.pipeline.deliver.order.former_keys import holders_of
 from hookmap.pipeline.deliver.references.tenancy import Holder, Tenancy
 from hookmap.pipeline.deliver.row_identity import RowIdentity
 from hookmap.pipeline.deliver.units import Meant, Occasion, subject_of
-from hookmap.store.rows.child_lists import NO_KEY, Timeline
+from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, Timeline
 from hookmap.store.rows.key_holders import Holding, ObjectId
 from hookmap.store.rows.ledger import RowState
 from hookmap.store.store import Store
@@ -67,18 +68,35 @@ class HolderReader:
         if not holders:
             return None
         first = self._moved_on(holders[0])
+        is_stand_in = False
+        if is_merged := first.survivor and occasion.time >= first.sightings[-1].time:
+            first, is_stand_in = self._as_merged(first, occasion.time, mark_of(key))
         last = first.sightings[-1]
         if not (now := _key_now(first, key)):
             was_there = last.mark == NO_KEY and occasion.time < last.time
             is_in_history = was_there and occasion.time < tenancy.end_for(holders[0]) and not self._is_erased(first)
             return Meant("", row_key, (holders[0].id.subject,) if is_in_history else (), was_there=was_there)
-        if first.survivor and occasion.time >= last.time:
+        if is_merged and not (first.survivor or is_stand_in):
             return Meant(now, row_key, ())
         sharers = [one for one in (first, *holders[1:]) if _key_now(one, key) == now]
         formers = {key, *(former for one in (holders[0], *sharers) for former in one.keys)} - {now}
         came = max(turns_of(one.sightings)[-1].time for one in sharers) if formers or first.survivor else 0
         gone = tenancy.sharers_deleted_since(since, occasion.time) if not formers else ()
-        return Meant(now, row_key, (*(one.id.subject for one in sharers), *gone), tuple(sorted(formers)), came)
+        subjects = (*(one.id.subject for one in sharers), *gone)
+        return Meant(now, row_key, subjects, tuple(sorted(formers)), came, is_stand_in=is_stand_in)
+
+    def _as_merged(self, merged: Holder, time: int, mark: str) -> tuple[Holder, bool]:
+        """The object that it had become by then. True if that was never seen, so that a primary stands in for it."""
+        listed, best = self._list(merged.id.list_name), (merged, True)
+        for _ in range(MOST_HOPS):
+            if not listed.merged_into or has_not_ended_by(listed, time):
+                break
+            for parent, is_stand_in in ((listed.primary, True), (listed.merged_into, False)):
+                holder = self._holder(self._children.holders.id_of(parent, ITS_OWN), mark) if parent else None
+                if holder and holder.sightings and holder.sightings[0].time <= time:
+                    best = holder, is_stand_in
+            listed = self._list(self._children.list_name_of(listed.merged_into))
+        return best
 
     def _is_erased(self, holder: Holder) -> bool:
         """Under any of its keys. History still has the events that had another."""

@@ -47,7 +47,11 @@ class Rekeyed:
         found = newest and self.lookups.data_in(now, view)
         if found is DELETED:
             return replace(DELETED, last_values=partial(self._last_values, now, view))
-        return DELETED if isinstance(found, SourceData) and self._is_of_another_mode(now, found) else found
+        if not isinstance(found, SourceData):
+            return found
+        if self._is_of_another_mode(now, found):
+            return DELETED
+        return replace(found, is_older=True, is_as_it_was=False) if meant and meant.is_stand_in else found
 
     def _last_values(self, deleted: Wanted, view: View) -> SourceData | None:
         found = self.lookups.data_in(deleted, view._replace(takes_last_values=True))

@@ -88,7 +88,8 @@ class Waiters:
             self._wake_linkers(former)
         if pending.merge.absorbs and self.is_looked_up:
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
-            for merged in RowIdentity(self._store, bound).absorbed_by(key):
+            # Where its survivor has been merged away already, they have gone to the next.
+            for merged in RowIdentity(self._store, bound).merged_with(key):
                 wake_readers(self._store, copy_key(self._mapping.id, merged), merge)
         if pending.merge.is_leftover or done.action == "created":
             # Links may still name the records that were merged into this one before.
