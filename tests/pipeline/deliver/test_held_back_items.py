@@ -153,3 +153,31 @@ def test_a_taken_back_key_loses_no_typed_cell(make_world, story):
 @pytest.mark.parametrize("story", ["xa yb | xc! yb | xc ya! | LATE", "xa yb | xa yc! | xb! yc | LATE"])
 def test_a_taken_back_key_leaves_no_blank_row(make_world, story):
     assert None not in column(lists(make_world, *story.split(" | ")), "items", "Name").values()
+
+
+def rows_and_warnings(world):
+    rows = sorted(f"{row['Id']}={row.get('Name')}/{row.get('Note', '-')[-1]}" for row in world.rows("items"))
+    return " ".join(rows), "not_taken_back" in [code for run in world.runs() for code in codes(run)]
+
+
+@pytest.mark.parametrize(
+    ("story", "rows"),
+    [
+        ("xa yb | xc yb | xc ya! | LATE", "b=y1/y c=x2/x"),
+        ("xa yb | xa yd | xb! yd! | LATE", "a=x1/x d=y1/y"),
+        ("xa yb | xa yc! | xd yc | xd! ya! | LATE", "c=y2/y d=x2/x"),
+        ("xa | xb | xb! ya! | LATE", "b=x1/x"),
+    ],
+)
+def test_a_key_that_another_item_had_earlier_is_taken_back_too(make_world, story, rows):
+    assert rows_and_warnings(lists(make_world, *story.split(" | "))) == (rows, False)
+
+
+def test_a_row_that_cannot_go_back_to_its_key_warns(make_world):
+    assert rows_and_warnings(lists(make_world, "xa", "xb!", "xb! ya", "LATE")) == ("a=y2/- b=x0/x", True)
+
+
+def test_an_old_list_makes_no_row_under_a_key_that_was_taken_back(make_world):
+    world = lists(make_world, "xa", "", "xb!", "LATE")
+    world.replay(runs=[run.id for run in world.runs(mapping="items", key="a")])
+    assert world.rows("items") == []

@@ -10,7 +10,7 @@ from msgspec import structs
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
 from hookmap.pipeline.deliver.child_lists.held_back_items import may_have_set_its_key
-from hookmap.pipeline.deliver.child_lists.timelines import key_taken
+from hookmap.pipeline.deliver.child_lists.timelines import Moves, key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
@@ -39,6 +39,7 @@ class _Change(NamedTuple):
     redundant: Collection[str]
     outline: Callable[[ChildList], object]
     """What stays the same of a list for as long as the key does."""
+    vacated_at: Callable[[str], int] = lambda key: 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +85,13 @@ class ChangedKeys:
             pending.has_outrun_its_row = history.get(item, ())[:1] != listed.timelines.get(item, Timeline()).keys[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 
+        moves, last = Moves(listed.timelines), listed.events[-1]
+
         def following(pending: PendingRecord) -> list[PendingRecord]:
-            keys, outline, last = (
-                items[pending],
-                partial(_keys_of_item, pending.record.item_id or ""),
-                listed.events[-1],
-            )
-            return self._following(pending, _Change(keys, last, last.time, keys if removes else (), outline), states)
+            keys, item = items[pending], pending.record.item_id or ""
+            outline, vacated_at = partial(_keys_of_item, item), partial(moves.vacated_at, item)
+            change = _Change(keys, last, last.time, keys if removes else (), outline, vacated_at)
+            return self._following(pending, change, states)
 
         return [one for pending in own for one in (following(pending) if pending in items else [pending])]
 
@@ -122,6 +123,7 @@ class ChangedKeys:
             shared,
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
+            change.vacated_at,
         )
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         # An earlier try may have given it a new row, and left the former to others who have since gone too.

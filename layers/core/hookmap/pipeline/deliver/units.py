@@ -183,6 +183,8 @@ class KeyHistory:
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
+    vacated_at: Callable[[str], int] = lambda key: 0
+    """When another item of its list last took a row away from that key, before this one came to it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,11 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
     history = {item: tuple(key for key in keys if key not in own_rows) for item, keys in others.items()}
     in_use = {*own_rows, *(key for keys in history.values() for key in keys)}
     for item, (row, *formers) in held_back.items():
-        history[item] = row, *(key for key in formers if key not in in_use and mark_of(key) not in rows.owners)
+        # Its row may have yet to leave a key that has just been taken back, whoever should have had a row there.
+        held = {one.mark for one in listed.timelines[item].sightings if one.is_held_back}
+        leaving = {key for key in before.item_keys.get(item, ())[1:] if mark_of(key) in held}
+        free = (key for key in formers if key in leaving or mark_of(key) not in rows.owners)
+        history[item] = row, *(key for key in free if key not in in_use)
         in_use.update(history[item])
     alive = {key for item in held_back for key in history[item]}
     return structs.replace(
@@ -91,21 +95,31 @@ def may_have_set_its_key(listed: ChildList, item: str, time: int) -> bool:
 
 
 def taken_back(listed: ChildList, item: str, time: int) -> ChildList:
-    """The item's event of that time should have been held back.
-
-    Where keys have passed between items, their rows could not go back one by one, and so stay.
-    """
-    others = {one.mark for other, own in listed.timelines.items() if other != item for one in own.sightings} - {NO_KEY}
-    if (timeline := listed.timelines.get(item)) is None or any(one.mark in others for one in timeline.sightings):
+    """The item's event of that time should have been held back."""
+    if (timeline := listed.timelines.get(item)) is None:
         return listed
     flipped = (one._replace(is_held_back=True) if one.time == time and one.mark else one for one in timeline.sightings)
     timeline = structs.replace(timeline, sightings=tuple(one for one, _ in groupby(flipped)))
     return with_rows_held_back(listed, structs.replace(listed, timelines=listed.timelines | {item: timeline}), {})
 
 
+def should_have_no_row(listed: ChildList, item: str) -> bool:
+    """Of one that is held back now. What it wrote before has been removed, or has passed to another with its key."""
+    sightings = listed.timelines.get(item, Timeline()).sightings
+    return any(one.is_held_back for one in sightings[-1:]) and item not in rows_of(listed.timelines).owners.values()
+
+
+def is_as_it_should_be(listed: ChildList, item: str) -> bool:
+    keys, sightings = listed.item_keys.get(item, ()), listed.timelines.get(item, Timeline()).sightings
+    if not (keys and sightings and sightings[-1].is_held_back):
+        return True
+    return rows_of(listed.timelines).owners.get(mark_of(keys[0])) == item
+
+
 def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, str], rows: Rows) -> ItemKeys:
     """Of the items that are held back and have one, its key first."""
     members, found = set(map(mark_of, listed.members)), {}
+    holders = {key: item for item, keys in before.item_keys.items() for key in keys}
     for item, timeline in listed.timelines.items() if rows.owners else ():
         last, keys = timeline.sightings[-1], written_keys(timeline)
         followed = {*before.item_keys.get(item, ()), written.get(item)}
@@ -113,6 +127,8 @@ def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, st
             keys and rows.owners.get(mark_of(keys[0])) == item and (keys[0] in followed or keys[0] in before.members)
         )
         if last.is_held_back and last.mark in members and has_a_row:
-            formers = *(key for key in keys if key in followed), *before.item_keys.get(item, ())
+            # Another's row may still be under a key that both have had.
+            own = (key for key in keys if key in followed and holders.get(key, item) == item)
+            formers = *own, *before.item_keys.get(item, ())
             found[item] = tuple(dict.fromkeys([keys[0], *formers]))[:MOST_KEYS]
     return found

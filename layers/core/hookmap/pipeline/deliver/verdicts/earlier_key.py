@@ -9,7 +9,7 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.changed_keys import keys_in
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
-from hookmap.pipeline.deliver.child_lists.held_back_items import taken_back
+from hookmap.pipeline.deliver.child_lists.held_back_items import is_as_it_should_be, should_have_no_row, taken_back
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order import ordering, pruning
@@ -80,18 +80,30 @@ class EarlierKey:
 
         def revised(known: ChildList) -> ChildList:
             nonlocal change
-            listed = taken_back(known, item, pending.order.time)
-            was, key = (next(iter(one.item_keys.get(item, ())), "") for one in (known, listed))
-            counting = chain(self._newest_of(runs), self._in_ledger())
-            last = next((one for one in counting if key in one.cells), None) if key != was else None
-            if last and self._can_go_back(key, last):
-                change = KeyChange.UNDONE
-            else:
-                change = KeyChange.STAYS if keys and was not in keys else KeyChange.NONE
-            return listed if key == was or change is KeyChange.UNDONE else known
+            listed, change = self._with_item_back(known, item, runs)
+            return listed
 
         self._children.revise(pending.record.parent or "", revised)
         return change
+
+    def _with_item_back(self, known: ChildList, item: str, runs: Sequence[Run]) -> tuple[ChildList, KeyChange]:
+        listed = taken_back(known, item, self._pending.order.time)
+        was, key = (next(iter(one.item_keys.get(item, ())), "") for one in (known, listed))
+        if should_have_no_row(listed, item) and not self._history.state.record_id:
+            # Or its older events would make the row again, under the key that is held back.
+            others = {other: keys for other, keys in listed.item_keys.items() if other != item}
+            return structs.replace(listed, item_keys=others), KeyChange.NONE
+        has_other_events = runs or any(one.creates for one in self._history.state.entries)
+        if key == was and (is_as_it_should_be(listed, item) or not has_other_events):
+            return listed, KeyChange.NONE
+        last = next((one for one in chain(self._newest_of(runs), self._in_ledger()) if key in one.cells), None)
+        # Where a key has passed between items, one of their rows would have to be in two places.
+        is_free = was in listed.item_keys.get(item, ()) and all(key != keys[0] for keys in known.item_keys.values())
+        return (
+            (listed, KeyChange.UNDONE)
+            if last and is_free and self._can_go_back(key, last)
+            else (known, KeyChange.STAYS)
+        )
 
     def _can_go_back(self, key: str, last: Entry) -> bool:
         """What another object has done under that key, such as being deleted, would count against this one's events."""

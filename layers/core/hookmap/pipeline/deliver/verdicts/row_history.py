@@ -31,6 +31,8 @@ class RowHistory:
         records = {*self._records, *(token[:RECORD_DIGITS] for token in self._tokens)}
         runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
         counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)
+        if history := pending.keys:
+            counting = (one for one in counting if time_of_run(one) >= history.vacated_at(one.key or ""))
         self._others = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
         self._taken_back = [one for one in runs if one.verdict and one.verdict.state == "taken_back"]
         self.events_taken_back = {one.event_id for one in self._taken_back}
