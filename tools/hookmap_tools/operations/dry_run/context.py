@@ -67,9 +67,7 @@ class Prediction:
 def problem_of(failure: DeliveryFailure) -> Problem:
     if isinstance(failure, Rejected):
         return failure.problem
-    return Problem(
-        "destination_unavailable", sentence(f"The destination cannot be read now: {failure.reason}"), "try again"
-    )
+    return Problem("destination_unavailable", sentence(f"An app cannot be read now: {failure.reason}"), "try again")
 
 
 class DryRun:

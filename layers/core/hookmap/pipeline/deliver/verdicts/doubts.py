@@ -1,6 +1,7 @@
 """Whether it is certain that an event failed, or passed, the filters that first judged it."""
 
 from collections.abc import Collection
+from threading import Lock
 
 from hookmap.engine.record.carried_members import Route
 from hookmap.model.record import Record
@@ -29,6 +30,7 @@ class Doubts:
         self._mapper = mapper
         self._rule = rule
         self._tested: dict[object, dict[str | None, Record]] = {}
+        self._locks: dict[object, Lock] = {}
 
     def about_failing(self, pending: PendingRecord) -> str | None:
         """None where one filter is enough to hold it back, whatever the others say."""
@@ -64,10 +66,11 @@ class Doubts:
         """By key. The items of a list share one mapping of their event, unless a key means another record to them."""
         routed, by_default = pending.routed, self._mapper.references_for(pending.routed, {})
         given = {one: meant for one, meant in pending.meanings.items() if meant != by_default.meant(Wanted(*one))}
-        if (asked := (only_filter, routed, frozenset(given.items()))) not in self._tested:
-            known = KnownReferences(self._store, self._mappings, self._mapper.references_for(routed, given))
-            records = only_filter.bare.map(pending.whole_event or routed.event, known, on_error=problem_or_raise)
-            self._tested[asked] = {record.key: record for record in records}
+        with self._locks.setdefault(asked := (only_filter, routed, frozenset(given.items())), Lock()):
+            if asked not in self._tested:
+                known = KnownReferences(self._store, self._mappings, self._mapper.references_for(routed, given))
+                records = only_filter.bare.map(pending.whole_event or routed.event, known, on_error=problem_or_raise)
+                self._tested[asked] = {record.key: record for record in records}
         return self._tested[asked]
 
     def _knows_the_members(self, tested: Collection[Route], pending: PendingRecord) -> bool:
