@@ -1,7 +1,7 @@
 """Conditions: a mapping's filters, the `when` of a case, and those of `where`."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -112,21 +112,21 @@ def _comparison(condition: Condition, context: CompileContext, in_case: bool) ->
 
     lacks_input = reads_unsent(condition, context.setting)
     looks_up = not all(one.links_rows for one in findings.references[references:])
-    if not in_case and (unknown := _unknown_test(holds, reader, chain, context.setting, lacks_input, looks_up)):
+    # Of several ids, one record that fits settles it, whatever the others held.
+    settled_by = not negated if op == "contains" and not is_nested else None
+    is_unresolved = _unresolved_test(holds, context.setting, settled_by) if looks_up else None
+    if not in_case and (unknown := _unknown_test(reader, chain, context.setting, lacks_input, is_unresolved)):
         lacks_input = once_an_event(unknown) if is_shared else unknown
     return open_to_doubt(once_an_event(holds) if is_shared else holds, lacks_input)
 
 
 def _unknown_test(
-    holds: Holds, reader: Reader, chain: Chain, setting: Setting, is_unsent: Holds | None, looks_up: bool
+    reader: Reader, chain: Chain, setting: Setting, is_unsent: Holds | None, is_unresolved: Holds | None
 ) -> Holds | None:
-    """Even a whole object says nothing of a looked-up record that is missing or deleted."""
     is_left_out = is_unsent or (_absence_test(reader, chain, setting) if setting.filters_delete else None)
-    if not looks_up:
-        return is_left_out
-    # Unless a row is at stake, a missing one leaves no doubt: the event is tested again when it lands.
-    is_unresolved = _reports(UNRESOLVED_CODES if setting.filters_delete else ["deleted_reference"], holds)
-    return lambda scope: is_unresolved(scope) or bool(is_left_out and is_left_out(scope))
+    if is_left_out and is_unresolved:
+        return lambda scope: is_unresolved(scope) or is_left_out(scope)
+    return is_left_out or is_unresolved
 
 
 def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
@@ -145,14 +145,19 @@ def _absence_test(reader: Reader, chain: Chain, setting: Setting) -> Holds:
     return is_absent
 
 
-def _reports(codes: Collection[str], holds: Holds) -> Holds:
-    def reports(scope: RecordScope) -> bool:
+def _unresolved_test(holds: Holds, setting: Setting, settled_by: bool | None) -> Holds:
+    """Even a whole object says nothing of a looked-up record that is missing or deleted."""
+    # Unless a row is at stake, a missing one leaves no doubt: the event is tested again when it lands.
+    codes = UNRESOLVED_CODES if setting.filters_delete else ("deleted_reference",)
+
+    def is_unresolved(scope: RecordScope) -> bool:
         reported = len(scope.reported)
         with suppress(ProblemError):
-            holds(scope)
+            if holds(scope) is settled_by:
+                return False
         return any(one.code in codes for one in scope.reported[reported:])
 
-    return reports
+    return is_unresolved
 
 
 def _nested_test(op: str, given: Value, left: Chain, context: CompileContext) -> Test:

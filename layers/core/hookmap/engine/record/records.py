@@ -314,10 +314,12 @@ class RecordPlan:
                 record.problems += scope.take_reports(path=scope.source.text)
             record.filter_results.append(result)
         record.in_doubt = None in verdicts and False not in verdicts
-        if lacks_the_deleted and record.in_doubt:
+        if lacks_the_deleted and record.in_doubt and record.failed:
+            record.filtered = False
+        elif lacks_the_deleted and record.in_doubt:
             record.problems.append(LOOKUP_IN_DOUBT)
-            record.may_update = self._on_filtered == "keep" and not record.failed
-        if record.filtered and record.failed:
+            record.may_update = self._on_filtered == "keep" and not scope.event.partial
+        elif record.filtered and record.failed:
             # One filter that does not hold settles it, whatever else could not be read.
             record.failed = False
             record.problems = [problem for problem in record.problems if problem.level != "error"]

@@ -39,7 +39,6 @@ class _Change(NamedTuple):
     redundant: Collection[str]
     outline: Callable[[ChildList], object]
     """What stays the same of a list for as long as the key does."""
-    vacated_at: Callable[[str], int] = lambda key: 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,15 +81,16 @@ class ChangedKeys:
             pending.key_taken = key_taken(listed, item, key, pending.order)
             if self.bound.mapping.model.filters:
                 pending.may_have_set_its_key = may_have_set_its_key(listed, item, pending.order.time)
-            pending.has_outrun_its_row = history.get(item, ())[:1] != listed.timelines.get(item, Timeline()).keys[:1]
+            pending.keys_of_item = listed.timelines.get(item, Timeline()).keys
+            pending.has_outrun_its_row = history.get(item, ())[:1] != pending.keys_of_item[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
 
-        moves, last = Moves(listed.timelines), listed.events[-1]
+        moves = Moves(listed.timelines)
 
         def following(pending: PendingRecord) -> list[PendingRecord]:
-            keys, item = items[pending], pending.record.item_id or ""
-            outline, vacated_at = partial(_keys_of_item, item), partial(moves.vacated_at, item)
-            change = _Change(keys, last, last.time, keys if removes else (), outline, vacated_at)
+            keys, item, last = items[pending], pending.record.item_id or "", listed.events[-1]
+            pending.vacated_at = partial(moves.vacated_at, item)
+            change = _Change(keys, last, last.time, keys if removes else (), partial(_keys_of_item, item))
             return self._following(pending, change, states)
 
         return [one for pending in own for one in (following(pending) if pending in items else [pending])]
@@ -123,7 +123,6 @@ class ChangedKeys:
             shared,
             [key for key in formers if key in change.redundant],
             lambda: outline(self.read_again()) == outline(self.listed),
-            change.vacated_at,
         )
         pending.merge = replace(pending.merge, survivor=None if newest == record.key else newest)
         # An earlier try may have given it a new row, and left the former to others who have since gone too.

@@ -62,7 +62,7 @@ class Settler:
         if is_correctable and not self._still_holds(pending, bound):
             pending.run = structs.replace(pending.run, is_correction=True)
             self._recorder.settle(pending, done, lambda: False)
-        elif (is_unsent or not bound.traits.every_event) and (wanted := self._awaited_by(pending)):
+        elif (is_unsent or not bound.traits.is_final) and (wanted := self._awaited_by(pending)):
             self._recorder.settle(
                 pending, done, lambda: self._still_unresolved(pending, wanted) and _has_its_key(pending)
             )

@@ -183,8 +183,6 @@ class KeyHistory:
     redundant: Sequence[str]
     """Those whose rows are deleted unless they take the newest key: it has absorbed them, or they have left a list."""
     still_holds: Callable[[], bool]
-    vacated_at: Callable[[str], int] = lambda key: 0
-    """When another item of its list last took a row away from that key, before this one came to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +225,10 @@ class PendingRecord:
     """Its item's newest key is one that no row has taken, as the filters held that event back."""
     may_have_set_its_key: bool = False
     """Its list has this event for one in which its item was written."""
+    keys_of_item: Sequence[str] = ()
+    """All that it is known to have had, also those that have passed to other items."""
+    vacated_at: Callable[[str], int] = lambda key: 0
+    """When another item of its list last took a row away from that key, before this one came to it."""
     links: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By field name, as `Entry.links` has them."""
     linked_rows: dict[str, str | None] = field(default_factory=dict)

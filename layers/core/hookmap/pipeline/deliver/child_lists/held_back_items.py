@@ -5,13 +5,13 @@ A row stays for as long as the list has its key, or the item that was last writt
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.child_lists.item_keys import MOST_KEYS, ItemKeys
-from hookmap.pipeline.deliver.child_lists.sightings import mark_of, written_keys
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of, written_keys
 from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Sighting, Timeline
 
 _MOST_TAKEN_BACK = 100
@@ -103,17 +103,23 @@ def taken_back(listed: ChildList, item: str, time: int) -> ChildList:
     return with_rows_held_back(listed, structs.replace(listed, timelines=listed.timelines | {item: timeline}), {})
 
 
-def should_have_no_row(listed: ChildList, item: str) -> bool:
-    """Of one that is held back now. What it wrote before has been removed, or has passed to another with its key."""
-    sightings = listed.timelines.get(item, Timeline()).sightings
-    return any(one.is_held_back for one in sightings[-1:]) and item not in rows_of(listed.timelines).owners.values()
+def has_its_keys_to_itself(listed: ChildList, item: str) -> bool:
+    """Any other item that has had one of them had left it before. Or their rows could not go back one by one."""
+    came = {one.mark: one.time for one in reversed(listed.timelines.get(item, Timeline()).sightings) if one.mark}
+    others = (own.sightings for other, own in listed.timelines.items() if other != item)
+    stays = (pair for sightings in others for pair in zip_longest(sightings, sightings[1:]))
+    return all(after and after.time < came[one.mark] for one, after in stays if one.mark in came)
 
 
-def is_as_it_should_be(listed: ChildList, item: str) -> bool:
-    keys, sightings = listed.item_keys.get(item, ()), listed.timelines.get(item, Timeline()).sightings
-    if not (keys and sightings and sightings[-1].is_held_back):
-        return True
-    return rows_of(listed.timelines).owners.get(mark_of(keys[0])) == item
+def changes_its_key(listed: ChildList, item: str, time: int) -> bool:
+    return any(one.time == time for one in turns_of(listed.timelines.get(item, Timeline()).sightings)[1:])
+
+
+def rows_due_to(listed: ChildList, item: str) -> set[str] | None:
+    """The mark of the row that an item which is held back should have, if any. None where it is not held back."""
+    if not any(one.is_held_back for one in listed.timelines.get(item, Timeline()).sightings[-1:]):
+        return None
+    return {mark for mark, owner in rows_of(listed.timelines).owners.items() if owner == item}
 
 
 def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, str], rows: Rows) -> ItemKeys:

@@ -166,7 +166,7 @@ class Moves:
         self._timelines = timelines
 
     def vacated_at(self, item: str, key: str) -> int:
-        """As `KeyHistory` has it. A key that passes from one item to another within one list keeps its row."""
+        """As `PendingRecord` has it. A key that passes from one item to another within one list keeps its row."""
         mark, own = mark_of(key), self._timelines.get(item, Timeline()).sightings
         came = next((one.time for one in own if one.mark == mark), 0)
         return max((time for time in self._left_at.get(mark, ()) if time < came), default=0)

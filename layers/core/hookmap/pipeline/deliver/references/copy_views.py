@@ -35,7 +35,7 @@ class View(NamedTuple):
     is_of_the_deleted: bool = False
     """What it means has been deleted since, and the copy may be another's by now."""
     takes_last_values: bool = False
-    """What it means was deleted before its time, and is read as it was then."""
+    """What it means has been deleted, and is read as it was then."""
 
     def includes(self, time: int, arrived: int) -> bool:
         if self.time is None or time <= self.time:
@@ -59,6 +59,10 @@ class View(NamedTuple):
 
     def at(self, time: int) -> "View":
         return self._replace(time=time, arrived=None, takes_newer=False)
+
+    def of_last_values(self) -> "View":
+        """The same for all the events that come after the deletion, so that a batch reads history once."""
+        return self._replace(time=None, arrived=None, takes_newer=False, takes_last_values=True)
 
     @property
     def is_as_it_was(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
 
-from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
+from hookmap.model.references import AWAITED_CODES, DELETED, DELETED_SINCE, References, SourceData, Unavailable
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View, is_a_sample
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
@@ -45,7 +45,7 @@ class Rekeyed:
             return DELETED_SINCE if meant.was_there else DELETED
         newest = DELETED if view.is_of_the_deleted else self.newest.source_data(*now)
         found = newest and self.lookups.data_in(now, view)
-        if found is DELETED:
+        if found is DELETED and newest is DELETED:
             return replace(DELETED, last_values=partial(self._last_values, now, view))
         if not isinstance(found, SourceData):
             return found
@@ -54,7 +54,7 @@ class Rekeyed:
         return replace(found, is_older=True, is_as_it_was=False) if meant and meant.is_stand_in else found
 
     def _last_values(self, deleted: Wanted, view: View) -> SourceData | None:
-        found = self.lookups.data_in(deleted, view._replace(takes_last_values=True))
+        found = self.lookups.data_in(deleted, view.of_last_values())
         if not isinstance(found, SourceData) or self._is_of_another_mode(deleted, found):
             return None
         return replace(found, is_deleted=True)
@@ -102,7 +102,8 @@ def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
     """All that it may have made. Only a filter reads last values, and only of a deleted record."""
     view, named = view_for(pending.routed, pending.run.mapping_id), starmap(Wanted, pending.record.looked_up)
     made = [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
-    return made + [(wanted, one._replace(takes_last_values=True)) for wanted, one in made]
+    deleted = made if any(one.code in AWAITED_CODES for one in pending.record.problems) else ()
+    return made + [(wanted, one.of_last_values()) for wanted, one in deleted]
 
 
 def _row_meant(wanted: Wanted, meant: Meant | None) -> Wanted:

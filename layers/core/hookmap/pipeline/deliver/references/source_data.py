@@ -155,7 +155,8 @@ class SourceRecords:
     ) -> SourceData | None:
         if deletion.subject and self._events.has_namesakes(stored):
             view = view._replace(subjects=(deletion.subject,))
-        return self._before_deletion(key, stored, view.at(deletion.time), recalls=recalls)
+        found = self._before_deletion(key, stored, view.at(deletion.time), recalls=recalls)
+        return found if found and (found.is_as_it_was or view.only_samples) else None
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
         """As it was at the event's time. The copy has let go of its values, so they come from history.

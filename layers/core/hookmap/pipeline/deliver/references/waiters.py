@@ -86,7 +86,7 @@ class Waiters:
             self._take_linkers_along(pending, done.former_key, has_new_id=done.former_id != done.record_id)
         for former in (*done.joined_keys, *done.kept_keys):
             self._wake_linkers(former)
-        if pending.merge.absorbs and self.is_looked_up:
+        if pending.merge.absorbs and self.is_looked_up and _is_news(pending, done):
             merge = CopyChange(f"merge {pending.run.id}", pending.order.time)
             # Where its survivor has been merged away already, they have gone to the next.
             for merged in RowIdentity(self._store, bound).merged_with(key):

@@ -9,7 +9,13 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.changed_keys import keys_in
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
-from hookmap.pipeline.deliver.child_lists.held_back_items import is_as_it_should_be, should_have_no_row, taken_back
+from hookmap.pipeline.deliver.child_lists.held_back_items import (
+    changes_its_key,
+    has_its_keys_to_itself,
+    rows_due_to,
+    taken_back,
+)
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order import ordering, pruning
@@ -75,35 +81,41 @@ class EarlierKey:
     def _restore_item(self, item: str, runs: Sequence[Run]) -> KeyChange:
         pending, change = self._pending, KeyChange.NONE
         keys = {run.key for run in runs}.union(*(entry.cells for entry in self._in_ledger()))
+        has_other_events = bool(runs) or any(one.creates for one in self._history.state.entries)
         if not pending.may_have_set_its_key:
             return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
 
         def revised(known: ChildList) -> ChildList:
             nonlocal change
-            listed, change = self._with_item_back(known, item, runs)
-            return listed
+            if has_its_keys_to_itself(known, item):
+                known, change = self._with_item_back(known, item, runs, has_other_events=has_other_events)
+            else:
+                has_set_it = pending.record.key == pending.newest_key and changes_its_key(
+                    known, item, pending.order.time
+                )
+                stays = has_other_events and (has_set_it or pending.newest_key not in keys)
+                change = KeyChange.STAYS if stays else KeyChange.NONE
+            return known
 
         self._children.revise(pending.record.parent or "", revised)
         return change
 
-    def _with_item_back(self, known: ChildList, item: str, runs: Sequence[Run]) -> tuple[ChildList, KeyChange]:
+    def _with_item_back(
+        self, known: ChildList, item: str, runs: Sequence[Run], *, has_other_events: bool
+    ) -> tuple[ChildList, KeyChange]:
         listed = taken_back(known, item, self._pending.order.time)
         was, key = (next(iter(one.item_keys.get(item, ())), "") for one in (known, listed))
-        if should_have_no_row(listed, item) and not self._history.state.record_id:
+        due = rows_due_to(listed, item)
+        if due == set() and not self._history.state.record_id:
             # Or its older events would make the row again, under the key that is held back.
             others = {other: keys for other, keys in listed.item_keys.items() if other != item}
             return structs.replace(listed, item_keys=others), KeyChange.NONE
-        has_other_events = runs or any(one.creates for one in self._history.state.entries)
-        if key == was and (is_as_it_should_be(listed, item) or not has_other_events):
+        if key == was and (due is None or mark_of(key) in due or not has_other_events):
             return listed, KeyChange.NONE
         last = next((one for one in chain(self._newest_of(runs), self._in_ledger()) if key in one.cells), None)
-        # Where a key has passed between items, one of their rows would have to be in two places.
-        is_free = was in listed.item_keys.get(item, ()) and all(key != keys[0] for keys in known.item_keys.values())
-        return (
-            (listed, KeyChange.UNDONE)
-            if last and is_free and self._can_go_back(key, last)
-            else (known, KeyChange.STAYS)
-        )
+        if last and was in listed.item_keys.get(item, ())[1:] and self._can_go_back(key, last):
+            return listed, KeyChange.UNDONE
+        return known, KeyChange.STAYS
 
     def _can_go_back(self, key: str, last: Entry) -> bool:
         """What another object has done under that key, such as being deleted, would count against this one's events."""

@@ -31,9 +31,9 @@ class RowHistory:
         records = {*self._records, *(token[:RECORD_DIGITS] for token in self._tokens)}
         runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
         counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)
-        if history := pending.keys:
-            counting = (one for one in counting if time_of_run(one) >= history.vacated_at(one.key or ""))
-        self._others = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
+        living = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
+        self._others = [one for one in living if time_of_run(one) >= pending.vacated_at(one.key or "")]
+        self._passed_on = {record_of(run.mapping_id, key) for key in pending.keys_of_item if state.record_id} - records
         self._taken_back = [one for one in runs if one.verdict and one.verdict.state == "taken_back"]
         self.events_taken_back = {one.event_id for one in self._taken_back}
 
@@ -73,9 +73,11 @@ class RowHistory:
         def is_affected(run: Run) -> bool:
             return run.id.startswith(self._records) or any(one.name.casefold() in names for one in run.fields)
 
+        under_lost_keys = (run for record in sorted(self._passed_on) for run in self._store.runs.of_record(record))
+        runs = (*filter(is_affected, self._others), *filter(_counts, under_lost_keys))
         # A correction that is under way may have been to the ledger already.
-        settled = (run for run in self._others if run.status not in ("waiting", "failed") or run.is_correction)
-        correct(self._store, (run for run in settled if run.id not in taken_back and is_affected(run)))
+        settled = (run for run in runs if run.status not in ("waiting", "failed") or run.is_correction)
+        correct(self._store, (run for run in settled if run.id not in taken_back and run.id != self._run.id))
 
 
 def _counts(run: Run) -> bool:
