@@ -140,3 +140,64 @@ def test_also_where_events_hold_one_property(make_world, token, plan, days, rows
     world.deliver("hubspot", hubspot.change(now(world), 11, "firm", "f"))
     (run,) = world.runs(mapping="m")
     assert (list(column(world, "m", "Firm")), codes(run).count("filter_in_doubt")) == (rows, bool(days))
+
+
+def users(make_world, on_filtered, source=""):
+    firms = {"firms.yaml": FIRMS["firms.yaml"].replace("record: $.data", f"record: $.data{source}")}
+    more = f"{NOT_A_TEST}\nonFiltered: {on_filtered}"
+    return make_world(files=DATED | FIRMS | firms | mapped("m", USERS, {"Name": "name"}, more))
+
+
+def minutes_later(minutes, event):
+    return event | {"at": event["at"].replace("T00:00", f"T00:{minutes:02}")}
+
+
+@pytest.mark.parametrize("on_filtered", ["keep", "delete"])
+@pytest.mark.parametrize("source", ["", ", key: domain, id: id"])
+@pytest.mark.parametrize(("first", "again", "rows"), [("paid", "test", 24), ("test", "paid", 0)])
+def test_one_that_is_made_again_later_has_no_say(make_world, on_filtered, source, first, again, rows):
+    world, orders = users(make_world, on_filtered, source), list(permutations(range(4)))
+    for step in range(4):
+        for n, order in enumerate(orders):
+            name = f"f{n}"
+            story = [
+                firm(1, first, name, domain=name),
+                deleted(2, name),
+                user(3, f"kim{n}", name),
+                minutes_later(5, firm(4, again, f"g{n}" if source else name, domain=name)),
+            ]
+            world.post("app", story[order[step]])
+        world.settle()
+    assert len(world.rows("m")) == rows
+
+
+def test_unless_that_is_within_a_minute(make_world):
+    world = users(make_world, "keep")
+    world.deliver("app", firm(1, "test"), deleted(2), user(3, "kim", "f"), firm(9, "paid"))
+    assert column(world, "m", "Name") == {"kim": "kim"}
+
+
+@pytest.mark.parametrize(
+    "then", [[deleted(9)], [deleted(3)], [minutes_later(5, firm(1, "test")), minutes_later(6, deleted(1))]]
+)
+def test_a_second_deletion_does_not_hide_them(make_world, then):
+    world = users(make_world, "keep")
+    world.deliver("app", firm(1, "paid"), deleted(2), *then, user(5, "kim", "f"))
+    assert column(world, "m", "Name") == {"kim": "kim"}
+
+
+def test_those_that_a_lost_event_may_have_replaced_delete_no_row(make_world):
+    world = bills(make_world, f"{GERMAN}onFiltered: delete\n")
+    world.deliver("stripe", customer(second := now(world), "DE"), bill(second + 1))
+    world.pass_days(20)
+    world.deliver("stripe", customer(second - 5, "US"))
+    world.pass_days(15)
+    world.deliver("stripe", customer(now(world), None, verb="deleted"), bill(now(world), "refunded"))
+    assert (column(world, "bills", "Status"), "filter_in_doubt" in said(world)) == ({"in_1": "refunded"}, True)
+
+
+def test_a_post_does_not_go_again_when_the_record_is_restored(make_world):
+    world = sending(make_world, "POST")
+    world.deliver("stripe", customer(1, "DE"), customer(8, None, verb="deleted"), bill(9))
+    world.deliver("stripe", customer(12, "DE"))
+    assert len(sent(world)) == 1

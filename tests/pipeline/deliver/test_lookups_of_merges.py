@@ -6,8 +6,8 @@ import pytest
 
 from tests.pipeline.deliver.test_lookups_of_late_events import contacts, warnings
 from tests.pipeline.deliver.test_references import bill
-from tests.support.hubspot_events import change, merge
-from tests.support.tables import column
+from tests.support.hubspot_events import change, merge, with_token
+from tests.support.tables import CONNECTIONS, column, mapped
 
 FIRST, SECOND = merge(20, 11, 12, 21), merge(40, 13, 21, 22)
 
@@ -51,3 +51,10 @@ def test_a_survivor_that_was_read_counts_for_the_address_that_it_did_not_keep(ma
         world.deliver("hubspot", event)
     world.deliver("stripe", bill(30, "12@example.com"))
     assert phones(world) == ["21"]
+
+
+def test_a_merge_that_looks_itself_up_comes_to_rest(make_world):
+    own = "{from: objectId, steps: [{lookupField: {mapping: m, path: properties.phone, onMissing: skip}}]}"
+    world = make_world(files=CONNECTIONS | mapped("m", "connection: hubspot, key: objectId", {"Phone": own}))
+    with_token(world, token=True).deliver("hubspot", change(2, 11, "phone", "11"), change(2, 12, "phone", "12"), FIRST)
+    assert (column(world, "m", "Phone"), world.statuses(status="waiting")) == ({"21": "11"}, [])

@@ -208,3 +208,25 @@ def test_a_filter_that_its_other_members_settle_is_in_no_doubt(make_world, group
     world.deliver("app", user(3, "kim", "gone"))
     (run,) = world.runs(mapping="m")
     assert (list(column(world, "m", "Name")), "filter_in_doubt" in codes(run)) == (rows, False)
+
+
+def test_of_several_ids_a_living_one_settles_contains(make_world):
+    world = with_firms(make_world, mapped("m", USERS, {"Name": "name"}, PAYING.replace("op: equals", "op: contains")))
+    world.deliver("app", user(3, "kim", ["good", "gone"]))
+    assert column(world, "m", "Name") == {"kim": "kim"}
+
+
+@pytest.mark.parametrize("on_filtered", ["keep", "delete"])
+def test_doubt_does_not_hide_another_filters_error(make_world, on_filtered):
+    filters = (
+        f"{PAYING[:-1]}, {{field: email, steps: [toNumber], op: greaterThan, value: 0}}]\nonFiltered: {on_filtered}"
+    )
+    world = with_firms(make_world, mapped("m", USERS, {"Name": "email"}, filters))
+    world.deliver("app", user(3, "kim", "good", "1"), user(5, "kim", "gone", "junk"))
+    assert (column(world, "m", "Name"), world.statuses(mapping="m")) == ({"kim": "1"}, ["delivered", "failed"])
+
+
+def test_a_first_list_with_no_key_fails_for_that(make_world):
+    world = with_firms(make_world, mapped("m", VARIANTS + REMOVING, {"Name": "name"}, PAYING))
+    world.deliver("app", happened(3, "product.updated", id="p", variants=[{"id": 1, "firm": "good"}]))
+    assert [codes(run) for run in world.runs(mapping="m")] == [["missing_key"]]

@@ -25,6 +25,8 @@ class SourceData:
     """No event has told what it held at that time, and the source could not say."""
     is_deleted: bool = False
     """The record was deleted before the event, and these are its last values. Only a filter reads them."""
+    last_values: "Callable[[], SourceData | None] | None" = field(default=None, compare=False)
+    """Where it was deleted before the event. They are read from history, so only on demand."""
     address: str = ""
     """By which to ask the source."""
     times: Mapping[str, int] = field(default_factory=dict)
@@ -41,8 +43,8 @@ class Unavailable:
     """What keeps it from having a row, such as a filter. None where it was deleted."""
     was_there: bool = False
     """It was deleted after the event that refers to it. Its row is gone, or what it held then is no longer stored."""
-    last_values: Callable[[], SourceData | None] = field(default=lambda: None, compare=False)
-    """Of a record that was deleted before the event. They are read from history, so only on demand."""
+    last_values: Callable[[], SourceData | None] | None = field(default=None, compare=False)
+    """As `SourceData` has them."""
 
 
 DELETED = Unavailable(None)
@@ -56,6 +58,16 @@ LOOKUP_IN_DOUBT = Problem(
     "compare the row with the source",
     "warning",
 )
+
+
+def as_filters_read(found: SourceData | Unavailable | None) -> SourceData | Unavailable | None:
+    """A deleted record's values are written nowhere, but still say whether its events are wanted.
+
+    Those of one that was made again later do not: they could delete the rows of the first one's events.
+    """
+    if not (found and found.last_values):
+        return found
+    return found.last_values() or (found if isinstance(found, Unavailable) else DELETED)
 
 
 class References(Protocol):

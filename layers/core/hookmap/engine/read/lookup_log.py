@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
+from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable, as_filters_read
 
 
 class LookupLog:
@@ -33,8 +33,7 @@ class LookupLog:
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
         self.looked_up.add(mapping, key, is_shared=self.sharing)
         found = self._references.source_data(mapping, key)
-        # A deleted record's values are written nowhere, but they still say whether its events are wanted.
-        return (found.last_values() or found) if self._is_filtering and isinstance(found, Unavailable) else found
+        return as_filters_read(found) if self._is_filtering else found
 
 
 class _Asked:

@@ -41,6 +41,8 @@ class Meant(NamedTuple):
     """It was deleted only after the event."""
     is_stand_in: bool = False
     """It is the primary of a merge before the event, whose survivor could not be read."""
+    came_later: bool = False
+    """It had yet to take the key, which may have been a deleted one's."""
 
 
 Meanings = dict[tuple[str, str], Meant | None]

@@ -65,9 +65,15 @@ class CopyHistory:
         # Nothing says which paths a deleted record had, and one that a few whole events lack is not worth a search.
         most = RECENT_EVENTS if view.is_of_the_deleted and self._events.source.dialect.sends_whole else _MOST_RECALLED
 
+        met: list[Entry] = []
+
         def counts(entry: Entry) -> bool:
-            is_the_deletion = entry.deletes and view.is_of_the_deleted and view.precedes(entry.time)
-            return not (is_the_deletion or any(ordering.is_shut_out(one.events, entry) for one in copies))
+            if any(ordering.is_shut_out(one.events, entry) for one in copies):
+                return False
+            met.append(entry)
+            # A soft deletion and a purge end one life.
+            is_its_end = view.takes_last_values and all(one.deletes and one.subject == entry.subject for one in met)
+            return not (entry.deletes and view.is_of_the_deleted and (view.precedes(entry.time) or is_its_end))
 
         for place, run in enumerate(runs):
             if not lacking and time_of_run(run) < last_needed:

@@ -1,5 +1,6 @@
 """The events of a copy that one lookup goes by, where that is not all of them. Pure."""
 
+import math
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class View(NamedTuple):
     is_of_the_deleted: bool = False
     """What it means has been deleted since, and the copy may be another's by now."""
     takes_last_values: bool = False
-    """What it means has been deleted, and is read as it was then."""
+    """Of the deleted: where it had been deleted by that time already, it is read as it was before."""
 
     def includes(self, time: int, arrived: int) -> bool:
         if self.time is None or time <= self.time:
@@ -60,16 +61,40 @@ class View(NamedTuple):
     def at(self, time: int) -> "View":
         return self._replace(time=time, arrived=None, takes_newer=False)
 
-    def of_last_values(self) -> "View":
-        """The same for all the events that come after the deletion, so that a batch reads history once."""
-        return self._replace(time=None, arrived=None, takes_newer=False, takes_last_values=True)
-
     @property
     def is_as_it_was(self) -> bool:
         return self.time is not None and self.arrived is None
 
 
 NEWEST = View()
+
+
+class Gap(NamedTuple):
+    """From a record's last deletion until it was made again."""
+
+    start: int
+    end: float
+    subjects: tuple[str, ...]
+    """The deleted one's, where others have had its key."""
+
+    def covers(self, view: View) -> bool:
+        """A record may be made just after the first event that names it, as at a checkout."""
+        if view.time is None or view.time < TIMELESS:
+            return self.end == math.inf
+        return self.start <= view.time < self.end - 60 * _SECOND
+
+    def last_values_for(self, view: View) -> View:
+        """It is the same for all the events after the deletion, so that a batch reads history once."""
+        time = view.time if view.time is not None and view.precedes(self.start) else self.start
+        return View(time, subjects=self.subjects, is_of_the_deleted=True, takes_last_values=True)
+
+
+def gap_in(copy: SourceCopy, *, has_namesakes: bool) -> Gap | None:
+    living = since_deletion(copy.events)
+    if not (deletion := living[0]).deletes:
+        return None
+    end = next((one.time for one in living if not one.deletes), math.inf)
+    return Gap(deletion.time, end, (deletion.subject,) if has_namesakes and deletion.subject else ())
 
 
 def is_a_sample(time: int, arrived: int) -> bool:

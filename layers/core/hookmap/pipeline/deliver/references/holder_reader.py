@@ -1,6 +1,6 @@
 """Reads who has had the keys of one mapping, and where those objects and their rows are now."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
@@ -67,8 +67,14 @@ class HolderReader:
             return Meant("", row_key, deleted, was_there=True)
         if not holders:
             return None
-        first = self._moved_on(holders[0])
-        is_stand_in = False
+        meant = self._meant_holder(holders, key, row_key, tenancy, since, occasion)
+        own = (stay for stay in tenancy.stays if stay.holder.id == holders[0].id)
+        return meant._replace(came_later=all(stay.start > occasion.time for stay in own))
+
+    def _meant_holder(
+        self, holders: Sequence[Holder], key: str, row_key: str, tenancy: Tenancy, since: int, occasion: Occasion
+    ) -> Meant:
+        first, is_stand_in = self._moved_on(holders[0]), False
         if is_merged := first.survivor and occasion.time >= first.sightings[-1].time:
             first, is_stand_in = self._as_merged(first, occasion.time, mark_of(key))
         last = first.sightings[-1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
 
-from hookmap.model.references import AWAITED_CODES, DELETED, DELETED_SINCE, References, SourceData, Unavailable
+from hookmap.model.references import DELETED, DELETED_SINCE, References, SourceData, Unavailable
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_views import NEWEST, ROUNDING, View, is_a_sample
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
@@ -39,14 +39,23 @@ class Rekeyed:
         return _row_meant(wanted, self.meant(wanted))
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        meant = self.meant(wanted := Wanted(mapping, key))
-        now, view = _copy_meant(wanted, meant, self.view)
+        meant = self.meant(named := Wanted(mapping, key))
+        found = self._data_meant(named, meant)
+        if found is None or (meant and not meant.came_later):
+            return found
+        if meant:
+            self.newest.source_data(*named)
+        gap = self.lookups.gap_of(named)
+        if gap and (gap.covers(self.view) or (found is DELETED_SINCE and not meant)):
+            return replace(found, last_values=partial(self._last_values, named, gap.last_values_for(self.view)))
+        return found
+
+    def _data_meant(self, named: Wanted, meant: Meant | None) -> SourceData | Unavailable | None:
+        now, view = _copy_meant(named, meant, self.view)
         if meant and not now.key:
             return DELETED_SINCE if meant.was_there else DELETED
         newest = DELETED if view.is_of_the_deleted else self.newest.source_data(*now)
         found = newest and self.lookups.data_in(now, view)
-        if found is DELETED and newest is DELETED:
-            return replace(DELETED, last_values=partial(self._last_values, now, view))
         if not isinstance(found, SourceData):
             return found
         if self._is_of_another_mode(now, found):
@@ -54,10 +63,13 @@ class Rekeyed:
         return replace(found, is_older=True, is_as_it_was=False) if meant and meant.is_stand_in else found
 
     def _last_values(self, deleted: Wanted, view: View) -> SourceData | None:
-        found = self.lookups.data_in(deleted, view.of_last_values())
+        """None too where a newer event than those that history has may have left it."""
+        found = self.lookups.data_in(deleted, view)
         if not isinstance(found, SourceData) or self._is_of_another_mode(deleted, found):
             return None
-        return replace(found, is_deleted=True)
+        return (
+            replace(found, is_deleted=True) if found.is_as_it_was or found.is_older or self.view.only_samples else None
+        )
 
     def _is_of_another_mode(self, wanted: Wanted, found: SourceData) -> bool:
         return found.test_mode and not self.occasion.test_mode and self.lookups.shares_the_readers_modes(wanted)
@@ -99,11 +111,8 @@ def _view_of_runs(routed: RoutedEvent, runs: Sequence[Run]) -> View:
 
 
 def lookups_of(pending: PendingRecord) -> list[tuple[Wanted, View]]:
-    """All that it may have made. Only a filter reads last values, and only of a deleted record."""
     view, named = view_for(pending.routed, pending.run.mapping_id), starmap(Wanted, pending.record.looked_up)
-    made = [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
-    deleted = made if any(one.code in AWAITED_CODES for one in pending.record.problems) else ()
-    return made + [(wanted, one.of_last_values()) for wanted, one in deleted]
+    return [_copy_meant(wanted, pending.meanings.get(wanted), view) for wanted in named]
 
 
 def _row_meant(wanted: Wanted, meant: Meant | None) -> Wanted:

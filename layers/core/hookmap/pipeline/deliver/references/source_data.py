@@ -19,7 +19,7 @@ from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
 from hookmap.pipeline.deliver.references.copy_history import CopyHistory, RunsListed
-from hookmap.pipeline.deliver.references.copy_views import View, answers
+from hookmap.pipeline.deliver.references.copy_views import Gap, View, answers
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.store.aws.table import Key
 from hookmap.store.formats import DAY
@@ -74,6 +74,8 @@ class SourceRecords:
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
         self.last = LastTimes()
+        self.gaps: dict[str, Gap | None] = {}
+        """By key, a merge's survivor first."""
 
     def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
         """Raises `lookup_data_gone` where a needed path was not kept, and history no longer has the record.
@@ -83,8 +85,6 @@ class SourceRecords:
         """
         stored = self._copy_of(key)
         self.last = self.last.including(stored.events)
-        if view.takes_last_values and (deletion := self._deletion_of(stored, view)):
-            return self._last_values(key, stored, view, deletion, recalls=recalls) or DELETED
         if view.is_of_the_deleted:
             return self._before_deletion(key, stored, view, recalls=recalls) or DELETED_SINCE
         known = {one.subject for one in stored.events if one.creates} if self._events.tells_objects_apart else set()
@@ -92,6 +92,7 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
+        self.gaps[key] = copy_views.gap_in(copy, has_namesakes=self._events.has_namesakes(stored))
         living = ordering.since_deletion(copy.events)
         is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):
@@ -143,20 +144,6 @@ class SourceRecords:
         version = self.versions[name := copy_key(self._mapping.id, key)]
         events = version.events | {one.token: one.time for one in read.events}
         self.versions[name] = structs.replace(version, events=events, first_values_at=time)
-
-    def _deletion_of(self, stored: SourceCopy, view: View) -> Entry | None:
-        """The one that has ended the record, unless that has been made again."""
-        events = self._of_those_meant(stored, view).events
-        living = ordering.since_deletion(events) if events else ()
-        return living[-1] if living and all(entry.deletes for entry in living) else None
-
-    def _last_values(
-        self, key: str, stored: SourceCopy, view: View, deletion: Entry, *, recalls: bool
-    ) -> SourceData | None:
-        if deletion.subject and self._events.has_namesakes(stored):
-            view = view._replace(subjects=(deletion.subject,))
-        found = self._before_deletion(key, stored, view.at(deletion.time), recalls=recalls)
-        return found if found and (found.is_as_it_was or view.only_samples) else None
 
     def _before_deletion(self, key: str, stored: SourceCopy, view: View, *, recalls: bool) -> SourceData | None:
         """As it was at the event's time. The copy has let go of its values, so they come from history.

@@ -6,7 +6,7 @@ A filter that reads them fails, or holds, only where that is certain: what canno
 from dataclasses import dataclass
 
 from hookmap.model.problem import ProblemError
-from hookmap.model.references import DELETED, SourceData, Unavailable
+from hookmap.model.references import DELETED, SourceData, Unavailable, as_filters_read
 from hookmap.pipeline.deliver.live_mappings import MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.linked_keys import Wanted
@@ -34,9 +34,8 @@ class KnownReferences:
 
     def source_data(self, mapping: str, key: str) -> SourceData:
         references, wanted = self.references, Wanted(mapping, key)
-        found = references.source_data(mapping, key)
-        data = found.last_values() if isinstance(found, Unavailable) else found
-        if data and data.is_as_it_was:
+        data = as_filters_read(references.source_data(mapping, key))
+        if isinstance(data, SourceData) and data.is_as_it_was:
             stored_under = (meant.key if (meant := references.meant(wanted)) else "") or key
             runs = self.store.runs.of_key(self.mappings[mapping].id, stored_under)
             if not ((data.test_mode and not references.occasion.test_mode) or any(run.is_erased for run in runs)):
