@@ -6,7 +6,7 @@ import pytest
 
 from tests.pipeline.deliver.test_lookups_of_late_events import contacts, warnings
 from tests.pipeline.deliver.test_references import bill
-from tests.support.hubspot_events import change, merge, with_token
+from tests.support.hubspot_events import change, happened, merge, with_token
 from tests.support.tables import CONNECTIONS, column, mapped
 
 FIRST, SECOND = merge(20, 11, 12, 21), merge(40, 13, 21, 22)
@@ -58,3 +58,14 @@ def test_a_merge_that_looks_itself_up_comes_to_rest(make_world):
     world = make_world(files=CONNECTIONS | mapped("m", "connection: hubspot, key: objectId", {"Phone": own}))
     with_token(world, token=True).deliver("hubspot", change(2, 11, "phone", "11"), change(2, 12, "phone", "12"), FIRST)
     assert (column(world, "m", "Phone"), world.statuses(status="waiting")) == ({"21": "11"}, [])
+
+
+@pytest.mark.parametrize("new", [None, 21])
+@pytest.mark.parametrize("address", ["11@example.com", "12@example.com"])
+def test_the_survivors_deletion_ends_the_records_that_it_was_made_of(make_world, new, address):
+    world, api = with_three_contacts(make_world, "properties.email, deleteOn: [contact.deletion]")
+    for event in (merge(20, 11, 12, new), happened("deletion", 25, new or 11)):
+        api.learn(event)
+        world.deliver("hubspot", event)
+    world.deliver("stripe", bill(30, address))
+    assert (any(phones(world)), "deleted_reference" in warnings(world)) == (False, True)

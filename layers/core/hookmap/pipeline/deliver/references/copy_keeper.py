@@ -69,7 +69,8 @@ class CopyKeeper:
             for former in formers:
                 copy = moved_copies.inheriting(copy, former, entry)
             for one, its_record in added:
-                copy = self._events.added(*self._with_tie_settled(copy, one, pending), its_record)
+                own = moved_copies.ending_the_merged(copy, one, pending.merge.merged_ids)
+                copy = self._events.added(*self._with_tie_settled(copy, own, pending), its_record)
             copy = moved_copies.left_by(copy, entry, entry.time) if former_id else copy
             return noting_dropped(known, entry, copy, self._store.clock.now(), self._events.history_from)
 

@@ -3,6 +3,8 @@
 An entry's `subject` says which object it is of.
 """
 
+from collections.abc import Collection
+
 from msgspec import structs
 
 from hookmap.pipeline.deliver.order.ordering import in_order, is_shut_out
@@ -52,3 +54,10 @@ def held_by(copy: SourceCopy, entry: Entry) -> SourceCopy:
 def still_there(copy: SourceCopy) -> list[str]:
     """The subjects that have not left, where some have."""
     return [one.subject for one in copy.events if copy.left and one.subject and not has_left_since(copy, one)]
+
+
+def ending_the_merged(copy: SourceCopy, entry: Entry, merged_ids: Collection[str]) -> Entry:
+    """The objects that were merged into a deleted one would otherwise outlive it, as if they shared its key."""
+    others = {one.parent for one in copy.events if one.time <= entry.time and one.parent not in (None, entry.parent)}
+    ends_them = entry.deletes and others and others.issubset(merged_ids)
+    return structs.replace(entry, parent=None, is_own_parent=False) if ends_them else entry
