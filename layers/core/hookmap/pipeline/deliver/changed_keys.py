@@ -9,8 +9,8 @@ from msgspec import structs
 
 from hookmap.model.problem import Problem
 from hookmap.model.record import Record
-from hookmap.pipeline.deliver.child_lists.held_back_items import may_have_set_its_key
-from hookmap.pipeline.deliver.child_lists.timelines import Moves, key_taken
+from hookmap.pipeline.deliver.child_lists.items_taken_back import Moves, may_have_set_its_key
+from hookmap.pipeline.deliver.child_lists.timelines import key_taken
 from hookmap.pipeline.deliver.compiled_mapping import BoundMapping
 from hookmap.pipeline.deliver.new_runs import pending_records_of
 from hookmap.pipeline.deliver.order import ordering
@@ -84,7 +84,6 @@ class ChangedKeys:
             pending.keys_of_item = listed.timelines.get(item, Timeline()).keys
             pending.has_outrun_its_row = history.get(item, ())[:1] != pending.keys_of_item[:1]
         states = self._states_of([key for keys in items.values() for key in keys[1:]])
-
         moves = Moves(listed.timelines)
 
         def following(pending: PendingRecord) -> list[PendingRecord]:

@@ -5,17 +5,14 @@ A row stays for as long as the list has its key, or the item that was last writt
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import structs
 
 from hookmap.pipeline.deliver.child_lists.item_keys import MOST_KEYS, ItemKeys
-from hookmap.pipeline.deliver.child_lists.sightings import mark_of, turns_of, written_keys
+from hookmap.pipeline.deliver.child_lists.sightings import mark_of, written_keys
 from hookmap.store.rows.child_lists import ITS_OWN, NO_KEY, ChildList, Sighting, Timeline
-
-_MOST_TAKEN_BACK = 100
-"""Each stores its list anew. In a longer one, only those do that are known to have had another key."""
 
 
 class Rows(NamedTuple):
@@ -85,41 +82,6 @@ def with_rows_held_back(before: ChildList, listed: ChildList, written: Mapping[s
         kept=tuple(key for key in listed.kept if key not in own_rows),
         left={key: event_id for key, event_id in listed.left.items() if key not in alive},
     )
-
-
-def may_have_set_its_key(listed: ChildList, item: str, time: int) -> bool:
-    """Whether its event of that time counts as written, and so has to be `taken_back` if it is held back after all."""
-    sightings = listed.timelines.get(item, Timeline()).sightings
-    matters = len(listed.timelines) <= _MOST_TAKEN_BACK or len({one.mark for one in sightings} - {NO_KEY}) > 1
-    return matters and any(one.time == time and one.mark and not one.is_held_back for one in sightings)
-
-
-def taken_back(listed: ChildList, item: str, time: int) -> ChildList:
-    """The item's event of that time should have been held back."""
-    if (timeline := listed.timelines.get(item)) is None:
-        return listed
-    flipped = (one._replace(is_held_back=True) if one.time == time and one.mark else one for one in timeline.sightings)
-    timeline = structs.replace(timeline, sightings=tuple(one for one, _ in groupby(flipped)))
-    return with_rows_held_back(listed, structs.replace(listed, timelines=listed.timelines | {item: timeline}), {})
-
-
-def has_its_keys_to_itself(listed: ChildList, item: str) -> bool:
-    """Any other item that has had one of them had left it before. Or their rows could not go back one by one."""
-    came = {one.mark: one.time for one in reversed(listed.timelines.get(item, Timeline()).sightings) if one.mark}
-    others = (own.sightings for other, own in listed.timelines.items() if other != item)
-    stays = (pair for sightings in others for pair in zip_longest(sightings, sightings[1:]))
-    return all(after and after.time < came[one.mark] for one, after in stays if one.mark in came)
-
-
-def changes_its_key(listed: ChildList, item: str, time: int) -> bool:
-    return any(one.time == time for one in turns_of(listed.timelines.get(item, Timeline()).sightings)[1:])
-
-
-def rows_due_to(listed: ChildList, item: str) -> set[str] | None:
-    """The mark of the row that an item which is held back should have, if any. None where it is not held back."""
-    if not any(one.is_held_back for one in listed.timelines.get(item, Timeline()).sightings[-1:]):
-        return None
-    return {mark for mark, owner in rows_of(listed.timelines).owners.items() if owner == item}
 
 
 def _keys_of_rows(before: ChildList, listed: ChildList, written: Mapping[str, str], rows: Rows) -> ItemKeys:

@@ -1,8 +1,6 @@
 """Keeps the timelines of a list's items, or of its parent, in step with its events. Pure."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -157,24 +155,3 @@ def _keys_now(listed: ChildList, timelines: Mapping[str, Timeline]) -> dict[str,
         elif seen.mark != NO_KEY or mark_of(of_its_row) not in taken:
             now[item] = of_its_row
     return {item: key for item, key in now.items() if key}
-
-
-class Moves:
-    """The changes of key among one list's items."""
-
-    def __init__(self, timelines: Mapping[str, Timeline]) -> None:
-        self._timelines = timelines
-
-    def vacated_at(self, item: str, key: str) -> int:
-        """As `PendingRecord` has it. A key that passes from one item to another within one list keeps its row."""
-        mark, own = mark_of(key), self._timelines.get(item, Timeline()).sightings
-        came = next((one.time for one in own if one.mark == mark), 0)
-        return max((time for time in self._left_at.get(mark, ()) if time < came), default=0)
-
-    @cached_property
-    def _left_at(self) -> dict[str, list[int]]:
-        times = defaultdict[str, list[int]](list)
-        for timeline in self._timelines.values():
-            for before, turn in pairwise(turns_of(one for one in timeline.sightings if not one.is_held_back)):
-                times[before.mark] += [turn.time] if turn.mark != NO_KEY else []
-        return times

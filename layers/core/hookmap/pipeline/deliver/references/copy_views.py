@@ -1,6 +1,5 @@
 """The events of a copy that one lookup goes by, where that is not all of them. Pure."""
 
-import math
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
@@ -67,34 +66,6 @@ class View(NamedTuple):
 
 
 NEWEST = View()
-
-
-class Gap(NamedTuple):
-    """From a record's last deletion until it was made again."""
-
-    start: int
-    end: float
-    subjects: tuple[str, ...]
-    """The deleted one's, where others have had its key."""
-
-    def covers(self, view: View) -> bool:
-        """A record may be made just after the first event that names it, as at a checkout."""
-        if view.time is None or view.time < TIMELESS:
-            return self.end == math.inf
-        return self.start <= view.time < self.end - 60 * _SECOND
-
-    def last_values_for(self, view: View) -> View:
-        """It is the same for all the events after the deletion, so that a batch reads history once."""
-        time = view.time if view.time is not None and view.precedes(self.start) else self.start
-        return View(time, subjects=self.subjects, is_of_the_deleted=True, takes_last_values=True)
-
-
-def gap_in(copy: SourceCopy, *, has_namesakes: bool) -> Gap | None:
-    living = since_deletion(copy.events)
-    if not (deletion := living[0]).deletes:
-        return None
-    end = next((one.time for one in living if not one.deletes), math.inf)
-    return Gap(deletion.time, end, (deletion.subject,) if has_namesakes and deletion.subject else ())
 
 
 def is_a_sample(time: int, arrived: int) -> bool:

@@ -21,7 +21,8 @@ from hookmap.pipeline.deliver.compiled_mapping import BoundMapping, LiveMapping
 from hookmap.pipeline.deliver.live_mappings import LiveMappings, MappingSet
 from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
 from hookmap.pipeline.deliver.references.copy_history import RunsListed
-from hookmap.pipeline.deliver.references.copy_views import NEWEST, Gap, View
+from hookmap.pipeline.deliver.references.copy_views import NEWEST, View
+from hookmap.pipeline.deliver.references.deleted_records import Absence
 from hookmap.pipeline.deliver.references.holder_reader import HolderReader, next_holder_of
 from hookmap.pipeline.deliver.references.late_changes import CopiesRead, Versions
 from hookmap.pipeline.deliver.references.linked_keys import AskedRows, Wanted
@@ -85,7 +86,7 @@ class Lookups:
         self._had_rows: dict[Wanted, bool] = {}
         self._holders: dict[str, HolderReader] = {}
         self._last: dict[Wanted, LastTimes] = {}
-        self._gaps: dict[Wanted, Gap | None] = {}
+        self._absences: dict[Wanted, Absence | None] = {}
         self._runs_listed: RunsListed = {}
         self._verifying = False
         self._dead_ids: set[str] = set()
@@ -185,9 +186,9 @@ class Lookups:
         paths = (self._reader or self._mappings).paths_read(wanted.mapping)
         return self._unsent.added_to(found, (wanted, view), self._mapping(wanted.mapping), paths)
 
-    def gap_of(self, wanted: Wanted) -> Gap | None:
+    def absence_of(self, wanted: Wanted) -> Absence | None:
         """Of a record whose newest data has been read."""
-        return self._gaps.get(wanted)
+        return self._absences.get(wanted)
 
     def _narrowing(self, wanted: Wanted, view: View) -> View:
         """`NEWEST` where a second read would find the same."""
@@ -203,7 +204,9 @@ class Lookups:
         def read_again(wanted: Wanted, view: View, time: int) -> Versions:
             return self._stored_data(wanted, view.at(time), recalls=False)[1]
 
-        last_values = [(wanted, gap.last_values_for(view)) for wanted, view in lookups if (gap := self.gap_of(wanted))]
+        last_values = [
+            (wanted, absence.last_values_for(view)) for wanted, view in lookups if (absence := self.absence_of(wanted))
+        ]
         asked = ((wanted, self._narrowing(wanted, view)) for wanted, view in (*lookups, *last_values))
         read = [CopiesRead(found, partial(read_again, *one)) for one in asked if (found := self._versions.get(one))]
         return read + self._unsent.copies_read(lookups)
@@ -336,7 +339,7 @@ class Lookups:
         read = partial(read_as_merged, records, rows()) if mapping.bare.can_merge else records.read
         found = read(wanted.key, view, recalls=recalls)
         if view == NEWEST:
-            self._last[wanted], self._gaps[wanted] = records.last, next(iter(records.gaps.values()), None)
+            self._last[wanted], self._absences[wanted] = records.last, next(iter(records.absences.values()), None)
         if found is not None:
             return found, records.versions
         # The copy of a record that was deleted under release 0.1.0 is gone.

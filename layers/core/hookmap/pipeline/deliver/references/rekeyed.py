@@ -45,9 +45,9 @@ class Rekeyed:
             return found
         if meant:
             self.newest.source_data(*named)
-        gap = self.lookups.gap_of(named)
-        if gap and (gap.covers(self.view) or (found is DELETED_SINCE and not meant)):
-            return replace(found, last_values=partial(self._last_values, named, gap.last_values_for(self.view)))
+        absence = self.lookups.absence_of(named)
+        if absence and (absence.covers(self.view) or (found is DELETED_SINCE and not meant)):
+            return replace(found, last_values=partial(self._last_values, named, absence.last_values_for(self.view)))
         return found
 
     def _data_meant(self, named: Wanted, meant: Meant | None) -> SourceData | Unavailable | None:

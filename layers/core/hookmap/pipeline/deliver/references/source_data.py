@@ -19,7 +19,8 @@ from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references import copy_views, moved_copies
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents, values_of
 from hookmap.pipeline.deliver.references.copy_history import CopyHistory, RunsListed
-from hookmap.pipeline.deliver.references.copy_views import Gap, View, answers
+from hookmap.pipeline.deliver.references.copy_views import View, answers
+from hookmap.pipeline.deliver.references.deleted_records import Absence, absence_in
 from hookmap.pipeline.deliver.references.trimming import readings
 from hookmap.store.aws.table import Key
 from hookmap.store.formats import DAY
@@ -74,7 +75,7 @@ class SourceRecords:
         self.versions: dict[Key, CopyVersion] = {}
         """Of the copies that have been read."""
         self.last = LastTimes()
-        self.gaps: dict[str, Gap | None] = {}
+        self.absences: dict[str, Absence | None] = {}
         """By key, a merge's survivor first."""
 
     def read(self, key: str, view: View, *, recalls: bool = True) -> SourceData | Unavailable | None:
@@ -92,7 +93,7 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
-        self.gaps[key] = copy_views.gap_in(copy, has_namesakes=self._events.has_namesakes(stored))
+        self.absences[key] = absence_in(copy, has_namesakes=self._events.has_namesakes(stored))
         living = ordering.since_deletion(copy.events)
         is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):

@@ -9,7 +9,7 @@ from msgspec import structs
 from hookmap.model.event import Phase
 from hookmap.pipeline.deliver.changed_keys import keys_in
 from hookmap.pipeline.deliver.child_lists.child_rows import ChildRows
-from hookmap.pipeline.deliver.child_lists.held_back_items import (
+from hookmap.pipeline.deliver.child_lists.items_taken_back import (
     changes_its_key,
     has_its_keys_to_itself,
     rows_due_to,
@@ -79,21 +79,19 @@ class EarlierKey:
         return change
 
     def _restore_item(self, item: str, runs: Sequence[Run]) -> KeyChange:
-        pending, change = self._pending, KeyChange.NONE
+        pending, key, change = self._pending, self._pending.newest_key, KeyChange.NONE
         keys = {run.key for run in runs}.union(*(entry.cells for entry in self._in_ledger()))
         has_other_events = bool(runs) or any(one.creates for one in self._history.state.entries)
         if not pending.may_have_set_its_key:
-            return KeyChange.STAYS if keys and pending.newest_key not in keys else KeyChange.NONE
+            return KeyChange.STAYS if keys and key not in keys else KeyChange.NONE
 
         def revised(known: ChildList) -> ChildList:
             nonlocal change
             if has_its_keys_to_itself(known, item):
                 known, change = self._with_item_back(known, item, runs, has_other_events=has_other_events)
             else:
-                has_set_it = pending.record.key == pending.newest_key and changes_its_key(
-                    known, item, pending.order.time
-                )
-                stays = has_other_events and (has_set_it or pending.newest_key not in keys)
+                has_set_it = pending.record.key == key and changes_its_key(known, item, pending.order.time)
+                stays = has_other_events and (has_set_it or key not in keys)
                 change = KeyChange.STAYS if stays else KeyChange.NONE
             return known
 
