@@ -72,3 +72,23 @@ def test_it_gives_a_missed_event_the_lookup_of_its_time(make_world, cli):
     happen(world, "customer.updated", customer("cus_1", description="a", name="New"), sent=False)
     found(cli, world, "customers", "--fix")
     assert column(world, "customers", "Total") == {"cus_1": "11"}
+
+
+def test_a_repair_comes_to_rest_though_the_looked_up_record_has_been_deleted(make_world, cli):
+    fields = {"Plan": "{from: description, steps: [{lookupField: {mapping: firms, path: plan}}]}", "Name": "name"}
+    files = mapped("customers", "connection: stripe, events: [customer.created, customer.updated]", fields)
+    world = make_world(
+        files=CONNECTIONS | files | mapped("firms", "connection: app, deleteOn: [gone]", {"Plan": "plan"})
+    )
+    world.deliver("app", {"id": "a", "type": "saved", "plan": "small"})
+    world.clock.sleep(3)
+    happen(world, "customer.created", customer("cus_1", description="a", name="kim"))
+    world.clock.sleep(3)
+    world.deliver("app", {"id": "a", "type": "gone"})
+    world.clock.sleep(3)
+    damage(world, "customers", "cus_1", {"Name": "typo"})
+    found(cli, world, "customers", "--fix")
+    assert (world.rows("customers"), world.statuses(status="waiting")) == (
+        [{"Id": "cus_1", "Plan": "small", "Name": "kim"}],
+        [],
+    )

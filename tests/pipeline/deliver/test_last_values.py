@@ -153,9 +153,11 @@ def minutes_later(minutes, event):
 
 
 @pytest.mark.parametrize("on_filtered", ["keep", "delete"])
-@pytest.mark.parametrize("source", ["", ", key: domain, id: id"])
+@pytest.mark.parametrize(
+    ("source", "then"), [("", "f"), (", key: domain, id: id", "f"), (", key: domain, id: id", "g")]
+)
 @pytest.mark.parametrize(("first", "again", "rows"), [("paid", "test", 24), ("test", "paid", 0)])
-def test_one_that_is_made_again_later_has_no_say(make_world, on_filtered, source, first, again, rows):
+def test_one_that_is_made_again_later_has_no_say(make_world, on_filtered, source, then, first, again, rows):
     world, orders = users(make_world, on_filtered, source), list(permutations(range(4)))
     for step in range(4):
         for n, order in enumerate(orders):
@@ -164,7 +166,7 @@ def test_one_that_is_made_again_later_has_no_say(make_world, on_filtered, source
                 firm(1, first, name, domain=name),
                 deleted(2, name),
                 user(3, f"kim{n}", name),
-                minutes_later(5, firm(4, again, f"g{n}" if source else name, domain=name)),
+                minutes_later(5, firm(4, again, f"{then}{n}", domain=name)),
             ]
             world.post("app", story[order[step]])
         world.settle()
@@ -201,3 +203,46 @@ def test_a_post_does_not_go_again_when_the_record_is_restored(make_world):
     world.deliver("stripe", customer(1, "DE"), customer(8, None, verb="deleted"), bill(9))
     world.deliver("stripe", customer(12, "DE"))
     assert len(sent(world)) == 1
+
+
+def test_a_replay_with_the_newest_lookups_goes_by_the_restored_record(make_world):
+    world = bills(make_world, GERMAN)
+    world.deliver("stripe", customer(now(world), "US"), customer(now(world), None, verb="deleted"), bill(now(world)))
+    world.clock.sleep(300)
+    world.deliver("stripe", customer(now(world), "DE"))
+    assert world.rows("bills") == []
+    world.replay(runs=[run.id for run in world.runs(mapping="bills")], newestLookups=True)
+    assert column(world, "bills", "Status") == {"in_1": "open"}
+
+
+def test_of_a_shared_key_they_are_those_of_the_last_to_go(make_world):
+    def subscription(second, which, country, verb="updated"):
+        sent = {"object": "subscription", "id": which, "customer": "cus_1", "country": country}
+        return stripe_event(f"customer.subscription.{verb}", sent, created=1_750_000_000 + second)
+
+    source = "connection: stripe, events: [customer.subscription.*], deleteOn: [customer.subscription.deleted]"
+    world = bills(make_world, GERMAN, **mapped("customers", f"{source}, key: customer", {"Country": "country"}))
+    world.deliver("stripe", subscription(1, "a", "DE"), subscription(2, "b", "US"))
+    world.deliver("stripe", subscription(3, "b", "US", "deleted"), subscription(5, "a", "DE", "deleted"))
+    world.deliver("stripe", bill(4), bill(9, key="in_2"))
+    assert sorted(column(world, "bills", "Status")) == ["in_1", "in_2"]
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [(1, "p", "paid"), (2, "p", None), (300, "p", "test")],
+        [(1, "p", "test"), (2, "p", None), (3, "q", "paid"), (4, "q", None)],
+        [(1, "q", "paid"), (2, "p", "test"), (3, "p", None), (4, "q", None)],
+    ],
+    ids=["it comes back", "it has moved", "it was in two lists"],
+)
+def test_an_item_that_has_left_its_list_has_them_too(make_world, story):
+    plans = mapped("firms", f"{VARIANTS}, onRemoved: delete", {"Plan": "plan"})
+    world = make_world(files=DATED | plans | mapped("m", USERS, {"Name": "name"}, PAYING))
+    for second, parent, plan in story:
+        variants = [{"id": "v", "sku": "f", "plan": plan}] if plan else []
+        listing = happened(second % 60, "product.updated", id=parent, variants=variants)
+        world.deliver("app", minutes_later(second // 60, listing))
+    world.deliver("app", user(9, "kim", "f"))
+    assert column(world, "m", "Name") == {"kim": "kim"}

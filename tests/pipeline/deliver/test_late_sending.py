@@ -176,3 +176,11 @@ def test_nor_does_such_an_event_have_it_act_twice(make_world):
     events = [dated(2, status="open"), dated(1, status="draft", note="not for them")]
     deliver_with_a_lost_answer(world, "http", events, 0, connection="app")
     assert [jsontext.loads(call.body) for call in world.apps["http"].received] == [{"status": "open"}]
+
+
+@pytest.mark.parametrize("way", ["POST", "post"])
+@pytest.mark.parametrize("on_filtered", ["update", "delete"])
+def test_a_post_that_is_held_back_for_a_missing_record_goes_when_that_lands(make_world, way, on_filtered):
+    world = sending(make_world, way, f"{GERMAN}onFiltered: {on_filtered}\n")
+    world.deliver("stripe", bill(), customer(2, "DE"))
+    assert len(sent(world)) == 1

@@ -224,7 +224,10 @@ class _StackReferences:
         return self._ask(lambda lookups: Rekeyed(lookups, lookups).row_id(mapping, key))
 
     def source_data(self, mapping: str, key: str) -> SourceData | Unavailable | None:
-        return self._ask(lambda lookups: Rekeyed(lookups, lookups).source_data(mapping, key))
+        found = self._ask(lambda lookups: Rekeyed(lookups, lookups).source_data(mapping, key))
+        if found and (last_values := found.last_values):
+            return replace(found, last_values=lambda: self._ask(lambda lookups: last_values()))
+        return found
 
     def _ask(self, question: Callable[[Lookups], Found]) -> Found:
         try:

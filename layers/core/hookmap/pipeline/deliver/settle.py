@@ -57,7 +57,7 @@ class Settler:
         if done.record_id and pending.record.deleted and pending.run.is_correction:
             replay_those_missed(self._store, pending.run)
         close_verdict(self._batch, bound, pending, done, self.being_taken_back)
-        is_unsent = pending.record.filtered and bound.mapping.model.on_filtered == "keep" and not pending.run.action
+        is_unsent = pending.record.filtered and not (pending.run.action or done.action)
         is_correctable = not bound.traits.is_final or pending.run.verdict
         if is_correctable and not self._still_holds(pending, bound):
             pending.run = structs.replace(pending.run, is_correction=True)

@@ -11,7 +11,7 @@ from hookmap.pipeline.deliver.order import ordering
 from hookmap.pipeline.deliver.order.old_entries import is_from_the_future
 from hookmap.pipeline.deliver.references.copy_events import CopyEvents
 from hookmap.pipeline.deliver.references.copy_pruning import lately_dropped
-from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View, included
+from hookmap.pipeline.deliver.references.copy_views import RECENT_EVENTS, View, included, without_deleted
 from hookmap.pipeline.events import order_of, time_of_run
 from hookmap.pipeline.reading.stored import completed_event
 from hookmap.store.formats import DAY
@@ -72,7 +72,8 @@ class CopyHistory:
                 return False
             met.append(entry)
             # A soft deletion and a purge end one life.
-            is_its_end = view.takes_last_values and all(one.deletes and one.subject == entry.subject for one in met)
+            of_one = (one.deletes and (one.subject, one.parent) == (entry.subject, entry.parent) for one in met)
+            is_its_end = view.takes_last_values and all(of_one)
             return not (entry.deletes and view.is_of_the_deleted and (view.precedes(entry.time) or is_its_end))
 
         for place, run in enumerate(runs):
@@ -84,7 +85,8 @@ class CopyHistory:
                 is_meant = entry.subject in view.subjects or not (view.subjects and entry.subject)
                 if entry.subject in view.subjects or (run.key == key and entry.time > view.since):
                     copy = _with(copy, entry, None)
-                if is_meant and copy.has(entry) and (settled := self._events.settled_by(entry, copy, lacking)):
+                living = without_deleted(copy) if view.is_of_the_deleted else copy
+                if is_meant and living.has(entry) and (settled := self._events.settled_by(entry, copy, lacking)):
                     lacking, last_needed = lacking - settled, entry.time
         # A copy keeps a value that stood for over a day, for as long as history has the event that replaced it.
         return copy, not lacking or view.latest > self._events.history_from + DAY * 10**6

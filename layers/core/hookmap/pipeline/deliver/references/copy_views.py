@@ -58,7 +58,8 @@ class View(NamedTuple):
         return self.time is not None and TIMELESS <= self.time <= deletion
 
     def at(self, time: int) -> "View":
-        return self._replace(time=time, arrived=None, takes_newer=False)
+        """For a second look. One that is fixed already stays, as `verify` reads at its row's time."""
+        return self if self.is_as_it_was else self._replace(time=time, arrived=None, takes_newer=False)
 
     @property
     def is_as_it_was(self) -> bool:

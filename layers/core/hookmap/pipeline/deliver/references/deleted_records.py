@@ -22,7 +22,8 @@ class Absence(NamedTuple):
     def covers(self, view: View) -> bool:
         if view.time is None or view.time < TIMELESS:
             return self.end == math.inf
-        return self.start <= view.time < self.end - _MADE_JUST_AFTER
+        is_read_anew = view.takes_newer and not view.only_samples and self.end <= view.latest
+        return not is_read_anew and self.start <= view.time < self.end - _MADE_JUST_AFTER
 
     def last_values_for(self, view: View) -> View:
         """It is the same for all the events after the deletion, so that a batch reads history once."""

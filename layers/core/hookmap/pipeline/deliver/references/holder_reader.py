@@ -68,8 +68,7 @@ class HolderReader:
         if not holders:
             return None
         meant = self._meant_holder(holders, key, row_key, tenancy, since, occasion)
-        own = (stay for stay in tenancy.stays if stay.holder.id == holders[0].id)
-        return meant._replace(came_later=all(stay.start > occasion.time for stay in own))
+        return meant._replace(came_later=tenancy.comes_after(holders[0], occasion.time))
 
     def _meant_holder(
         self, holders: Sequence[Holder], key: str, row_key: str, tenancy: Tenancy, since: int, occasion: Occasion

@@ -93,7 +93,8 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
-        self.absences[key] = absence_in(copy, has_namesakes=self._events.has_namesakes(stored))
+        names_its_object = not self._mapping.record_search.path.many  # An item's removal names only its parent.
+        self.absences[key] = absence_in(copy, has_namesakes=names_its_object and self._events.has_namesakes(stored))
         living = ordering.since_deletion(copy.events)
         is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):
@@ -152,11 +153,15 @@ class SourceRecords:
         A backfill with no time is not enough: newer values may have left history.
         """
         view, needed, formers = view._replace(arrived=None, is_of_the_deleted=True), self.needed, self._formers(view)
-        copy = structs.replace(stored, events=(), paths=None, paths_by_token={}, left={})
+        # History does not show that an item has left another list.
+        last_parent = stored.events[-1].parent if stored.events else None
+        left = (one for one in stored.events if one.deletes and one.parent not in (None, last_parent))
+        removals = tuple(one for one in left if view.takes_last_values and not view.precedes(one.time))
+        copy = structs.replace(stored, events=removals, paths=None, paths_by_token={}, left={})
         if recalls:
             others = [copy_views.without_deleted(one) for one in (stored, *formers)]
             recalled, _ = self._history.recalled(key, [copy, *others], view, needed)
-            copy = copy_views.included(self._of_those_meant(recalled, view), view)
+            copy = copy_views.without_deleted(copy_views.included(self._of_those_meant(recalled, view), view))
         data = self._events.data_of(copy)
         self._note_versions(key, [stored, *formers], view, copy, values_of(data, needed) if recalls else {})
         living = filter(_tells_its_time, ordering.since_deletion(copy.events))

@@ -54,6 +54,12 @@ class Tenancy:
     def end_for(self, holder: Holder) -> float:
         return max((stay.end for stay in self.stays if stay.holder.id == holder.id), default=0)
 
+    def comes_after(self, holder: Holder, time: int) -> bool:
+        """Whether it had yet to take the key, or to be restored with it."""
+        marks = [one.mark for one in holder.sightings if one.time <= time]
+        is_due = any(stay.start > time for stay in self.stays if stay.holder.id == holder.id)
+        return is_due and (self._mark not in marks or marks[-1] == NO_KEY)
+
     def meant(self, since: int, time: int, strangers: Sequence[int] = ()) -> list[Holder]:
         """By an event of that `time`, whose record has named the key `since` then. The last to be seen comes first.
 
