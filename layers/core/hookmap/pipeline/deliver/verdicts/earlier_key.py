@@ -91,7 +91,7 @@ class EarlierKey:
                 known, change = self._with_item_back(known, item, runs, has_other_events=has_other_events)
             else:
                 has_set_it = pending.record.key == key and changes_its_key(known, item, pending.order.time)
-                stays = has_other_events and (has_set_it or key not in keys)
+                stays = has_set_it or (has_other_events and key not in keys)
                 change = KeyChange.STAYS if stays else KeyChange.NONE
             return known
 
