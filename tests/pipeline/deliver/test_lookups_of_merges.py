@@ -69,3 +69,14 @@ def test_the_survivors_deletion_ends_the_records_that_it_was_made_of(make_world,
         world.deliver("hubspot", event)
     world.deliver("stripe", bill(30, address))
     assert (any(phones(world)), "deleted_reference" in warnings(world)) == (False, True)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["in order", "in reverse"])
+def test_the_last_survivor_does_not_stand_for_the_first_though_it_has_the_address(make_world, step):
+    world, api = with_three_contacts(make_world, "properties.email")
+    second = merge(40, 21, 13, 22)
+    for event in (FIRST, change(35, 21, "phone", "later"), second):
+        api.learn(event)
+    world.deliver("hubspot", *(FIRST, second)[::step])
+    world.deliver("stripe", bill(30, "11@example.com"))
+    assert (phones(world), set(warnings(world))) == (["11"], {"older_reference"})

@@ -93,7 +93,7 @@ class RowsLeft:
             keys = keys if last == parent else keys_in(self._children.list_of(last))
             if had_keys and keys and (is_held_back or not any(record.key for record in records)):
                 survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], last)
-                return [*own, *self._following([survivor], [survivor.record], last)]
+                return [*own, *self._following([survivor], [survivor.record], last, is_own=last == parent)]
         if any(map(self._awaits_members, own)):
             is_held_back = not self._children.has_event(parent, self._routed)
         elif is_held_back and own and self._is_referred_to and self._bound.mapping.model.source.delete_on:
@@ -154,8 +154,12 @@ class RowsLeft:
         is_listed = any(one.event_id == pending.order.event_id for one in children.listed.events)
         return keys is not None and (is_listed or not keys.has_left)
 
-    def _following(self, own: list[PendingRecord], records: Sequence[Record], parent: str) -> list[PendingRecord]:
-        deleted, listed = any(record.deleted for record in records), self._with_departures(own, records, parent)
+    def _following(
+        self, own: list[PendingRecord], records: Sequence[Record], parent: str, *, is_own: bool = True
+    ) -> list[PendingRecord]:
+        """Unless the event `is_own`, it is from before the object took part in a merge, and shows no key of that."""
+        deleted = any(record.deleted for record in records)
+        listed = self._with_departures(own, records, parent, is_own=is_own)
         former_id, former, order = parent, self._children.listed, self._routed.order
         is_late = bool(former.merged_into) and has_not_ended_by(former, order.time)
         for _ in range(0 if deleted else MOST_HOPS):  # A former record's deletion is not the survivor's.

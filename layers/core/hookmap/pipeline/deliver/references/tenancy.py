@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from hookmap.pipeline.deliver.child_lists.sightings import turns_of
+from hookmap.pipeline.deliver.units import subject_of
 from hookmap.store.formats import DAY
 from hookmap.store.rows.child_lists import NO_KEY, Seen, Sighting
 from hookmap.store.rows.key_holders import ObjectId
@@ -74,7 +75,8 @@ class Tenancy:
         following, soon = min(later, key=_BY_START, default=None), since + _AHEAD_OF_ITS_HOLDER
         last = max((stay for stay in self.stays if stay.end <= since), key=_BY_END, default=None)
         if last and not (then or last.ends_in_deletion):
-            is_taken = following and (following.from_file or following.start <= soon)
+            is_another = following and not _is_merged_with(last.holder, following.holder)
+            is_taken = following and is_another and (following.from_file or following.start <= soon)
             if not (is_taken or any(last.end <= one <= soon for one in strangers)):
                 return [last.holder]
         if following and following.start > soon and not (then or last):
@@ -116,6 +118,13 @@ def _stays_of(holder: Holder, mark: str) -> Iterator[Stay]:
                 may_be_older=place == 0 and first.seen is not Seen.BEING_MADE,
                 ends_in_deletion=[one.mark for one in after] == [NO_KEY] and not holder.survivor,
             )
+
+
+def _is_merged_with(merged: Holder, other: Holder) -> bool:
+    """The key of a merged object means what that has become, which may only later be seen to have it."""
+    return bool(
+        merged.survivor and (other.survivor == merged.survivor or other.id.parent == subject_of(merged.survivor))
+    )
 
 
 def _of_sharers(stays: Sequence[Stay], time: int) -> list[Holder]:
