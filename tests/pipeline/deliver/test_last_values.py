@@ -4,11 +4,13 @@ from itertools import permutations
 
 import pytest
 
+from hookmap_tools.operations.dry_run.context import DryRun
+from hookmap_tools.operations.editor.samples import Samples
 from tests.operations.test_erase import erase
 from tests.pipeline.deliver.test_late_sending import sending, sent
 from tests.pipeline.deliver.test_lookups_in_a_backlog import now
 from tests.pipeline.deliver.test_references import COUNTRY, customer
-from tests.pipeline.deliver.test_taking_back import GERMAN, NOT_US, bill, bills, said
+from tests.pipeline.deliver.test_taking_back import CRASHES, GERMAN, NOT_US, bill, bills, said
 from tests.pipeline.deliver.test_updates_in_doubt import FIRMS, PAYING, USERS, VARIANTS, happened, product, user
 from tests.support import hubspot_events as hubspot
 from tests.support.tables import CONNECTIONS, DATED, column, mapped
@@ -215,17 +217,32 @@ def test_a_replay_with_the_newest_lookups_goes_by_the_restored_record(make_world
     assert column(world, "bills", "Status") == {"in_1": "open"}
 
 
-def test_of_a_shared_key_they_are_those_of_the_last_to_go(make_world):
-    def subscription(second, which, country, verb="updated"):
-        sent = {"object": "subscription", "id": which, "customer": "cus_1", "country": country}
-        return stripe_event(f"customer.subscription.{verb}", sent, created=1_750_000_000 + second)
+def subscription(second, which, country, verb="updated"):
+    sent = {"object": "subscription", "id": which, "customer": "cus_1", "country": country}
+    return stripe_event(f"customer.subscription.{verb}", sent, created=1_750_000_000 + second)
 
+
+def by_subscriptions(make_world):
     source = "connection: stripe, events: [customer.subscription.*], deleteOn: [customer.subscription.deleted]"
-    world = bills(make_world, GERMAN, **mapped("customers", f"{source}, key: customer", {"Country": "country"}))
+    return bills(make_world, GERMAN, **mapped("customers", f"{source}, key: customer", {"Country": "country"}))
+
+
+def test_of_a_shared_key_they_are_those_of_the_last_to_go(make_world):
+    world = by_subscriptions(make_world)
     world.deliver("stripe", subscription(1, "a", "DE"), subscription(2, "b", "US"))
     world.deliver("stripe", subscription(3, "b", "US", "deleted"), subscription(5, "a", "DE", "deleted"))
     world.deliver("stripe", bill(4), bill(9, key="in_2"))
     assert sorted(column(world, "bills", "Status")) == ["in_1", "in_2"]
+
+
+def test_and_an_earlier_one_does_not_stand_in_where_history_lacks_that(make_world):
+    world = by_subscriptions(make_world)
+    world.deliver("stripe", subscription(now(world), "a", "US"))
+    world.pass_days(45)
+    world.deliver("stripe", subscription(now(world), "b", "DE"), subscription(now(world), "b", "DE", "deleted"))
+    late = bill(now(world))
+    world.deliver("stripe", subscription(now(world), "a", "US", "deleted"), late)
+    assert (world.rows("bills"), "filter_in_doubt" in said(world)) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -246,3 +263,16 @@ def test_an_item_that_has_left_its_list_has_them_too(make_world, story):
         world.deliver("app", minutes_later(second // 60, listing))
     world.deliver("app", user(9, "kim", "f"))
     assert column(world, "m", "Name") == {"kim": "kim"}
+
+
+def test_a_preview_says_so_while_history_is_being_written(make_world):
+    world = bills(make_world, GERMAN)
+    world.deliver("stripe", bill(now(world)))
+    sample = Samples(world.stack).of_run(world.runs(mapping="bills")[0])
+    with CRASHES["before the run"]():
+        world.post("stripe", customer(now(world), "DE"))
+        world.work()
+    world.post("stripe", customer(now(world), None, verb="deleted"))
+    world.work()
+    (record,) = DryRun(world.stack).mappings["bills"].bare.map(sample.event, sample.references)
+    assert [one.code for one in record.problems] == ["destination_unavailable"]
