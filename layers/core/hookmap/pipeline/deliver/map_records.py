@@ -176,9 +176,10 @@ class RecordMapper:
         One that has been woken wakes no others in its turn.
         """
         mapping = self._mapping
-        is_woken = any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id))
+        if not self._wakes or any(run.replay or run.awaiting_since for run in routed.redo_runs(mapping.id)):
+            return
         given_up, merged_away = rows_left.given_up(), rows_left.merged_away()
-        if (given_up or merged_away) and self._wakes and not is_woken:
+        if given_up or merged_away:
             holders = HolderReader(self._store, bound, self._mappings)
             changed_hands = ChangedHands(self._store, mapping.id, holders, routed.event.id)
             changed_hands.given_up(given_up, routed.order.time)

@@ -88,8 +88,7 @@ class RowsLeft:
         plan, event = self._bound.plan, self._routed.event
         is_held_back = self._bound.mapping.model.on_filtered == "keep" and all(record.filtered for record in records)
         if event.merged_keys and len(keys := plan.merged_keys(event)) < 2:
-            had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
-            last = self._children.survivor_of(parent)  # A later merge may have come first.
+            last, had_keys = self._children.merge(plan.merged_ids(event), parent, self._routed.order.time)
             keys = keys if last == parent else keys_in(self._children.list_of(last))
             if had_keys and keys and (is_held_back or not any(record.key for record in records)):
                 survivor = stand_in_for_survivor(self._routed, self._bound.mapping, keys[0], last)

@@ -128,16 +128,16 @@ class ChildRows:
             parent = survivor
         return parent
 
-    def merge(self, formers: Sequence[str], survivor: str, time: int) -> bool:
-        """Hands on the keys of the objects that the survivor has absorbed. False where none of them has had one."""
+    def merge(self, formers: Sequence[str], survivor: str, time: int) -> tuple[str, bool]:
+        """Hands the formers' keys to what their survivor has become. Gives that, and whether it has any keys now."""
 
         def close(known: ChildList) -> ChildList:
             ended = timelines.merged_at(known, time)
             return ended if known.merged_into else structs.replace(ended, merged_into=survivor, primary=formers[0])
 
         closed = {former: self.revise(former, close) for former in formers}
-        last = self.survivor_of(survivor)
-        return bool(self.revise(last, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
+        last = self.survivor_of(survivor)  # A later merge may have come first.
+        return last, bool(self.revise(last, lambda known: absorbing_keys(known, closed, time, self._settings)).members)
 
     def _order_of(self, routed: RoutedEvent) -> Entry:
         """A list is stored before its runs show it to be a repeat, and may have none."""

@@ -1,11 +1,12 @@
 """When a looked-up record did not exist, so that a filter goes by its last values. Pure."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from hookmap.pipeline.deliver.order.ordering import TIMELESS, since_deletion
+from hookmap.pipeline.deliver.order.ordering import TIMELESS
 from hookmap.pipeline.deliver.references.copy_views import View
-from hookmap.store.rows.source_copies import SourceCopy
+from hookmap.store.rows.ledger import Entry
 
 _MADE_JUST_AFTER = 60 * 10**6
 """A record may be made so long after the first event that names it, as at a checkout."""
@@ -31,8 +32,8 @@ class Absence(NamedTuple):
         return View(time, subjects=self.subjects, is_of_the_deleted=True, takes_last_values=True)
 
 
-def absence_in(copy: SourceCopy, *, has_namesakes: bool) -> Absence | None:
-    living = since_deletion(copy.events)
+def absence_in(living: Sequence[Entry], *, has_namesakes: bool) -> Absence | None:
+    """`living` are a copy's events since its last deletion."""
     if not (deletion := living[0]).deletes:
         return None
     end = next((one.time for one in living if not one.deletes), math.inf)

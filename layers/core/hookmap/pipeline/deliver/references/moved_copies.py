@@ -58,6 +58,8 @@ def still_there(copy: SourceCopy) -> list[str]:
 
 def ending_the_merged(copy: SourceCopy, entry: Entry, merged_ids: Collection[str]) -> Entry:
     """The objects that were merged into a deleted one would otherwise outlive it, as if they shared its key."""
+    if not entry.deletes:
+        return entry
     others = {one.parent for one in copy.events if one.time <= entry.time and one.parent not in (None, entry.parent)}
-    ends_them = entry.deletes and others and others.issubset(merged_ids)
+    ends_them = others and others.issubset(merged_ids)
     return structs.replace(entry, parent=None, is_own_parent=False) if ends_them else entry

@@ -93,9 +93,9 @@ class SourceRecords:
             return None
         if not (copy := self._of_those_meant(stored, view)).events:
             return None
-        names_its_object = not self._mapping.record_search.path.many  # An item's removal names only its parent.
-        self.absences[key] = absence_in(copy, has_namesakes=names_its_object and self._events.has_namesakes(stored))
         living = ordering.since_deletion(copy.events)
+        names_its_object = not self._mapping.record_search.path.many  # An item's removal names only its parent.
+        self.absences[key] = absence_in(living, has_namesakes=names_its_object and self._events.has_namesakes(stored))
         is_deleted = all(entry.deletes for entry in living)
         if deletion := copy_views.deletion_after(copy, view):
             found, ends_a_life = self._before_deletion(key, stored, view, recalls=recalls), deletion is living[0]

@@ -31,7 +31,7 @@ class RowHistory:
         records = {*self._records, *(token[:RECORD_DIGITS] for token in self._tokens)}
         runs = [one for record in sorted(records) for one in store.runs.of_record(record) if one.id != run.id]
         counting = (one for one in runs if _counts(one) and _subject_of(one) in holders)
-        living = [one for one in counting if all(time_of_run(one) >= time for time in deletions)]
+        living = (one for one in counting if all(time_of_run(one) >= time for time in deletions))
         self._others = [one for one in living if time_of_run(one) >= pending.vacated_at(one.key or "")]
         self._passed_on = {record_of(run.mapping_id, key) for key in pending.keys_of_item if state.record_id} - records
         self._taken_back = [one for one in runs if one.verdict and one.verdict.state == "taken_back"]
