@@ -184,3 +184,11 @@ def test_a_post_that_is_held_back_for_a_missing_record_goes_when_that_lands(make
     world = sending(make_world, way, f"{GERMAN}onFiltered: {on_filtered}\n")
     world.deliver("stripe", bill(), customer(2, "DE"))
     assert len(sent(world)) == 1
+
+
+def test_a_post_whose_lookup_was_skipped_does_not_go_again_when_the_record_lands(make_world):
+    world = sending(make_world, "POST", NOT_US)
+    world.deliver("stripe", bill())
+    assert len(sent(world)) == 1
+    world.deliver("stripe", customer(2, "DE"))
+    assert len(sent(world)) == 1
